@@ -1,0 +1,108 @@
+# make run    start a manager with one desktop     make lint   formatters, linters, type checks
+# make test   unit and end-to-end tests            make bench  speed, beside other tools
+# make        build build/deskbox                  make docs   regenerate docs/api.md
+
+BUILD ?= build
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+JOBS := -j$(shell nproc)
+
+all:
+
+include scripts/programs.mk
+
+# Debian's hardening flags (dpkg-buildflags with hardening=+all).
+CFLAGS ?= -O2 -g
+PROJECT_CPPFLAGS := -I. -D_GNU_SOURCE
+PROJECT_CFLAGS := -std=gnu11 -fPIE -fstack-protector-strong -fstack-clash-protection \
+	-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Werror=format-security -Wvla \
+	-Wstrict-prototypes -Wmissing-prototypes
+PROJECT_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
+
+ifdef SANITIZE
+PROJECT_CFLAGS += -O1 -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
+PROJECT_LDFLAGS += -fsanitize=address,undefined
+else
+PROJECT_CPPFLAGS += -D_FORTIFY_SOURCE=2
+endif
+
+# The copy of the project that the tests run.
+SANITIZED := $(BUILD)/sanitized
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+link = $(CC) $(PROJECT_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(PROJECT_CFLAGS) -MMD -MP -c -o $@ $<
+
+# A folder's archive is all of it but main.c. Its program and its unit tests link against that.
+define folder_rules
+$(BUILD)/obj/$(1).a: $(call objects,$(filter-out %/main.c,$(wildcard $(1)/*.c))) $(1)/
+	@mkdir -p $$(@D) && rm -f $$@ && $$(AR) rcs $$@ $$(filter %.o,$$^)
+endef
+$(foreach folder,common $(foreach p,$(PROGRAMS),$($(p)_FOLDER)),$(eval $(call folder_rules,$(folder))))
+
+define program_rules
+$(1)_PATH ?= libexec/deskbox-$(1)
+$(1)_ARCHIVES := $(patsubst %,$(BUILD)/obj/%.a,$($(1)_FOLDER) $($(1)_USES) common)
+.PHONY: $(1)
+all $(1): $(BUILD)/$$($(1)_PATH)
+$(BUILD)/$$($(1)_PATH): $(call objects,$($(1)_FOLDER)/main.c) $$($(1)_ARCHIVES)
+	@mkdir -p $$(@D)
+	@echo "LD $$@"
+	@$$(link) $($(1)_LIBS) $(COMMON_LIBS)
+$(BUILD)/unit/$(1)_%: $(BUILD)/obj/tests/unit/$(1)_%.o $$($(1)_ARCHIVES)
+	@mkdir -p $$(@D)
+	@$$(link) $($(1)_LIBS) $($(1)_TEST_LIBS) $(COMMON_LIBS) -lcmocka
+endef
+$(foreach program,$(PROGRAMS),$(eval $(call program_rules,$(program))))
+
+$(BUILD)/unit/common_%: $(BUILD)/obj/tests/unit/common_%.o $(BUILD)/obj/common.a
+	@mkdir -p $(@D)
+	@$(link) $(COMMON_LIBS) -lcmocka
+
+WEB_FILES := $(wildcard clients/web/*.html clients/web/*.css clients/web/*.js)
+all: $(patsubst clients/web/%,$(BUILD)/share/web/%,$(WEB_FILES))
+$(BUILD)/share/web/%: clients/web/%
+	@install -D -m 644 $< $@
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo "RUN $$test"; $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; done
+
+deps:
+	@scripts/install-deps build
+
+run: deps
+	@$(MAKE) $(JOBS) all
+	@exec scripts/demo $(BUILD)/deskbox
+
+sanitized:
+	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all
+
+# One part of the suite: make test TESTS='-k typing'
+test:
+	@scripts/install-deps build test
+	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all unit
+	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/e2e $(TESTS)
+
+bench:
+	@scripts/install-deps build test bench
+	@$(MAKE) $(JOBS) all
+	@DESKBOX_BUILD=$(BUILD) tests/isolated $(PYTHON) tests/bench/run.py $(BENCH)
+
+docs: manager
+	$(BUILD)/libexec/deskbox-manager --print-api | $(PYTHON) scripts/api_reference.py >docs/api.md
+
+include scripts/lint.mk
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all unit deps run sanitized test bench docs clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

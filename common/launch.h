@@ -1,0 +1,34 @@
+/* What the manager and the launcher agree on. docs/protocol.md tells how they talk. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "common/limits.h"
+
+/* The launcher's descriptors: a SOCK_SEQPACKET connection to the manager, the state directory. */
+#define LAUNCHER_FD_MANAGER 3
+#define LAUNCHER_FD_STATE 4
+
+/*
+ * Started as root, deskbox uses host ids from here up, where systemd and useradd allocate none. The
+ * first is the manager's own. Each session gets one of the blocks that follow.
+ */
+#define LAUNCH_UID_BASE 0x70000000U
+#define LAUNCH_UID_BLOCK 0x10000U
+#define LAUNCH_UID_BLOCKS 4000
+
+/* The launcher's only message: its checks have passed, and it takes requests. */
+struct launch_ready {
+	/* Whom the manager is to run as. The sessions' sockets admit that user. */
+	uid_t uid;
+	gid_t gid;
+};
+
+/* The manager's only message. With it comes the new keeper's first connection. */
+struct launch_request {
+	char id[SESSION_ID_SIZE];
+};
+
+/* Lower-case letters, digits and hyphens, short enough, and so safe as the name of a file. */
+bool launch_id_is_valid(const char *id);

@@ -1,0 +1,25 @@
+/* The limits that more than one process has to agree on. */
+#pragma once
+
+#include <stddef.h>
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+/* One message of the API. */
+#define MESSAGE_MAX (64 * MIB)
+#define JSON_DEPTH_MAX 32
+#define JSON_VALUES_MAX 500000
+
+#define SCREEN_WIDTH_MIN 320
+#define SCREEN_WIDTH_MAX 3840
+#define SCREEN_HEIGHT_MIN 240
+#define SCREEN_HEIGHT_MAX 2160
+
+/* A session's id is its node's name, a hyphen and 32 hex digits. */
+#define NODE_NAME_MAX 30
+#define SESSION_ID_SIZE (NODE_NAME_MAX + 1 + 32 + 1)
+
+/* The user that commands and the desktop run as, inside a session. */
+#define AGENT_UID 1000
+#define AGENT_HOME "/home/agent"

@@ -1,0 +1,34 @@
+# Each executable: its folder, the other folders that it is built from, and its libraries.
+
+PROGRAMS := cli manager launcher keeper doctor guest page display proxy
+COMMON_LIBS := -luv -ljansson
+
+cli_FOLDER := clients/cli
+cli_PATH := deskbox
+cli_LIBS := -lwebsockets
+
+manager_FOLDER := manager
+manager_LIBS := -lwebsockets -lcrypto
+
+keeper_FOLDER := session
+keeper_LIBS := -lseccomp -lmnl
+
+launcher_FOLDER := session/launcher
+launcher_USES := session
+launcher_LIBS := $(keeper_LIBS)
+
+doctor_FOLDER := session/doctor
+doctor_USES := session
+doctor_LIBS := $(keeper_LIBS)
+
+guest_FOLDER := session/guest
+
+page_FOLDER := session/page
+
+# libvncserver is under the GPL. Nothing else may link it: see "Licence" in the README.
+display_FOLDER := display
+display_LIBS := -lvncserver -lxcb -lxcb-shm -lxcb-damage -lxcb-xtest -lxcb-xfixes -lxcb-randr \
+	-lxkbcommon -lisal -lpng -ljpeg -lyuv -lz -lm
+
+proxy_FOLDER := proxy
+proxy_LIBS := -lcares -lssl -lcrypto -lhttp_parser -lidn2
