@@ -34,7 +34,7 @@ static bool is_valid(uint32_t character)
 	return character != TEXT_INVALID;
 }
 
-static bool is_inert(uint32_t c)
+bool text_is_inert(uint32_t c)
 {
 	bool control = c < 0x20 || (c >= 0x7f && c <= 0x9f);
 	bool layout = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -86,7 +86,7 @@ int text_append_valid(struct buffer *out, const void *data, size_t size)
 
 int text_append_escaped(struct buffer *out, const void *data, size_t size)
 {
-	return append_filtered(out, data, size, is_inert, append_hex_escapes);
+	return append_filtered(out, data, size, text_is_inert, append_hex_escapes);
 }
 
 json_t *text_to_json(const void *data, size_t size)

@@ -22,6 +22,9 @@ int text_append_valid(struct buffer *out, const void *data, size_t size);
 /* The same as a JSON string, or NULL with no memory. */
 json_t *text_to_json(const void *data, size_t size);
 
+/* False for TEXT_INVALID, and for a character that a terminal might act on. */
+bool text_is_inert(uint32_t c);
+
 /*
  * Appends data as one inert line for a log or a terminal: control characters, direction overrides
  * and invalid bytes are written as \xNN.

@@ -1,0 +1,93 @@
+#include "clients/cli/command.h"
+
+#include <string.h>
+
+#include "common/own.h"
+#include "common/text.h"
+
+static const struct command *const commands[] = {
+	&command_serve, &command_doctor, &command_create, &command_ls,
+	&command_rm,	&command_watch,	 &command_shot,	  &command_click,
+	&command_type,	&command_key,	 &command_exec,	  &command_call,
+};
+
+static const struct option_spec session_option = {
+	"session", 's', OPTION_TEXT, "ID", "The session, or the start of its id.",
+};
+
+static const struct option_spec state_dir_option = {
+	"state-dir", 0, OPTION_TEXT, "DIR", "Use the manager that has this state directory.",
+};
+
+const struct command *command_find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (text_equal(commands[i]->name, name))
+			return commands[i];
+	return NULL;
+}
+
+struct option_spec *command_options(const struct command *command)
+{
+	size_t count = 0;
+
+	while (command->options && command->options[count].name)
+		count++;
+
+	/* The two shared options and the end. */
+	struct option_spec *options = must_alloc((count + 3) * sizeof(*options));
+	for (size_t i = 0; i < count; i++)
+		options[i] = command->options[i];
+	if (command->takes_session)
+		options[count++] = session_option;
+	options[count] = state_dir_option;
+	return options;
+}
+
+static void print_indented(FILE *out, const char *lines)
+{
+	for (size_t length; *lines; lines += length + 1) {
+		length = strcspn(lines, "\n");
+		fprintf(out, "  %.*s\n", (int)length, lines);
+	}
+}
+
+void command_print_help(FILE *out, const struct command *command)
+{
+	AUTO_FREE struct option_spec *options = command_options(command);
+
+	fprintf(out, "Usage: deskbox %s [OPTIONS]%s%s\n\n%s\n", command->name,
+		command->usage ? " " : "", command->usage ? command->usage : "", command->summary);
+	if (command->details)
+		fprintf(out, "\n%s", command->details);
+	fputs("\nOptions:\n", out);
+	option_print_help(out, options);
+	fputs("\nExample:\n", out);
+	print_indented(out, command->example);
+}
+
+void command_print_overview(FILE *out)
+{
+	fputs("Usage: deskbox COMMAND [OPTIONS] [ID] ...\n"
+	      "\n"
+	      "Disposable Linux desktops for agents.\n"
+	      "\n"
+	      "Commands:\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n"
+	      "A session's ID may be shortened, or left out when there is one session.\n"
+	      "`deskbox COMMAND --help` says more about a command.\n"
+	      "\n"
+	      "Environment:\n"
+	      "  DESKBOX_URL        The manager. By default the one on this machine.\n"
+	      "  DESKBOX_TOKEN      Its token, or a ticket for one session.\n"
+	      "  DESKBOX_STATE_DIR  Where to read those two when they are not set.\n"
+	      "  DESKBOX_SESSION    The session to use when none is named.\n"
+	      "\n"
+	      "Example:\n"
+	      "  deskbox create --allow example.com https://example.com\n"
+	      "  deskbox shot -o page.png\n",
+	      out);
+}

@@ -1,0 +1,52 @@
+/* The commands. Each is declared once, and its parsing and its help come from that. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "common/option.h"
+
+#define COMMAND_WORDS_ANY SIZE_MAX
+
+/* For the options of each command that prints data. */
+#define COMMAND_OPTION_JSON                                               \
+	{                                                                 \
+		"json", 0, OPTION_FLAG, NULL, "Print the result as JSON." \
+	}
+
+struct invocation;
+
+struct command {
+	const char *name;
+	const char *summary;
+
+	/* For a command that is another executable: its path from this one's directory. */
+	const char *program;
+
+	const char *usage;		   /* What follows the options: "[ID] X Y". */
+	const char *details;		   /* Whole lines for the help, or NULL. */
+	const char *example;		   /* Whole lines. */
+	const struct option_spec *options; /* Besides the shared ones. NULL for none. */
+
+	bool takes_session; /* As an optional first word, which the counts leave out. */
+	bool takes_program; /* The words are a program and its arguments, options included. */
+	size_t words_min;
+	size_t words_max;
+
+	/* Returns the exit status, or a negative errno with the invocation's fault filled in. */
+	int (*run)(struct invocation *invocation);
+};
+
+extern const struct command command_serve, command_doctor;
+extern const struct command command_create, command_ls, command_rm, command_watch;
+extern const struct command command_shot, command_click, command_type, command_key;
+extern const struct command command_exec, command_call;
+
+/* Returns NULL if there is none of that name. */
+const struct command *command_find(const char *name);
+
+/* Its own options and the shared ones, ending with { 0 }. The caller frees the array. */
+struct option_spec *command_options(const struct command *command);
+
+void command_print_help(FILE *out, const struct command *command);
+void command_print_overview(FILE *out);

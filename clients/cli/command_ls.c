@@ -1,0 +1,95 @@
+#include "clients/cli/invocation.h"
+#include "clients/cli/output.h"
+#include "common/field.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/text.h"
+
+/* Keeps a time from the manager within what an int can count. */
+#define SECONDS_SHOWN_MAX 1e9
+
+static json_t *text_cell(const json_t *session, const char *name)
+{
+	const char *text = field_text(session, name);
+
+	return json_string(text ? text : "-");
+}
+
+static json_t *screen_cell(const json_t *session)
+{
+	json_int_t width = field_integer(session, "width");
+
+	if (width == 0 || text_equal(field_text(session, "kind"), "shell"))
+		return json_string("-");
+	return json_sprintf("%lldx%lld", width, field_integer(session, "height"));
+}
+
+static json_t *time_left_cell(const json_t *session)
+{
+	double left = field_number(session, "expires_at") - loop_wall_time();
+	int seconds = left < 0 ? 0 : (int)(left < SECONDS_SHOWN_MAX ? left : SECONDS_SHOWN_MAX);
+
+	if (seconds < 60)
+		return json_sprintf("%ds", seconds);
+	if (seconds < 3600)
+		return json_sprintf("%dm", seconds / 60);
+	return json_sprintf("%dh%02dm", seconds / 3600, seconds / 60 % 60);
+}
+
+static json_t *labels_cell(const json_t *session)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(json_object_get(session, "labels"), name, value)
+		if (buffer_printf(&text, "%s%s=", text.size > 0 ? " " : "", name) < 0 ||
+		    buffer_append(&text, json_string_value(value), json_string_length(value)) < 0)
+			return NULL;
+	return text_to_json(text.data, text.size);
+}
+
+static int print_table(const json_t *sessions, struct fault *fault)
+{
+	AUTO_JSON json_t *rows =
+		json_pack("[[ssssss]]", "ID", "KIND", "STATE", "SCREEN", "LEFT", "LABELS");
+	AUTO_BUFFER struct buffer table = { 0 };
+	int r = 0;
+
+	for (size_t i = 0; i < json_array_size(sessions) && r == 0; i++) {
+		const json_t *session = json_array_get(sessions, i);
+
+		r = json_array_append_new(
+			rows,
+			json_pack("[oooooo]", text_cell(session, "id"), text_cell(session, "kind"),
+				  text_cell(session, "state"), screen_cell(session),
+				  time_left_cell(session), labels_cell(session)));
+	}
+	if (r < 0 || output_format_table(&table, rows) < 0)
+		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
+	return output_bytes(STDOUT_FILENO, &table, fault);
+}
+
+static int run(struct invocation *invocation)
+{
+	AUTO_JSON json_t *sessions = NULL;
+
+	int r = invocation_find_manager(invocation);
+	if (r == 0)
+		r = client_list_sessions(&invocation->client, &sessions, &invocation->fault);
+	if (r < 0)
+		return r;
+	if (!field_is_true(invocation->options, "json"))
+		return print_table(sessions, &invocation->fault);
+
+	AUTO_JSON json_t *result = json_pack("{sO?}", "sessions", sessions);
+	return output_json(result, &invocation->fault);
+}
+
+const struct command command_ls = {
+	.name = "ls",
+	.summary = "List the sessions.",
+	.example = "deskbox ls --json | jq -r '.sessions[].id'\n",
+	.options = (const struct option_spec[]){ COMMAND_OPTION_JSON, { 0 } },
+	.run = run,
+};

@@ -1,0 +1,14 @@
+/* The commands that are executables of their own. They get their arguments untouched. */
+#include "clients/cli/command.h"
+
+const struct command command_serve = {
+	.name = "serve",
+	.summary = "Run the manager, which the other commands talk to.",
+	.program = "libexec/deskbox-manager",
+};
+
+const struct command command_doctor = {
+	.name = "doctor",
+	.summary = "Check that this machine can run sessions, and say what to fix.",
+	.program = "libexec/deskbox-doctor",
+};

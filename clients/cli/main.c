@@ -1,0 +1,89 @@
+/*
+ * deskbox, the one command that users see. It runs the manager and the doctor, and is otherwise a
+ * client of the API like any other.
+ *
+ * It trusts its arguments, its environment and the state directory. It shows the token to one URL
+ * only, with no proxy and no redirect in between. It does not trust what comes back, since much of
+ * that was written inside a session: text is escaped before it is shown. The exception is the
+ * output of `deskbox exec`, which has to be passed on as it is.
+ */
+#include <fcntl.h>
+#include <string.h>
+
+#include "clients/cli/invocation.h"
+#include "common/field.h"
+#include "common/log.h"
+#include "common/own.h"
+#include "common/spawn.h"
+#include "common/text.h"
+
+/* By its path and not by its descriptor, after which the kernel would name the process "3". */
+static int become_program(const char *relative, char **argv)
+{
+	int fd = spawn_open_beside_self(relative, O_PATH);
+	if (fd < 0) {
+		log_line("Cannot find %s beside this program (%s); run `make` to build it.",
+			 relative, strerror(-fd));
+		return EXIT_FAILURE;
+	}
+
+	AUTO_FREE char *link = must_format("/proc/self/fd/%d", fd);
+	AUTO_FREE char *path = realpath(link, NULL);
+	if (path) {
+		argv[0] = path;
+		execv(path, argv);
+	}
+	log_errno(-errno, "Cannot run %s", relative);
+	return EXIT_FAILURE;
+}
+
+static int run(const struct command *command, char *const *argv)
+{
+	AUTO_INVOCATION struct invocation invocation;
+
+	if (invocation_init(&invocation, command, argv) < 0)
+		return invocation_refuse("%s", invocation.fault.message);
+	if (field_is_true(invocation.options, "help")) {
+		command_print_help(stdout, command);
+		return EXIT_SUCCESS;
+	}
+
+	int status = command->run(&invocation);
+	if (status >= 0)
+		return status;
+	log_line("%s", invocation.fault.message);
+	return EXIT_FAILURE;
+}
+
+static bool asks_for_help(const char *word)
+{
+	return text_equal(word, "help") || text_equal(word, "--help") || text_equal(word, "-h");
+}
+
+int main(int argc, char **argv)
+{
+	static char help_option[] = "--help";
+
+	if (argc < 2) {
+		command_print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	if (asks_for_help(argv[1]) && argc == 2) {
+		command_print_overview(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (asks_for_help(argv[1])) {
+		argv[1] = argv[2];
+		argv[2] = help_option;
+	}
+
+	const struct command *command = command_find(argv[1]);
+	if (!command && argv[1][0] == '-')
+		return invocation_refuse("The command comes first, and then options such as %s; "
+					 "try --help.",
+					 argv[1]);
+	if (!command)
+		return invocation_refuse("There is no command \"%s\"; try --help.", argv[1]);
+	return command->program ? become_program(command->program, argv + 1)
+				: run(command, argv + 2);
+}

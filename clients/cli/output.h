@@ -1,0 +1,20 @@
+/* What the commands print. Text from a manager or a session never reaches a terminal unescaped. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/buffer.h"
+#include "common/fault.h"
+
+/* Writes bytes as they are. If the reader has gone, this process ends quietly by SIGPIPE. */
+int output_bytes(int fd, const struct buffer *bytes, struct fault *fault);
+
+/* Each writes whole lines to standard output. */
+int output_line(const char *text, struct fault *fault);
+int output_json(const json_t *json, struct fault *fault);
+
+/* Appends indented JSON and a newline. Whatever a terminal might act on is written as \uXXXX. */
+int output_format_json(struct buffer *out, const json_t *json);
+
+/* Appends rows, an array of arrays of strings, escaped and in columns. */
+int output_format_table(struct buffer *out, const json_t *rows);
