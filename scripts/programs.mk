@@ -22,8 +22,10 @@ doctor_USES := session
 doctor_LIBS := $(keeper_LIBS)
 
 guest_FOLDER := session/guest
+$(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json
 
 page_FOLDER := session/page
+page_USES := session/guest
 
 # libvncserver is under the GPL. Nothing else may link it: see "Licence" in the README.
 display_FOLDER := display
@@ -31,4 +33,4 @@ display_LIBS := -lvncserver -lxcb -lxcb-shm -lxcb-damage -lxcb-xtest -lxcb-xfixe
 	-lxkbcommon -lisal -lpng -ljpeg -lyuv -lz -lm
 
 proxy_FOLDER := proxy
-proxy_LIBS := -lcares -lssl -lcrypto -lhttp_parser -lidn2
+proxy_LIBS := -lcares -lhttp_parser -lidn2

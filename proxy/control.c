@@ -1,0 +1,128 @@
+#include "proxy/control.h"
+
+#include "common/field.h"
+#include "common/log.h"
+#include "common/own.h"
+
+/* The parameters of proxy.start, parsed. */
+struct settings {
+	struct policy policy;
+	struct routes routes;
+};
+
+/* A proxy.start that waits for its ports. */
+struct start {
+	struct control *control;
+	struct peer_call *call;
+	struct settings settings;
+};
+
+static void settings_finish(struct settings *settings)
+{
+	policy_finish(&settings->policy);
+	routes_finish(&settings->routes);
+}
+
+static int settings_parse(const json_t *params, struct settings *ret, struct fault *fault)
+{
+	struct settings settings = { 0 };
+
+	int r = policy_parse(params, &settings.policy, fault);
+	if (r == 0)
+		r = routes_parse(json_object_get(params, "map_hosts"),
+				 json_object_get(params, "allow_private"), &settings.routes, fault);
+	if (r < 0) {
+		settings_finish(&settings);
+		return r;
+	}
+	*ret = settings;
+	return 0;
+}
+
+/* Takes what settings holds. */
+static void settings_apply(struct settings *settings, struct proxy *proxy)
+{
+	policy_finish(&proxy->policy);
+	routes_finish(&proxy->dialer.routes);
+	proxy->policy = settings->policy;
+	proxy->dialer.routes = settings->routes;
+	*settings = (struct settings){ 0 };
+}
+
+static void on_started(const struct fault *fault, void *context)
+{
+	AUTO_FREE struct start *start = context;
+
+	if (fault) {
+		peer_fail_with(start->call, fault);
+	} else if (memory_save_settings(start->control->memory, start->call->params) < 0) {
+		peer_fail(start->call, FAULT_TOO_LARGE, "The rules take more than %zu MiB.",
+			  MEMORY_SETTINGS_MAX / MIB);
+	} else {
+		settings_apply(&start->settings, start->control->proxy);
+		peer_reply(start->call, NULL);
+	}
+	settings_finish(&start->settings);
+}
+
+static void run_start(struct peer_call *call, void *context)
+{
+	struct control *control = context;
+	struct settings settings;
+	struct fault fault;
+
+	if (settings_parse(call->params, &settings, &fault) < 0) {
+		peer_fail_with(call, &fault);
+		return;
+	}
+
+	struct start *start = must_alloc(sizeof(*start));
+	*start = (struct start){ control, call, settings };
+	gateway_serve(control->gateway, &start->settings.policy, on_started, start);
+}
+
+static void run_get(struct peer_call *call, void *context)
+{
+	const struct control *control = context;
+
+	peer_reply(call, policy_to_json(&control->proxy->policy));
+}
+
+static void run_log(struct peer_call *call, void *context)
+{
+	const struct control *control = context;
+	json_int_t after = field_integer(call->params, "after");
+
+	peer_reply(call, audit_to_json(control->proxy->audit, after > 0 ? (uint64_t)after : 0));
+}
+
+const struct peer_method control_methods[] = {
+	{ "proxy.start", run_start },
+	{ "egress.get", run_get },
+	{ "egress.log", run_log },
+	{ 0 },
+};
+
+static void on_restored(const struct fault *fault, void *context)
+{
+	(void)context;
+	if (fault)
+		log_line("cannot serve every port again: %s", fault->message);
+}
+
+int control_restore(struct control *control, struct fault *fault)
+{
+	AUTO_JSON json_t *saved = memory_load_settings(control->memory);
+	struct settings settings;
+
+	if (!saved)
+		return 0;
+
+	int r = settings_parse(saved, &settings, fault);
+	if (r < 0)
+		return r;
+
+	settings_apply(&settings, control->proxy);
+	gateway_serve(control->gateway, &control->proxy->policy, on_restored, NULL);
+	return 0;
+}

@@ -1,0 +1,139 @@
+#include "proxy/side.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "common/limits.h"
+#include "common/own.h"
+
+#define READ_MAX (32 * KIB)
+
+static void on_event(void *context, int events)
+{
+	struct side *side = context;
+
+	if (events & WATCH_READ)
+		side->readable = true;
+	side->on_ready(side->context);
+}
+
+int side_open(struct side *side, int fd, loop_fn *on_ready, void *context)
+{
+	/* The sender has already chosen when to send. Holding bytes back again only adds delay. */
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+
+	side->fd = fd;
+	side->on_ready = on_ready;
+	side->context = context;
+	side->watch = watch_new(fd, 0, on_event, side);
+	return side->watch ? 0 : -ENOMEM;
+}
+
+void side_close(struct side *side, bool reset)
+{
+	static const struct linger at_once = { .l_onoff = 1 };
+
+	if (reset && side->fd >= 0)
+		setsockopt(side->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+	watch_free(side->watch);
+	close_fd(&side->fd);
+	buffer_finish(&side->input);
+	buffer_finish(&side->output);
+	*side = (struct side){ .fd = -1 };
+}
+
+static int wait_for(struct side *side, int event)
+{
+	side->wants |= event;
+	return 0;
+}
+
+/* size is what a read has just returned. */
+static int after_read(struct side *side, ssize_t size)
+{
+	side->readable = false;
+	if (size < 0 && (errno == EAGAIN || errno == EINTR))
+		return wait_for(side, WATCH_READ);
+
+	side->ended = size <= 0;
+	side->broken = size < 0;
+	if (size > 0)
+		side->bytes_read += (size_t)size;
+	return 1;
+}
+
+int side_read(struct side *side)
+{
+	/* Read here first, so that a connection holds memory only for the bytes that came. */
+	static uint8_t scratch[READ_MAX];
+
+	if (side->input.size == 0)
+		buffer_finish(&side->input);
+	if (!side->readable)
+		return wait_for(side, WATCH_READ);
+
+	ssize_t size = recv(side->fd, scratch, sizeof(scratch), 0);
+	if (size > 0 && buffer_append(&side->input, scratch, (size_t)size) < 0)
+		size = -1;
+	return after_read(side, size);
+}
+
+int side_read_to_pipe(struct side *side, int pipe_fd, size_t max, size_t *held)
+{
+	if (!side->readable)
+		return wait_for(side, WATCH_READ);
+
+	ssize_t size = splice(side->fd, NULL, pipe_fd, NULL, max, SPLICE_F_NONBLOCK);
+
+	/* splice stops for good at TCP's urgent mark, and only an ordinary read gets past it. */
+	if (size == 0 || (size < 0 && errno == EAGAIN))
+		return side_read(side);
+	if (size > 0)
+		*held += (size_t)size;
+	return after_read(side, size);
+}
+
+static int after_failed_write(struct side *side)
+{
+	return errno == EAGAIN || errno == EINTR ? wait_for(side, WATCH_WRITE) : -errno;
+}
+
+int side_flush(struct side *side)
+{
+	while (side->output.size > 0) {
+		ssize_t size = send(side->fd, side->output.data, side->output.size, MSG_NOSIGNAL);
+		if (size < 0)
+			return after_failed_write(side);
+		side->bytes_written += (size_t)size;
+		buffer_consume(&side->output, (size_t)size);
+	}
+	buffer_finish(&side->output);
+	return 1;
+}
+
+int side_flush_pipe(struct side *side, int pipe_fd, size_t *held)
+{
+	while (*held > 0) {
+		ssize_t size = splice(pipe_fd, NULL, side->fd, NULL, *held, SPLICE_F_NONBLOCK);
+		if (size < 0)
+			return after_failed_write(side);
+		side->bytes_written += (size_t)size;
+		*held -= (size_t)size;
+	}
+	return 1;
+}
+
+void side_shut(struct side *side)
+{
+	if (!side->shut)
+		shutdown(side->fd, SHUT_WR);
+	side->shut = true;
+}
+
+void side_wait(struct side *side)
+{
+	if (side->watch)
+		watch_set(side->watch, side->wants);
+}
