@@ -1,0 +1,45 @@
+/* One call of the mouse or the keyboard, as a series of steps with waits between them. */
+#pragma once
+
+#include "display/devices.h"
+#include "display/ping.h"
+
+enum {
+	ACTION_DONE,
+	ACTION_WAITING,
+};
+
+struct action {
+	struct devices *devices;
+	struct ping *ping;
+
+	void *state;	  /* The type's own: state_size bytes, which start as zeroes. */
+	uint64_t wait_ms; /* Before the next step. The answer to a ping cuts it short. */
+	json_t *result;	  /* NULL for an empty one. */
+};
+
+/* An error from start or step comes with a fault, unless it is the -EPROTO of display/xlink.h. */
+struct action_type {
+	size_t state_size;
+
+	/* Checks everything that can be checked, and sends no input. The link is entered. */
+	int (*start)(struct action *action, const json_t *params, struct fault *fault);
+
+	/* Returns ACTION_DONE, ACTION_WAITING or an error. The link is entered. */
+	int (*step)(struct action *action, struct fault *fault);
+
+	/* Optional. Frees what the state holds, however far the action got. */
+	void (*finish)(struct action *action);
+};
+
+/* For a step to end with. */
+static inline int action_wait(struct action *action, uint64_t wait_ms)
+{
+	action->wait_ms = wait_ms;
+	return ACTION_WAITING;
+}
+
+extern const struct action_type action_mouse_move;
+extern const struct action_type action_mouse_click;
+extern const struct action_type action_keyboard_type;
+extern const struct action_type action_keyboard_press;

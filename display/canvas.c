@@ -1,0 +1,125 @@
+#include "display/canvas.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/own.h"
+
+static size_t tiles_in(int length)
+{
+	return (size_t)howmany(length, CANVAS_TILE_SIDE);
+}
+
+static uint64_t *tile_at(const struct canvas *canvas, int x, int y)
+{
+	size_t row = (size_t)y / CANVAS_TILE_SIDE;
+
+	return &canvas->tile_versions[row * tiles_in(canvas->width) + (size_t)x / CANVAS_TILE_SIDE];
+}
+
+void canvas_finish(struct canvas *canvas)
+{
+	free(canvas->pixels);
+	free(canvas->tile_versions);
+	*canvas = (struct canvas){ 0 };
+}
+
+int canvas_resize(struct canvas *canvas, int width, int height)
+{
+	assert(width > 0 && height > 0);
+	if (width == canvas->width && height == canvas->height)
+		return 0;
+
+	size_t tile_count = tiles_in(width) * tiles_in(height);
+	AUTO_FREE uint32_t *pixels = calloc((size_t)width * (size_t)height, sizeof(*pixels));
+	AUTO_FREE uint64_t *tile_versions = calloc(tile_count, sizeof(*tile_versions));
+	if (!pixels || !tile_versions)
+		return -ENOMEM;
+
+	uint64_t version = canvas->version + 1;
+	for (size_t i = 0; i < tile_count; i++)
+		tile_versions[i] = version;
+
+	canvas_finish(canvas);
+	*canvas = (struct canvas){
+		.width = width,
+		.height = height,
+		.pixels = take_ptr(&pixels),
+		.version = version,
+		.tile_versions = take_ptr(&tile_versions),
+	};
+	return 0;
+}
+
+static bool pixels_differ(const uint32_t *a, const uint32_t *b, int count)
+{
+	return memcmp(a, b, (size_t)count * sizeof(*a)) != 0;
+}
+
+/* Gives `version` to the tiles in which the pixels from left to right of row y would change. */
+static void mark_tiles(struct canvas *canvas, int left, int right, int y, const uint32_t *pixels,
+		       uint64_t version)
+{
+	const uint32_t *row = canvas_row(canvas, y);
+	uint64_t *tile = tile_at(canvas, left, y);
+
+	for (int x = left; x < right; tile++) {
+		int end = MIN(right, x - x % CANVAS_TILE_SIDE + CANVAS_TILE_SIDE);
+
+		if (*tile != version && pixels_differ(row + x, pixels + (x - left), end - x))
+			*tile = version;
+		x = end;
+	}
+}
+
+void canvas_update(struct canvas *canvas, struct rect area, const uint32_t *pixels, size_t stride)
+{
+	uint64_t version = canvas->version + 1;
+
+	assert(area.x >= 0 && area.width >= 0 && area.x + area.width <= canvas->width);
+	assert(area.y >= 0 && area.height >= 0 && area.y + area.height <= canvas->height);
+
+	for (int y = area.y; y < area.y + area.height; y++, pixels += stride) {
+		uint32_t *row = canvas_row(canvas, y) + area.x;
+
+		if (!pixels_differ(row, pixels, area.width))
+			continue;
+		mark_tiles(canvas, area.x, area.x + area.width, y, pixels, version);
+		memcpy(row, pixels, (size_t)area.width * sizeof(*row));
+		canvas->version = version;
+	}
+}
+
+bool canvas_next_change(const struct canvas *canvas, uint64_t since, struct rect *change)
+{
+	int x = change->x + change->width;
+
+	for (int y = change->y; y < canvas->height; y += CANVAS_TILE_SIDE, x = 0) {
+		while (x < canvas->width && *tile_at(canvas, x, y) <= since)
+			x += CANVAS_TILE_SIDE;
+
+		int end = x;
+		while (end<canvas->width && * tile_at(canvas, end, y)> since)
+			end += CANVAS_TILE_SIDE;
+		if (end == x)
+			continue;
+
+		*change = (struct rect){ x, y, MIN(end, canvas->width) - x,
+					 MIN(CANVAS_TILE_SIDE, canvas->height - y) };
+		return true;
+	}
+	return false;
+}
+
+int canvas_copy_changes(struct canvas *copy, const struct canvas *canvas, uint64_t since)
+{
+	int r = canvas_resize(copy, canvas->width, canvas->height);
+	if (r < 0)
+		return r;
+
+	for (struct rect change = { 0 }; canvas_next_change(canvas, since, &change);)
+		canvas_update(copy, change, canvas_row(canvas, change.y) + change.x,
+			      (size_t)canvas->width);
+	return 0;
+}

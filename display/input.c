@@ -1,0 +1,176 @@
+#include "display/input.h"
+
+#include <xcb/xtest.h>
+
+#include "common/own.h"
+
+struct job {
+	STAILQ_ENTRY(job) next;
+	const struct action_type *type;
+	struct peer_call *call;
+};
+
+struct input {
+	struct xlink *link;
+	struct xlink_listener listener;
+	struct devices devices;
+	struct ping *ping;
+
+	STAILQ_HEAD(, job) queue;
+	size_t queue_length;
+
+	/* These are about the first job. Its action has no state until it has started. */
+	struct action action;
+	struct timer *timer;
+	bool link_was_lost;
+};
+
+static void end_job(struct input *input, const struct fault *fault)
+{
+	AUTO_FREE struct job *job = STAILQ_FIRST(&input->queue);
+	struct action *action = &input->action;
+
+	if (fault)
+		peer_fail_with(job->call, fault);
+	else
+		peer_reply(job->call, take_ptr(&action->result));
+
+	if (action->state && job->type->finish)
+		job->type->finish(action);
+	free(take_ptr(&action->state));
+	json_decref(take_ptr(&action->result));
+	ping_cancel(input->ping);
+
+	/* From the loop, so that a screenshot need not wait for the whole queue. */
+	STAILQ_REMOVE_HEAD(&input->queue, next);
+	if (--input->queue_length > 0)
+		timer_start(input->timer, 0);
+	else
+		timer_stop(input->timer);
+}
+
+static int start_action(struct input *input, const struct job *job, struct fault *fault)
+{
+	input->action.state = must_alloc(job->type->state_size);
+	input->link_was_lost = false;
+	return job->type->start(&input->action, job->call->params, fault);
+}
+
+static int step_action(struct input *input, const struct job *job, struct fault *fault)
+{
+	/* Nothing else could stop an action of minutes whose caller has gone. */
+	int r = peer_is_open(job->call->peer)
+			? job->type->step(&input->action, fault)
+			: fault_set(fault, FAULT_INTERNAL, "The caller has gone.");
+	if (r == ACTION_WAITING || r == -EPROTO)
+		return r;
+
+	if ((r < 0 && devices_release_all(&input->devices) < 0) || xlink_sync(input->link) < 0)
+		return -EPROTO;
+	return r;
+}
+
+static void advance(struct input *input)
+{
+	const struct job *job = STAILQ_FIRST(&input->queue);
+	struct fault fault;
+
+	xlink_enter(input->link);
+	int r = input->action.state ? 0 : start_action(input, job, &fault);
+	if (r == 0)
+		r = step_action(input, job, &fault);
+
+	/* Before leaving, which may already find the answer to a ping, and cut the wait short. */
+	if (r == ACTION_WAITING)
+		timer_start(input->timer, input->action.wait_ms);
+
+	r = xlink_leave(input->link, r, &fault);
+	if (r != ACTION_WAITING)
+		end_job(input, r < 0 ? &fault : NULL);
+}
+
+static void on_link_ready(const struct fault *fault, void *context)
+{
+	if (fault)
+		end_job(context, fault);
+	else
+		advance(context);
+}
+
+static void on_turn(void *context)
+{
+	struct input *input = context;
+	struct fault fault;
+
+	if (!input->action.state) {
+		xlink_need(input->link, on_link_ready, input);
+	} else if (!input->link_was_lost) {
+		advance(input);
+	} else {
+		fault_format(&fault, FAULT_INTERNAL,
+			     "The session's X server was lost part way through the action.");
+		end_job(input, &fault);
+	}
+}
+
+static void on_ping_answer(void *context)
+{
+	struct input *input = context;
+
+	timer_start(input->timer, 0);
+}
+
+/* The server keeps keys down for a client that has gone, such as our own last connection. */
+static int on_open(void *context)
+{
+	struct input *input = context;
+
+	if (xlink_require(input->link, &xcb_test_id) < 0)
+		return -EPROTO;
+	return devices_release_all(&input->devices);
+}
+
+static void on_close(void *context)
+{
+	struct input *input = context;
+
+	input->link_was_lost = true;
+	if (input->action.state)
+		timer_start(input->timer, 0);
+}
+
+void input_submit(struct input *input, const struct action_type *type, struct peer_call *call)
+{
+	if (input->queue_length == INPUT_QUEUE_MAX) {
+		peer_fail(call, FAULT_CAPACITY,
+			  "%d mouse and keyboard calls are already waiting; let them finish first.",
+			  INPUT_QUEUE_MAX);
+		return;
+	}
+
+	struct job *job = must_alloc(sizeof(*job));
+	*job = (struct job){ .type = type, .call = call };
+	STAILQ_INSERT_TAIL(&input->queue, job, next);
+	if (input->queue_length++ == 0)
+		on_turn(input);
+}
+
+struct input *input_new(struct xlink *link)
+{
+	struct input *input = must_alloc(sizeof(*input));
+
+	input->link = link;
+	input->devices.link = link;
+	input->ping = ping_new(link, on_ping_answer, input);
+	input->action = (struct action){ .devices = &input->devices, .ping = input->ping };
+	input->timer = timer_new(on_turn, input);
+	STAILQ_INIT(&input->queue);
+
+	input->listener = (struct xlink_listener){
+		.on_open = on_open,
+		.on_close = on_close,
+		.context = input,
+	};
+	xlink_listen(link, &input->listener);
+	return input;
+}

@@ -1,0 +1,142 @@
+/*
+ * The display worker: one session's screenshots, mouse, keyboard and VNC.
+ *
+ * It trusts the keeper, which connects it to the X server, and the manager, which has checked who
+ * is calling and the types and fixed ranges of the parameters. It does not trust the X server,
+ * which runs inside the session, or VNC viewers. Before it reads a byte from either it has given up
+ * the file system and the network.
+ */
+#include <sys/resource.h>
+
+#include "common/limits.h"
+#include "common/log.h"
+#include "common/own.h"
+#include "common/service.h"
+#include "common/worker.h"
+#include "display/input.h"
+#include "display/screen.h"
+#include "display/vnc.h"
+
+/* About twice what the largest screen takes with a full audience. */
+#define HEAP_MAX (512 * MIB)
+
+struct display {
+	struct screen *screen;
+	struct input *input;
+	struct vnc *vnc;
+};
+
+static void on_display_ready(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	screen_tell_size(display->screen, call);
+}
+
+static void on_screen_shot(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	screen_shoot(display->screen, call);
+}
+
+static void on_mouse_move(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	input_submit(display->input, &action_mouse_move, call);
+}
+
+static void on_mouse_click(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	input_submit(display->input, &action_mouse_click, call);
+}
+
+static void on_keyboard_type(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	input_submit(display->input, &action_keyboard_type, call);
+}
+
+static void on_keyboard_press(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	input_submit(display->input, &action_keyboard_press, call);
+}
+
+static void on_vnc_attach(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	vnc_attach(display->vnc, call);
+}
+
+static const struct peer_method methods[] = {
+	{ "display.ready", on_display_ready }, { "screen.shot", on_screen_shot },
+	{ "mouse.move", on_mouse_move },       { "mouse.click", on_mouse_click },
+	{ "keyboard.type", on_keyboard_type }, { "keyboard.press", on_keyboard_press },
+	{ "vnc.attach", on_vnc_attach },       { 0 },
+};
+
+/*
+ * libxcb allocates whatever a reply says that it needs, and queues events without limit. Past this
+ * it gives up the connection. AddressSanitizer's own mappings are far larger than any limit.
+ */
+static int limit_heap(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_DATA, &limit) < 0)
+		return -errno;
+	if (limit.rlim_cur > HEAP_MAX &&
+	    setrlimit(RLIMIT_DATA, &(struct rlimit){ HEAP_MAX, HEAP_MAX }) < 0)
+		return -errno;
+#endif
+	return 0;
+}
+
+static int start(struct display *display)
+{
+	const struct peer_options options = {
+		.name = "manager",
+		.methods = methods,
+		.context = display,
+		.accepts_fds = true,
+	};
+
+	int r = worker_confine(false);
+	if (r == 0)
+		r = limit_heap();
+	if (r < 0)
+		return log_errno(r, "cannot confine itself");
+
+	struct xlink *link = xlink_new(worker_connect_keeper());
+	struct capture *capture = capture_new(link);
+
+	display->screen = screen_new(link, capture);
+	display->input = input_new(link);
+	r = vnc_new(link, capture, &display->vnc);
+	if (r < 0)
+		return log_errno(r, "cannot prepare for VNC");
+
+	if (!service_new(WORKER_FD_LISTENER, &options))
+		return log_errno(-EBADF, "cannot listen for the manager");
+	return 0;
+}
+
+int main(void)
+{
+	struct display display;
+
+	log_init("deskbox-display");
+	if (start(&display) == 0)
+		loop_run();
+
+	/* The keeper's hanging up is the only good end. worker_connect_keeper has why not exit. */
+	_exit(EXIT_FAILURE);
+}

@@ -1,0 +1,254 @@
+/*
+ * libvncserver waits for the rest of a message, and for a socket to take all that it writes, so one
+ * slow viewer would freeze the others. Therefore it never sees a viewer's socket. Its descriptor is
+ * a file in memory, the spool, which cannot block: we put one whole message there, the library
+ * reads it and appends its answer, and we pass that on as fast as the viewer takes it. Nothing more
+ * is read or encoded until the spool is empty, so a slow viewer skips frames and holds at most one.
+ */
+#include "display/viewer.h"
+
+#include <fcntl.h>
+#include <rfb/rfbregion.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+
+#include "common/file.h"
+#include "common/own.h"
+#include "display/rfb_filter.h"
+
+/* Also how much of one viewer's input is dealt with before the next has its turn. */
+#define INPUT_SIZE (2 * RFB_FILTER_MESSAGE_MAX)
+
+/* The library's regions are lists, which requests for scattered pixels would make endless. */
+#define REGION_RECTS_MAX 256
+
+struct viewer {
+	int fd;
+	rfbClientPtr client; /* Its sock is the spool, or -1 once the library has given up. */
+	struct rfb_filter filter;
+
+	uint8_t input[INPUT_SIZE];
+	size_t input_size;
+
+	/* The part of the spool that is still to be sent. */
+	off_t output_start;
+	off_t output_end;
+
+	uint64_t created_ms;
+	uint64_t progress_ms;
+};
+
+static bool is_sending(const struct viewer *viewer)
+{
+	return viewer->output_start < viewer->output_end;
+}
+
+static int flush(struct viewer *viewer, uint64_t now_ms)
+{
+	int spool = viewer->client->sock;
+
+	while (is_sending(viewer)) {
+		ssize_t n = sendfile(viewer->fd, spool, &viewer->output_start,
+				     (size_t)(viewer->output_end - viewer->output_start));
+		if (n < 0)
+			return errno == EAGAIN ? 0 : -errno;
+		if (n == 0)
+			return -EIO;
+		viewer->progress_ms = now_ms;
+	}
+	if (viewer->output_end == 0)
+		return 0;
+
+	/* Truncated and not written over, since the socket may still refer to the old pages. */
+	viewer->output_start = viewer->output_end = 0;
+	return ftruncate(spool, 0) < 0 || lseek(spool, 0, SEEK_SET) < 0 ? -errno : 0;
+}
+
+/* Starts to send what has been written to the spool, from `start` on. */
+static int send_spool(struct viewer *viewer, size_t start, uint64_t now_ms)
+{
+	if (viewer->client->sock < 0)
+		return -EPROTO;
+
+	off_t end = lseek(viewer->client->sock, 0, SEEK_END);
+	if (end < 0)
+		return -errno;
+
+	viewer->output_start = (off_t)start;
+	viewer->output_end = end;
+	viewer->progress_ms = now_ms;
+	return flush(viewer, now_ms);
+}
+
+static void simplify(sraRegionPtr region)
+{
+	if (sraRgnCountRects(region) <= REGION_RECTS_MAX)
+		return;
+
+	sraRegionPtr box = sraRgnBBox(region);
+	sraRgnOr(region, box);
+	sraRgnDestroy(box);
+}
+
+static int feed(struct viewer *viewer, const struct rfb_message *message, uint64_t now_ms)
+{
+	rfbClientPtr client = viewer->client;
+
+	if (pwrite(client->sock, message->bytes, message->size, 0) != (ssize_t)message->size)
+		return -EIO;
+
+	rfbProcessClientMessage(client);
+	simplify(client->requestedRegion);
+	simplify(client->modifiedRegion);
+	return send_spool(viewer, message->size, now_ms);
+}
+
+static int process_input(struct viewer *viewer, uint64_t now_ms)
+{
+	struct rfb_message message;
+	size_t used = 0;
+
+	viewer->filter.width = viewer->client->screen->width;
+	viewer->filter.height = viewer->client->screen->height;
+
+	while (!is_sending(viewer)) {
+		ssize_t n = rfb_filter_next(&viewer->filter, viewer->input + used,
+					    viewer->input_size - used, &message);
+		if (n < 0)
+			return (int)n;
+		if (n == 0)
+			break;
+		used += (size_t)n;
+
+		int r = message.size > 0 ? feed(viewer, &message, now_ms) : 0;
+		if (r < 0)
+			return r;
+	}
+	viewer->input_size -= used;
+	memmove(viewer->input, viewer->input + used, viewer->input_size);
+	return 0;
+}
+
+static int receive(struct viewer *viewer)
+{
+	size_t room = sizeof(viewer->input) - viewer->input_size;
+
+	if (room == 0)
+		return 0;
+
+	ssize_t n = read(viewer->fd, viewer->input + viewer->input_size, room);
+	if (n < 0)
+		return errno == EAGAIN ? 0 : -errno;
+	viewer->input_size += (size_t)n;
+	return n > 0 ? 0 : -EPIPE;
+}
+
+int viewer_exchange(struct viewer *viewer, uint64_t now_ms)
+{
+	int r = flush(viewer, now_ms);
+
+	if (r == 0 && !is_sending(viewer))
+		r = receive(viewer);
+	if (r == 0)
+		r = process_input(viewer, now_ms);
+	return r == 0 && now_ms >= viewer_deadline_ms(viewer) ? -ETIMEDOUT : r;
+}
+
+struct pollfd viewer_poll(const struct viewer *viewer)
+{
+	return (struct pollfd){ .fd = viewer->fd, .events = is_sending(viewer) ? POLLOUT : POLLIN };
+}
+
+uint64_t viewer_deadline_ms(const struct viewer *viewer)
+{
+	if (viewer->filter.stage != RFB_FILTER_AT_MESSAGES)
+		return viewer->created_ms + VIEWER_PATIENCE_MS;
+	return is_sending(viewer) ? viewer->progress_ms + VIEWER_PATIENCE_MS : UINT64_MAX;
+}
+
+bool viewer_is_waiting(const struct viewer *viewer)
+{
+	return !is_sending(viewer) && !sraRgnEmpty(viewer->client->requestedRegion);
+}
+
+int viewer_update(struct viewer *viewer, uint64_t now_ms)
+{
+	if (!viewer_is_waiting(viewer) || !rfbUpdateClient(viewer->client))
+		return 0;
+	return send_spool(viewer, 0, now_ms);
+}
+
+int viewer_follow_resize(struct viewer *viewer)
+{
+	rfbClientPtr client = viewer->client;
+
+	if (viewer->filter.stage == RFB_FILTER_AT_MESSAGES && !client->useNewFBSize)
+		return -ENOTSUP;
+	return rfbSetTranslateFunction(client) ? 0 : -EPROTO;
+}
+
+/*
+ * rfbNewClient needs a socket, and waits 100 ms to see whether a WebSocket request comes on it. So
+ * it gets one that already holds a version line. It only peeks at that, and the socket then makes
+ * way for the spool.
+ */
+static int open_client(struct viewer *viewer, rfbScreenInfoPtr screen)
+{
+	AUTO_CLOSE int spool = memfd_create("viewer", MFD_CLOEXEC);
+	int pair[2];
+
+	if (spool < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+
+	AUTO_CLOSE int ours = pair[0];
+	AUTO_CLOSE int theirs = pair[1];
+
+	/* The library puts it in an fd_set. */
+	if (theirs >= FD_SETSIZE)
+		return -EMFILE;
+
+	int r = file_write_all(ours, RFB_FILTER_VERSION, RFB_FILTER_VERSION_SIZE);
+	if (r < 0)
+		return r;
+
+	viewer->client = rfbNewClient(screen, take_fd(&theirs));
+	if (!viewer->client)
+		return -ENOMEM;
+	viewer->client->viewOnly = TRUE;
+
+	/* The library's greeting went to the socket, so it is written again. */
+	if (dup3(spool, viewer->client->sock, O_CLOEXEC) < 0)
+		return -errno;
+	return file_write_all(spool, RFB_FILTER_VERSION, RFB_FILTER_VERSION_SIZE);
+}
+
+int viewer_new(rfbScreenInfoPtr screen, int fd, uint64_t now_ms, struct viewer **ret)
+{
+	struct viewer *viewer = must_alloc(sizeof(*viewer));
+
+	viewer->fd = fd;
+	viewer->created_ms = now_ms;
+
+	int r = fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? -errno : open_client(viewer, screen);
+	if (r == 0)
+		r = send_spool(viewer, 0, now_ms);
+	if (r < 0) {
+		viewer_free(viewer);
+		return r;
+	}
+	*ret = viewer;
+	return 0;
+}
+
+void viewer_free(struct viewer *viewer)
+{
+	if (!viewer)
+		return;
+	if (viewer->client && viewer->client->sock >= 0)
+		rfbCloseClient(viewer->client);
+	if (viewer->client)
+		rfbClientConnectionGone(viewer->client);
+	close_fd(&viewer->fd);
+	free(viewer);
+}
