@@ -54,6 +54,18 @@ static bool starts_with_session(const struct invocation *invocation, size_t afte
 	       id_is_likely(invocation_word(invocation, 0));
 }
 
+/* Whether argv, which follows a word, is nothing but our options and then "--". */
+static bool leads_to_separator(const struct command *command, char *const *argv)
+{
+	AUTO_FREE struct option_spec *options = command_options(command);
+	AUTO_JSON json_t *values = NULL;
+	AUTO_JSON json_t *words = NULL;
+	struct fault fault;
+
+	return option_parse(options, argv, true, &values, &words, &fault) == 0 &&
+	       count_until(argv, NULL) - json_array_size(words) > count_until(argv, "--");
+}
+
 /* A program's options are its own, so ours may stand only before it, or around the session. */
 static int parse_program(struct invocation *invocation, char *const *argv)
 {
@@ -64,9 +76,11 @@ static int parse_program(struct invocation *invocation, char *const *argv)
 		return r;
 
 	size_t first = count - json_array_size(invocation->words);
-	bool is_separated = first > count_until(argv, "--");
-	if (is_separated || first + 1 >= count ||
-	    !(id_is_likely(argv[first]) || text_equal(argv[first + 1], "--")))
+	bool follows_separator = first > count_until(argv, "--");
+	if (follows_separator || first + 1 >= count)
+		return 0;
+	if (!id_is_likely(argv[first]) &&
+	    !leads_to_separator(invocation->command, argv + first + 1))
 		return 0;
 
 	AUTO_FREE char **others = must_alloc(count * sizeof(*others));
