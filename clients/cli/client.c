@@ -53,6 +53,8 @@ static int encode_request(const struct client_request *request, json_int_t id, s
 			  "params", request->params ? request->params : json_object());
 
 	int r = request->as_text ? frame_append_json(out, json) : frame_append_head(out, json);
+	if (r == 0)
+		r = buffer_append(out, request->data, request->size);
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot build the request");
 	if (out->size > MESSAGE_MAX)

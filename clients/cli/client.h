@@ -23,7 +23,9 @@ struct client {
 struct client_request {
 	const char *session; /* A whole id, or NULL for a call to the manager itself. */
 	const char *method;
-	json_t *params; /* Taken. NULL for none. */
+	json_t *params;	  /* Taken. NULL for none. */
+	const void *data; /* The tail of the frame. */
+	size_t size;
 
 	/* Makes `data` base64 in the parameters and the result, and not the tail of a frame. */
 	bool as_text;

@@ -20,23 +20,8 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int pass_input(struct invocation *invocation, json_t *params)
-{
-	AUTO_BUFFER struct buffer input = { 0 };
-	AUTO_BUFFER struct buffer encoded = { 0 };
-
-	int r = invocation_read_input(invocation, &input);
-	if (r < 0)
-		return r;
-	if (base64_encode(&encoded, input.data, input.size) < 0)
-		return fault_errno(&invocation->fault, -ENOMEM, "Cannot hold standard input");
-	json_object_set_new(params, "stdin",
-			    json_stringn_nocheck((const char *)encoded.data, encoded.size));
-	return 0;
-}
-
-/* Returns 0, EXIT_USAGE or an error. */
-static int fill_params(struct invocation *invocation, json_t *params)
+/* Returns 0 or EXIT_USAGE. */
+static int fill_params(const struct invocation *invocation, json_t *params)
 {
 	if (json_array_size(invocation->words) == 1)
 		json_object_set(params, "command", json_array_get(invocation->words, 0));
@@ -49,11 +34,31 @@ static int fill_params(struct invocation *invocation, json_t *params)
 	invocation_pass(invocation, "user", params, "user");
 	invocation_pass(invocation, "timeout", params, "timeout_s");
 	invocation_pass(invocation, "max-output", params, "max_output");
+	return invocation_pass_pairs(invocation, "env", params, "env");
+}
 
-	int r = invocation_pass_pairs(invocation, "env", params, "env");
+/* Returns 0, EXIT_USAGE or an error. */
+static int execute(struct invocation *invocation, struct client_answer *ret)
+{
+	AUTO_JSON json_t *params = json_object();
+	AUTO_BUFFER struct buffer input = { 0 };
+
+	int r = fill_params(invocation, params);
 	if (r == 0 && field_is_true(invocation->options, "stdin"))
-		r = pass_input(invocation, params);
-	return r;
+		r = invocation_read_input(invocation, &input);
+	if (r == 0)
+		r = invocation_find_session(invocation);
+	if (r != 0)
+		return r;
+
+	struct client_request request = {
+		.session = invocation->session,
+		.method = "exec.run",
+		.params = take_ptr(&params),
+		.data = input.data,
+		.size = input.size,
+	};
+	return client_call(&invocation->client, &request, ret, &invocation->fault);
 }
 
 static int print_stream(const json_t *result, const char *name, int fd, struct fault *fault)
@@ -95,12 +100,9 @@ static int exit_status(const json_t *result)
 
 static int run(struct invocation *invocation)
 {
-	AUTO_JSON json_t *params = json_object();
 	AUTO_ANSWER struct client_answer answer = { 0 };
 
-	int r = fill_params(invocation, params);
-	if (r == 0)
-		r = invocation_call(invocation, "exec.run", take_ptr(&params), &answer);
+	int r = execute(invocation, &answer);
 	if (r != 0)
 		return r;
 

@@ -66,7 +66,7 @@ static int on_refusal(struct connection *connection, unsigned int status, const 
 	if (status == HTTP_STATUS_UNAUTHORIZED)
 		return fail(connection,
 			    "The manager at %s refused DESKBOX_TOKEN; set it to that manager's "
-			    "token, or to a ticket that has not expired.",
+			    "token, or to a live ticket for this session.",
 			    url);
 	if (status == HTTP_STATUS_FORBIDDEN)
 		return fail(connection,

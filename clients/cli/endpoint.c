@@ -70,6 +70,8 @@ static int try_directory(const char *directory, struct search *search, struct fa
 	int r = read_line(url_path, &url_line, fault);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
+	if (url_line.size == 0)
+		return 0; /* As a manager leaves it when it stops. */
 	if (set_url(&url, (const char *)url_line.data, url_path, fault) < 0)
 		return -EINVAL;
 	if (!search->needs_url && !url_equal(&url, &search->endpoint.url))

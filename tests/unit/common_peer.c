@@ -21,11 +21,11 @@
 
 /* What became of a request. */
 struct outcome {
-	int answers;
-	bool failed;
-	struct fault fault;
 	json_int_t number;
 	size_t size;
+	int answers;
+	struct fault fault;
+	bool failed;
 	bool frees_caller;
 };
 
