@@ -1,0 +1,197 @@
+#include "manager/call.h"
+
+#include <string.h>
+
+#include "common/field.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "manager/forward.h"
+#include "manager/offload.h"
+#include "manager/registry.h"
+#include "manager/reply.h"
+
+/* A result on its way to becoming a message. */
+struct outgoing {
+	struct call *call;
+	json_t *result;
+	const uint8_t *data;
+	size_t size;
+	struct buffer data_copy;
+
+	struct buffer message;
+	int error;
+	struct fault fault;
+};
+
+/* Takes message. */
+static void call_end(struct call *call, struct buffer *message, bool at_capacity)
+{
+	struct client *client = call->client;
+	bool wanted = call->request.id && message->size > 0;
+
+	client->call_count--;
+	if (client->transport)
+		client->transport->send(client->context, wanted ? message : NULL,
+					call->request.binary, at_capacity);
+	buffer_finish(message);
+
+	request_finish(&call->request);
+	json_decref(call->params);
+	session_release(call->session);
+	free(call);
+	client_release(client);
+}
+
+void call_fail(struct call *call, const struct fault *fault)
+{
+	bool ended = fault->kind == FAULT_SESSION_ENDED && call->session;
+	struct buffer message = { 0 };
+
+	if (reply_encode_error(&message, &call->request, fault,
+			       ended ? call->session->end_reason : NULL) < 0)
+		buffer_finish(&message);
+	call_end(call, &message, fault->kind == FAULT_CAPACITY);
+}
+
+static void encode_outgoing(void *context)
+{
+	struct outgoing *out = context;
+	const struct method *method = out->call->method;
+
+	if (method->finish)
+		out->error =
+			method->finish(out->call, out->result, out->data, out->size, &out->fault);
+	if (out->error == 0)
+		out->error = reply_encode_result(&out->message, &out->call->request, out->result,
+						 param_find(method->results, "data") != NULL,
+						 out->data, out->size, &out->fault);
+}
+
+static void send_outgoing(void *context)
+{
+	AUTO_FREE struct outgoing *out = context;
+
+	if (out->error < 0)
+		call_fail(out->call, &out->fault);
+	else
+		call_end(out->call, &out->message, false);
+	json_decref(out->result);
+	buffer_finish(&out->data_copy);
+	buffer_finish(&out->message);
+}
+
+void call_reply_data(struct call *call, json_t *result, const uint8_t *data, size_t size)
+{
+	struct outgoing *out = must_alloc(sizeof(*out));
+	bool only_copied = call->request.binary && !call->method->finish;
+
+	out->call = call;
+	out->result = result ?: json_object();
+	out->data = data;
+	out->size = size;
+
+	if (size >= OFFLOAD_SIZE_MIN && !only_copied &&
+	    buffer_append(&out->data_copy, data, size) == 0) {
+		out->data = out->data_copy.data;
+		offload(encode_outgoing, send_outgoing, out);
+		return;
+	}
+	encode_outgoing(out);
+	send_outgoing(out);
+}
+
+void call_reply(struct call *call, json_t *result)
+{
+	call_reply_data(call, result, (const uint8_t *)"", 0);
+}
+
+static int check_role(const struct call *call, struct fault *fault)
+{
+	const struct grant *grant = &call->client->grant;
+
+	if (access_has_expired(grant))
+		return fault_set(fault, FAULT_FORBIDDEN, "The ticket has expired.");
+	if (!(grant->role & (call->method->ticket_roles | ROLE_TOKEN)))
+		return fault_set(fault, FAULT_FORBIDDEN,
+				 "A ticket with the role \"%s\" may not call %s.",
+				 access_role_name(grant->role), call->method->name);
+	return 0;
+}
+
+/* The parameter, the route and the ticket may each name the session, and have to agree. */
+static int find_session(struct call *call, struct fault *fault)
+{
+	const struct client *client = call->client;
+	const char *own = client->grant.role == ROLE_TOKEN ? NULL : client->grant.session;
+	const json_t *given = json_object_get(call->request.params, "session");
+	const char *id = json_string_value(given) ?: client->session_id ?: own;
+
+	if (!id || (given && !json_is_null(given) && !json_is_string(given)) ||
+	    strlen(id) < json_string_length(given))
+		return fault_set(
+			fault, FAULT_INVALID_PARAMS,
+			"%s needs \"session\": the id that session.create gave, as a string.",
+			call->method->name);
+	if (own && !text_equal(id, own))
+		return fault_set(fault, FAULT_FORBIDDEN, "The ticket is for another session.");
+	if (client->session_id && !text_equal(id, client->session_id))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "\"session\" differs from the session in this connection's URL.");
+
+	struct session *session = registry_find(id, fault);
+	if (!session)
+		return -ENOENT;
+	call->session = session_hold(session);
+	json_object_del(call->request.params, "session");
+	return 0;
+}
+
+static int check_data(const struct call *call, struct fault *fault)
+{
+	const struct param *data = param_find(call->method->params, "data");
+
+	if (!data && call->request.has_data)
+		return fault_set(fault, FAULT_INVALID_PARAMS, "%s takes no \"data\".",
+				 call->method->name);
+	if (data && data->required && !call->request.has_data && !call->request.binary)
+		return fault_set(fault, FAULT_INVALID_PARAMS, "\"data\" is required: %s",
+				 data->doc);
+	return 0;
+}
+
+static int admit(struct call *call, struct fault *fault)
+{
+	if (call->client->call_count > CLIENT_CALLS_MAX)
+		return fault_set(fault, FAULT_CAPACITY,
+				 "This connection has %d requests in flight; wait for an answer.",
+				 CLIENT_CALLS_MAX);
+
+	const struct method *method = call->method = method_find(call->request.method, fault);
+	if (!method || check_role(call, fault) < 0 ||
+	    (method->scope >= SCOPE_ANY_SESSION && find_session(call, fault) < 0) ||
+	    (method->scope >= SCOPE_SESSION && session_check_alive(call->session, fault) < 0) ||
+	    (method->scope >= SCOPE_SCREEN && session_check_screen(call->session, fault) < 0) ||
+	    param_check(method->params, call->request.params, &call->params, fault) < 0 ||
+	    check_data(call, fault) < 0)
+		return -EINVAL;
+	return method->prepare ? method->prepare(call, fault) : 0;
+}
+
+void call_start(struct client *client, struct request *request, const struct fault *fault)
+{
+	struct call *call = must_alloc(sizeof(*call));
+	struct fault refusal;
+
+	call->client = client_hold(client);
+	call->request = *request;
+	client->call_count++;
+
+	if (fault)
+		call_fail(call, fault);
+	else if (admit(call, &refusal) < 0)
+		call_fail(call, &refusal);
+	else if (call->method->run)
+		call->method->run(call);
+	else
+		forward_call(call);
+}

@@ -1,0 +1,127 @@
+#include "manager/config.h"
+
+#include <string.h>
+
+#include "common/field.h"
+#include "common/launch.h"
+#include "common/option.h"
+#include "common/own.h"
+#include "common/state.h"
+#include "common/text.h"
+
+#define DEFAULT_LISTEN "127.0.0.1:7700"
+#define DEFAULT_MAX_SESSIONS 1000
+#define MAX_SESSIONS_MAX (LAUNCH_UID_BLOCKS - 1)
+
+static const struct option_spec options[] = {
+	{ "listen", 0, OPTION_TEXT, "ADDR:PORT", "Default " DEFAULT_LISTEN ". Port 0 picks one." },
+	{ "state-dir", 0, OPTION_TEXT, "DIR", "For sockets and the token. One manager each." },
+	{ "cgroup", 0, OPTION_TEXT, "PATH", "A delegated cgroup to put sessions beneath." },
+	{ "max-sessions", 0, OPTION_INTEGER, "N", "Refuse to create more. Default 1000." },
+	{ "map-host", 0, OPTION_LIST, "NAME:PORT=ADDR:PORT",
+	  "Dial that address for a name that a session allows." },
+	{ "allow-private", 0, OPTION_LIST, "CIDR", "Allowed names may resolve into this range." },
+	{ "allow-origin", 0, OPTION_LIST, "ORIGIN",
+	  "A web app that may connect, and frame the watch page." },
+	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
+	{ "print-api", 0, OPTION_FLAG, NULL, "Print what rpc.discover answers, and exit." },
+	{ 0 },
+};
+
+void config_print_help(FILE *out)
+{
+	fputs("Usage: deskbox serve [OPTIONS]\n\n"
+	      "Run the manager, until SIGINT or SIGTERM. Its token is $DESKBOX_TOKEN, or is "
+	      "generated\n"
+	      "into the state directory: " STATE_SYSTEM_DIR
+	      " for root, else ~/.local/state/deskbox.\n\n"
+	      "Options:\n",
+	      out);
+	option_print_help(out, options);
+	fputs("\nExample:\n  deskbox serve --map-host wiki.example.com:80=127.0.0.1:3000\n", out);
+}
+
+static json_t *list_option(json_t *values, const char *name)
+{
+	if (!field_exists(values, name))
+		json_object_set_new(values, name, json_array());
+	return json_object_get(values, name);
+}
+
+static int default_state_dir(json_t *values, struct fault *fault)
+{
+	const char *named = getenv("DESKBOX_STATE_DIR");
+	AUTO_FREE char *own = geteuid() == 0 ? must_strdup(STATE_SYSTEM_DIR) : state_user_dir();
+
+	if (field_exists(values, "state-dir"))
+		return 0;
+	if (json_object_set_new(values, "state-dir", json_string(named && *named ? named : own)) <
+	    0)
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "There is no home for the state directory: give --state-dir.");
+	return 0;
+}
+
+/* Only the form that browsers send can match, and nothing else may get into a header. */
+static int check_origin(const char *origin, struct fault *fault)
+{
+	const char *host = text_after(origin, "https://") ?: text_after(origin, "http://");
+
+	if (host && *host && !host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-:[]")])
+		return 0;
+	return fault_set(
+		fault, FAULT_INVALID_PARAMS,
+		"--allow-origin takes a scheme and a lower-case host with no path, such as "
+		"https://app.example.com, not \"%s\".",
+		origin);
+}
+
+static int check_values(const json_t *values, const json_t *words, struct fault *fault)
+{
+	json_int_t max_sessions = field_integer(values, "max-sessions");
+	const json_t *origin;
+	size_t i;
+
+	if (json_array_size(words) > 0)
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "serve takes only options, not \"%s\"; try --help.",
+				 json_string_value(json_array_get(words, 0)));
+	if (field_exists(values, "max-sessions") &&
+	    (max_sessions < 1 || max_sessions > MAX_SESSIONS_MAX))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "--max-sessions must be from 1 to %d.", MAX_SESSIONS_MAX);
+	json_array_foreach(json_object_get(values, "allow-origin"), i, origin)
+		if (check_origin(json_string_value(origin), fault) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+int config_parse(struct config *config, char *const *argv, struct fault *fault)
+{
+	AUTO_JSON json_t *words = NULL;
+
+	*config = (struct config){ 0 };
+	if (option_parse(options, argv, false, &config->values, &words, fault) < 0 ||
+	    check_values(config->values, words, fault) < 0 ||
+	    default_state_dir(config->values, fault) < 0)
+		return -EINVAL;
+
+	json_t *values = config->values;
+	config->listen = field_text(values, "listen") ?: DEFAULT_LISTEN;
+	config->state_dir = field_text(values, "state-dir");
+	config->cgroup = field_text(values, "cgroup");
+	config->max_sessions =
+		(size_t)field_integer(values, "max-sessions") ?: DEFAULT_MAX_SESSIONS;
+	config->keep_sessions = field_is_true(values, "keep-sessions");
+	config->help = field_is_true(values, "help");
+	config->print_api = field_is_true(values, "print-api");
+	config->map_hosts = list_option(values, "map-host");
+	config->allow_private = list_option(values, "allow-private");
+	config->allow_origins = list_option(values, "allow-origin");
+	return 0;
+}
+
+void config_finish(struct config *config)
+{
+	json_decref(take_ptr(&config->values));
+}

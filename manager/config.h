@@ -1,0 +1,32 @@
+/* The flags of `deskbox serve`. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "common/fault.h"
+
+/* Everything that it points to belongs to `values`. */
+struct config {
+	json_t *values;
+
+	const char *listen;
+	const char *state_dir;
+	const char *cgroup; /* NULL for our own. */
+	size_t max_sessions;
+	bool keep_sessions;
+	bool help;
+	bool print_api;
+
+	/* Arrays of strings. */
+	json_t *map_hosts;
+	json_t *allow_private;
+	json_t *allow_origins;
+};
+
+/* argv does not include the program's name. Call config_finish whether or not it succeeds. */
+int config_parse(struct config *config, char *const *argv, struct fault *fault);
+void config_finish(struct config *config);
+
+void config_print_help(FILE *out);

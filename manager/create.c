@@ -1,0 +1,180 @@
+#include "manager/create.h"
+
+#include "common/field.h"
+#include "common/log.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "manager/registry.h"
+
+/* Generous, since many browsers may be starting on few CPUs. */
+#define STEP_TIMEOUT_MS 120000
+#define PAGE_TIMEOUT_MS 60000
+
+struct creation {
+	struct call *call;
+	create_done_fn *on_ready;
+	size_t step;
+	struct fault fault;
+};
+
+static bool has_screen(const struct call *call)
+{
+	return !text_equal(field_text(call->params, "kind"), "shell");
+}
+
+/* A new object with those of the named parameters that are set. names ends with NULL. */
+static json_t *pick(const struct call *call, const char *const *names)
+{
+	json_t *picked = json_object();
+
+	for (; *names; names++)
+		if (field_exists(call->params, *names))
+			json_object_set(picked, *names, json_object_get(call->params, *names));
+	return picked;
+}
+
+#define PICK(call, ...) pick(call, (const char *const[]){ __VA_ARGS__, NULL })
+
+static json_t *make_record(const struct call *call)
+{
+	json_t *record = has_screen(call) ? PICK(call, "kind", "labels", "width", "height")
+					  : PICK(call, "kind", "labels");
+	char key[2 * ACCESS_KEY_BYTES + 1];
+
+	access_random_hex(ACCESS_KEY_BYTES, key);
+	json_object_set_new(record, "key", json_string(key));
+	return record;
+}
+
+static json_t *keeper_params(const struct call *call)
+{
+	static const char *const limits[] = { "memory_mb", "disk_mb", "cpus", "pids" };
+	json_t *params = PICK(call, "kind", "ttl_s", "memory_mb", "disk_mb", "cpus", "pids");
+	json_t *required = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		if (json_is_number(json_object_get(call->request.params, limits[i])))
+			json_array_append_new(required, json_string(limits[i]));
+	if (!field_exists(params, "disk_mb"))
+		json_object_set_new(params, "disk_mb",
+				    json_integer(field_integer(params, "memory_mb") / 2));
+
+	json_object_set_new(params, "required", required);
+	json_object_set_new(params, "record", make_record(call));
+	return params;
+}
+
+static json_t *proxy_params(const struct call *call)
+{
+	json_t *params = PICK(call, "allow", "deny");
+
+	json_object_set(params, "map_hosts", registry_config()->map_hosts);
+	json_object_set(params, "allow_private", registry_config()->allow_private);
+	return params;
+}
+
+static json_t *guest_params(const struct call *call)
+{
+	return PICK(call, "kind", "width", "height", "env");
+}
+
+static json_t *page_params(const struct call *call)
+{
+	return json_pack("{ss si}", "url", field_text(call->params, "url") ?: "about:blank",
+			 "timeout_ms", PAGE_TIMEOUT_MS);
+}
+
+static const struct step {
+	enum worker worker;
+	const char *method;
+	json_t *(*params)(const struct call *call);
+} steps[] = {
+	{ WORKER_KEEPER, "keeper.start", keeper_params },
+	{ WORKER_PROXY, "proxy.start", proxy_params },
+	{ WORKER_GUEST, "guest.start", guest_params },
+	{ WORKER_DISPLAY, "display.ready", NULL },
+	{ WORKER_PAGE, "page.open", page_params },
+	{ WORKER_KEEPER, "keeper.commit", NULL },
+};
+
+static void on_removed(void *context)
+{
+	AUTO_FREE struct creation *creation = context;
+
+	call_fail(creation->call, &creation->fault);
+}
+
+static void give_up(struct creation *creation, const struct fault *fault)
+{
+	struct session *session = creation->call->session;
+
+	creation->fault = *fault;
+	if (fault->kind != FAULT_INVALID_PARAMS)
+		log_line("%s: not created: %s", session->id, fault->message);
+	session_end(session, "failed");
+	session_await_end(session, on_removed, creation);
+}
+
+static void succeed(struct creation *creation, json_t *description)
+{
+	AUTO_FREE struct creation *done = creation;
+	struct session *session = done->call->session;
+
+	registry_publish(session, json_object_get(description, "record"));
+	log_line("%s: created", session->id);
+	done->on_ready(done->call, description);
+}
+
+static void on_step_done(struct peer_answer *answer, void *context);
+
+static void start_step(struct creation *creation)
+{
+	const struct call *call = creation->call;
+	struct fault fault;
+
+	while (!has_screen(call) && (steps[creation->step].worker == WORKER_DISPLAY ||
+				     steps[creation->step].worker == WORKER_PAGE))
+		creation->step++;
+
+	const struct step *step = &steps[creation->step];
+	const struct peer_request request = {
+		.method = step->method,
+		.params = step->params ? step->params(call) : NULL,
+		.on_answer = on_step_done,
+		.context = creation,
+		.timeout_ms = STEP_TIMEOUT_MS,
+	};
+	if (session_ask(call->session, step->worker, &request, &fault) < 0)
+		give_up(creation, &fault);
+}
+
+static void on_step_done(struct peer_answer *answer, void *context)
+{
+	static const struct fault caller_left = { FAULT_INTERNAL, "The caller hung up." };
+	struct creation *creation = context;
+
+	/* Nobody would learn the id of a session whose caller has gone. */
+	if (answer->fault || !creation->call->client->transport)
+		give_up(creation, answer->fault ?: &caller_left);
+	else if (++creation->step == ARRAY_SIZE(steps))
+		succeed(creation, answer->result);
+	else
+		start_step(creation);
+}
+
+void create_session(struct call *call, create_done_fn *on_ready)
+{
+	struct session *session;
+	struct fault fault;
+
+	if (registry_launch(&session, &fault) < 0) {
+		call_fail(call, &fault);
+		return;
+	}
+	call->session = session_hold(session);
+
+	struct creation *creation = must_alloc(sizeof(*creation));
+	creation->call = call;
+	creation->on_ready = on_ready;
+	start_step(creation);
+}

@@ -1,0 +1,10 @@
+/* Building a session, one worker after another. */
+#pragma once
+
+#include "manager/call.h"
+
+/* Gets the keeper's description of a session that is ready. call->session is set by then. */
+typedef void create_done_fn(struct call *call, json_t *description);
+
+/* If a step fails, the call fails with its fault, once nothing is left of the session. */
+void create_session(struct call *call, create_done_fn *on_ready);

@@ -1,0 +1,92 @@
+#include "manager/forward.h"
+
+#include "common/own.h"
+
+struct doubt {
+	struct call *call;
+	struct fault fault;
+};
+
+static void on_keeper_answer(struct peer_answer *answer, void *context)
+{
+	AUTO_FREE struct doubt *doubt = context;
+
+	/* A keeper that hangs up instead of answering is about to count as gone. */
+	if (answer->fault && answer->fault->kind == FAULT_INTERNAL)
+		session_end(doubt->call->session, "crashed");
+	(void)session_check_alive(doubt->call->session, &doubt->fault);
+	call_fail(doubt->call, &doubt->fault);
+}
+
+/*
+ * A session that is being removed loses its workers before its keeper says so. The keeper does one
+ * thing at a time, so by its next answer we know.
+ */
+void forward_fail(struct call *call, const struct fault *fault)
+{
+	if (fault->kind != FAULT_INTERNAL) {
+		call_fail(call, fault);
+		return;
+	}
+
+	struct doubt *doubt = must_alloc(sizeof(*doubt));
+	const struct peer_request request = {
+		.method = "keeper.describe",
+		.on_answer = on_keeper_answer,
+		.context = doubt,
+		.timeout_ms = WORKER_TIMEOUT_MS,
+	};
+
+	*doubt = (struct doubt){ call, *fault };
+	if (session_ask(call->session, WORKER_KEEPER, &request, &doubt->fault) < 0) {
+		call_fail(call, &doubt->fault);
+		free(doubt);
+	}
+}
+
+static void on_worker_answer(struct peer_answer *answer, void *context)
+{
+	struct call *call = context;
+	const struct method *method = call->method;
+	struct fault mismatch, fault;
+	json_t *result;
+
+	if (method->worker == WORKER_DISPLAY)
+		call->session->input_backlog_ms -= call->work_ms;
+
+	if (answer->fault) {
+		forward_fail(call, answer->fault);
+	} else if (param_check(method->worker_results ?: method->results, answer->result, &result,
+			       &mismatch) < 0) {
+		fault_format(&fault, FAULT_INTERNAL, "The session gave a malformed answer: %.300s",
+			     mismatch.message);
+		call_fail(call, &fault);
+	} else {
+		call_reply_data(call, result, answer->data, answer->size);
+	}
+}
+
+void forward_call(struct call *call)
+{
+	struct session *session = call->session;
+	bool queues = call->method->worker == WORKER_DISPLAY;
+	struct fault fault;
+	const struct peer_request request = {
+		.method = call->method->name,
+		.params = json_incref(call->params),
+		.data = call->request.data.data,
+		.size = call->request.data.size,
+		.on_answer = on_worker_answer,
+		.context = call,
+		.timeout_ms = WORKER_TIMEOUT_MS + call->work_ms +
+			      (queues ? session->input_backlog_ms : 0),
+	};
+
+	if (session_ask(session, call->method->worker, &request, &fault) < 0) {
+		forward_fail(call, &fault);
+		return;
+	}
+	if (queues)
+		session->input_backlog_ms += call->work_ms;
+	buffer_finish(&call->request.data);
+}

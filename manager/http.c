@@ -1,0 +1,299 @@
+#include "manager/http.h"
+
+#include <string.h>
+
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "manager/client.h"
+#include "manager/reply.h"
+#include "manager/server.h"
+
+#define BODY_TIMEOUT_S 120
+#define REFUSED_BODY_TIMEOUT_S 10
+#define WRITE_TIMEOUT_S 60
+
+#define JSON_TYPE "application/json"
+
+struct http {
+	struct lws *wsi;
+	struct route route;
+	struct client *client;
+	struct timer *body_deadline; /* libwebsockets starts its own again with every byte. */
+	bool awaits_body;
+
+	/* Each has REPLY_HEADROOM before what is still to be sent. */
+	struct buffer head, body;
+	bool responding;
+};
+
+static const char *status_text(int status)
+{
+	static const struct {
+		int status;
+		const char *text;
+	} texts[] = {
+		{ 200, "OK" },
+		{ 204, "No Content" },
+		{ 400, "Bad Request" },
+		{ 401, "Unauthorized" },
+		{ 403, "Forbidden" },
+		{ 404, "Not Found" },
+		{ 405, "Method Not Allowed" },
+		{ 409, "Conflict" },
+		{ 410, "Gone" },
+		{ 411, "Length Required" },
+		{ 503, "Service Unavailable" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (texts[i].status == status)
+			return texts[i].text;
+	return "";
+}
+
+/* extra is whole header lines. */
+static int format_head(struct buffer *out, const struct route *route, int status, const char *type,
+		       size_t body_size, const char *extra)
+{
+	int r = reply_begin(out)
+			?: buffer_printf(
+				   out,
+				   "HTTP/1.1 %d %s\r\nConnection: close\r\n"
+				   "Cache-Control: no-store\r\nReferrer-Policy: no-referrer\r\n"
+				   "X-Content-Type-Options: nosniff\r\n%s",
+				   status, status_text(status), extra);
+
+	if (r == 0 && type)
+		r = buffer_printf(out, "Content-Type: %s\r\nContent-Length: %zu\r\n", type,
+				  body_size);
+	if (r == 0 && status == 401)
+		r = buffer_append_text(out, "WWW-Authenticate: Bearer\r\n");
+	if (r == 0 && route->shared_origin)
+		r = buffer_printf(out, "Access-Control-Allow-Origin: %s\r\n", route->shared_origin);
+	return r ?: buffer_append_text(out, "\r\n");
+}
+
+static size_t unsent_size(const struct buffer *message)
+{
+	return message->size > REPLY_HEADROOM ? message->size - REPLY_HEADROOM : 0;
+}
+
+/* Sends http->body, which is empty if there is no type. */
+static void respond(struct http *http, int status, const char *type, const char *extra)
+{
+	if (format_head(&http->head, &http->route, status, type, unsent_size(&http->body), extra) <
+	    0) {
+		buffer_finish(&http->head);
+		buffer_finish(&http->body);
+	}
+	http->responding = true;
+
+	/* libwebsockets 4.1 would spin on anything more that came, without reading it. */
+	lws_rx_flow_control(http->wsi, LWS_RXFLOW_REASON_APPLIES_DISABLE |
+					       LWS_RXFLOW_REASON_USER_BOOL |
+					       LWS_RXFLOW_REASON_FLAG_PROCESS_NOW);
+	lws_callback_on_writable(http->wsi);
+	server_close_after(http->wsi, WRITE_TIMEOUT_S);
+}
+
+static void encode_refusal(struct buffer *body, const struct route *route)
+{
+	if (reply_encode_error(body, &(struct request){ 0 }, &route->fault, NULL) < 0)
+		buffer_finish(body);
+}
+
+static void respond_with_refusal(struct http *http)
+{
+	encode_refusal(&http->body, &http->route);
+	respond(http, http->route.status, JSON_TYPE, "");
+}
+
+static void set_body(struct http *http, const void *data, size_t size)
+{
+	if (reply_begin(&http->body) < 0 || buffer_append(&http->body, data, size) < 0)
+		buffer_finish(&http->body);
+}
+
+static void respond_with_asset(struct http *http, const struct route_policy *policy)
+{
+	const struct asset *asset = http->route.asset;
+	AUTO_BUFFER struct buffer framers = { 0 };
+	const json_t *origin;
+	size_t i;
+
+	json_array_foreach(policy->allow_origins, i, origin)
+		buffer_printf(&framers, " %s", json_string_value(origin));
+
+	/* noVNC shows the cursor and JPEG rectangles by data URLs. */
+	AUTO_FREE char *header =
+		must_format("Content-Security-Policy: default-src 'self'; img-src 'self' data:; "
+			    "base-uri 'none'; "
+			    "form-action 'none'; frame-ancestors 'self'%s\r\n",
+			    buffer_terminate(&framers) == 0 ? (const char *)framers.data : "");
+	set_body(http, asset->content.data, asset->content.size);
+	respond(http, 200, asset->content_type, header);
+}
+
+static void on_answer(void *context, struct buffer *message, bool binary, bool at_capacity)
+{
+	struct http *http = context;
+
+	(void)binary;
+	if (!message) {
+		respond(http, 204, NULL, "");
+		return;
+	}
+	http->body = buffer_take(message);
+	respond(http, at_capacity ? 503 : 200, JSON_TYPE, "");
+}
+
+static void on_body_deadline(void *context)
+{
+	struct http *http = context;
+
+	server_close_after(http->wsi, 0);
+}
+
+static bool has_length(struct lws *wsi)
+{
+	char text[24];
+	long long length;
+
+	return lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) == 0 &&
+	       lws_hdr_copy(wsi, text, sizeof(text), WSI_TOKEN_HTTP_CONTENT_LENGTH) > 0 &&
+	       text_parse_integer(text, 0, INT64_MAX, &length) == 0;
+}
+
+static void send_continue(struct lws *wsi)
+{
+	static const char line[] = "HTTP/1.1 100 Continue\r\n\r\n";
+	uint8_t message[REPLY_HEADROOM + sizeof(line)];
+
+	memcpy(message + REPLY_HEADROOM, line, sizeof(line));
+	lws_write(wsi, message + REPLY_HEADROOM, strlen(line), LWS_WRITE_HTTP_HEADERS);
+}
+
+/* The body of a refused request is read too: closing on unread bytes would lose the response. */
+static void start_post(struct http *http)
+{
+	static const struct client_transport transport = { .send = on_answer };
+	bool expects = lws_hdr_total_length(http->wsi, WSI_TOKEN_HTTP_EXPECT) > 0;
+	bool measured = has_length(http->wsi);
+
+	if (http->route.kind == ROUTE_RPC && !measured)
+		(void)route_refuse(&http->route, 411, FAULT_INVALID_REQUEST,
+				   "Send the request with a Content-Length, not in chunks.");
+	if (http->route.kind == ROUTE_REFUSED && (expects || !measured)) {
+		respond_with_refusal(http);
+		return;
+	}
+
+	if (http->route.kind == ROUTE_RPC)
+		http->client = client_new(&http->route, &transport, http);
+	if (expects)
+		send_continue(http->wsi);
+	http->awaits_body = true;
+	http->body_deadline = timer_new(on_body_deadline, http);
+	timer_start(http->body_deadline,
+		    (uint64_t)(http->client ? BODY_TIMEOUT_S : REFUSED_BODY_TIMEOUT_S) * 1000);
+}
+
+struct http *http_new(struct lws *wsi, const struct route_policy *policy, const struct route *route,
+		      enum route_verb verb)
+{
+	struct http *http = must_alloc(sizeof(*http));
+
+	http->wsi = wsi;
+	http->route = *route;
+
+	if (verb == VERB_POST) {
+		start_post(http);
+	} else if (route->kind == ROUTE_ASSET) {
+		respond_with_asset(http, policy);
+	} else if (route->kind == ROUTE_HEALTH) {
+		set_body(http, "ok\n", strlen("ok\n"));
+		respond(http, 200, "text/plain", "");
+	} else if (route->kind == ROUTE_PREFLIGHT) {
+		respond(http, 204, NULL,
+			"Access-Control-Allow-Headers: Authorization, Content-Type\r\n");
+	} else {
+		respond_with_refusal(http);
+	}
+
+	if (verb == VERB_HEAD)
+		buffer_finish(&http->body);
+	return http;
+}
+
+void http_free(struct http *http)
+{
+	if (!http)
+		return;
+	client_close(http->client);
+	timer_free(http->body_deadline);
+	buffer_finish(&http->head);
+	buffer_finish(&http->body);
+	free(http);
+}
+
+int http_on_body(struct http *http, const void *data, size_t size)
+{
+	if (http->client)
+		client_receive(http->client, data, size);
+	return 0;
+}
+
+int http_on_body_end(struct http *http)
+{
+	/* libwebsockets 4.1 reports the end again, for ever, if more bytes follow the body. */
+	if (!http->awaits_body)
+		return http->responding ? 0 : -1;
+	http->awaits_body = false;
+	timer_stop(http->body_deadline);
+	lws_set_timeout(http->wsi, NO_PENDING_TIMEOUT, 0);
+
+	if (http->client)
+		client_end_message(http->client, false);
+	else
+		respond_with_refusal(http);
+	return 0;
+}
+
+static int write_piece(struct lws *wsi, struct buffer *message, enum lws_write_protocol kind)
+{
+	size_t size = unsent_size(message);
+
+	if (size > SERVER_PIECE_SIZE)
+		size = SERVER_PIECE_SIZE;
+	if (lws_write(wsi, message->data + REPLY_HEADROOM, size, kind) < 0)
+		return -1;
+	buffer_consume(message, size);
+	return 0;
+}
+
+int http_on_writable(struct http *http)
+{
+	bool head = unsent_size(&http->head) > 0;
+
+	if (!http->responding)
+		return 0;
+	if (!head && unsent_size(&http->body) == 0)
+		return -1;
+
+	lws_callback_on_writable(http->wsi);
+	return head ? write_piece(http->wsi, &http->head, LWS_WRITE_HTTP_HEADERS)
+		    : write_piece(http->wsi, &http->body, LWS_WRITE_HTTP);
+}
+
+void http_refuse_upgrade(struct lws *wsi, const struct route *route)
+{
+	AUTO_BUFFER struct buffer response = { 0 };
+	AUTO_BUFFER struct buffer body = { 0 };
+
+	encode_refusal(&body, route);
+	if (body.size > 0 &&
+	    format_head(&response, route, route->status, JSON_TYPE, unsent_size(&body), "") == 0 &&
+	    buffer_append(&response, body.data + REPLY_HEADROOM, unsent_size(&body)) == 0)
+		(void)write_piece(wsi, &response, LWS_WRITE_HTTP_HEADERS);
+}

@@ -1,0 +1,149 @@
+#include "manager/launcher.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "common/log.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/spawn.h"
+#include "common/unix.h"
+
+static struct {
+	pid_t pid;
+	int fd;
+	struct watch *watch;
+	void (*on_exit)(void *context);
+} launcher = { .fd = -1 };
+
+/* Runs one of our programs with the strings of `arguments`, and returns its pid. */
+static pid_t start_program(const json_t *arguments, const int *fds, size_t fd_count,
+			   struct fault *fault)
+{
+	AUTO_FREE const char **argv = must_alloc((json_array_size(arguments) + 1) * sizeof(*argv));
+	const json_t *argument;
+	size_t i;
+
+	json_array_foreach(arguments, i, argument)
+		argv[i] = json_string_value(argument);
+
+	AUTO_CLOSE int program_fd = spawn_open_beside_self(argv[0], O_PATH);
+	if (program_fd < 0)
+		return fault_errno(fault, take_fd(&program_fd), "Cannot open %s", argv[0]);
+
+	pid_t pid = spawn_fork();
+	if (pid != 0)
+		return pid < 0 ? fault_errno(fault, pid, "Cannot start %s", argv[0]) : pid;
+
+	unsetenv("DESKBOX_TOKEN");
+	if (spawn_arrange(fds, fd_count, &program_fd) == 0)
+		fexecve(program_fd, (char *const *)argv, environ);
+	log_errno(-errno, "Cannot run %s", argv[0]);
+	_exit(EXIT_FAILURE);
+}
+
+static int wait_for(pid_t pid, const char *name, struct fault *fault)
+{
+	int status;
+
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return fault_errno(fault, -errno, "Cannot wait for the %s", name);
+	if (WIFSIGNALED(status))
+		return fault_set(fault, FAULT_INTERNAL, "The %s died of signal %d.", name,
+				 WTERMSIG(status));
+	return WEXITSTATUS(status) == 0 ? 0 : -ECANCELED;
+}
+
+static void append_flags(json_t *arguments, const char *name, const json_t *values)
+{
+	const json_t *value;
+	size_t i;
+
+	json_array_foreach(values, i, value)
+		json_array_append_new(arguments,
+				      json_sprintf("--%s=%s", name, json_string_value(value)));
+}
+
+int launcher_check_proxy_flags(const struct config *config, struct fault *fault)
+{
+	AUTO_JSON json_t *arguments = json_pack("[ss]", "deskbox-proxy", "--check");
+	const int fds[] = { -1, -1, STDERR_FILENO };
+
+	if (json_array_size(config->map_hosts) + json_array_size(config->allow_private) == 0)
+		return 0;
+	append_flags(arguments, "map-host", config->map_hosts);
+	append_flags(arguments, "allow-private", config->allow_private);
+
+	pid_t pid = start_program(arguments, fds, ARRAY_SIZE(fds), fault);
+	return pid < 0 ? pid : wait_for(pid, "proxy", fault);
+}
+
+int launcher_start(const struct config *config, int state_fd, struct launch_ready *ret,
+		   struct fault *fault)
+{
+	AUTO_JSON json_t *arguments = json_pack("[ss*s*]", "deskbox-launcher",
+						config->cgroup ? "--cgroup" : NULL, config->cgroup);
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return fault_errno(fault, -errno, "Cannot start the launcher");
+
+	AUTO_CLOSE int ours = pair[0];
+	const int fds[] = {
+		-1, -1,
+		STDERR_FILENO, [LAUNCHER_FD_MANAGER] = pair[1], [LAUNCHER_FD_STATE] = state_fd
+	};
+	pid_t pid = start_program(arguments, fds, ARRAY_SIZE(fds), fault);
+	close(pair[1]);
+	if (pid < 0)
+		return pid;
+
+	if (unix_receive(ours, ret, sizeof(*ret), NULL) != sizeof(*ret)) {
+		close_fd(&ours);
+		return wait_for(pid, "launcher", fault) ?: -ECANCELED;
+	}
+	launcher.pid = pid;
+	launcher.fd = take_fd(&ours);
+	return 0;
+}
+
+int launcher_start_keeper(const char *id)
+{
+	struct launch_request request = { 0 };
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+
+	AUTO_CLOSE int ours = pair[0];
+	AUTO_CLOSE int theirs = pair[1];
+	snprintf(request.id, sizeof(request.id), "%s", id);
+
+	ssize_t n = unix_send(launcher.fd, &(struct iovec){ &request, sizeof(request) }, 1, theirs);
+	return n < 0 ? (int)n : take_fd(&ours);
+}
+
+/* The launcher says nothing after it is ready, so its socket is readable only at the end. */
+static void on_hang_up(void *context, int events)
+{
+	(void)events;
+	watch_free(take_ptr(&launcher.watch));
+	launcher.on_exit(context);
+}
+
+void launcher_watch(void (*on_exit)(void *context), void *context)
+{
+	launcher.on_exit = on_exit;
+	launcher.watch = watch_new(launcher.fd, WATCH_READ, on_hang_up, context);
+}
+
+void launcher_stop(void)
+{
+	watch_free(take_ptr(&launcher.watch));
+	close_fd(&launcher.fd);
+	if (launcher.pid > 0)
+		TEMP_FAILURE_RETRY(waitpid(launcher.pid, NULL, 0));
+	launcher.pid = 0;
+}

@@ -1,0 +1,213 @@
+/*
+ * The manager: authenticates clients, checks their calls and routes them to sessions.
+ *
+ * It trusts its flags, its state directory, the launcher and the keepers. It trusts no client, and
+ * nothing that a display, a proxy or a session sends. Started as root, it opens what it needs and
+ * becomes a user of its own before it accepts a connection.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <uv.h>
+
+#include "common/log.h"
+#include "common/own.h"
+#include "common/spawn.h"
+#include "common/state.h"
+#include "manager/address.h"
+#include "manager/launcher.h"
+#include "manager/method.h"
+#include "manager/registry.h"
+#include "manager/server.h"
+#include "manager/statedir.h"
+
+#define EXIT_USAGE 2
+#define SHUTDOWN_TIMEOUT_MS 60000
+#define OPEN_FILES_MAX 65536
+
+struct manager {
+	struct config config;
+	struct statedir state;
+	struct route_policy policy;
+	char *token;
+	char *url;
+	int listener_fd;
+	int sessions_fd;
+
+	struct signal_watch *signals[3];
+	struct timer *shutdown_timer;
+	int exit_status;
+};
+
+/* A session takes up to five descriptors here, and each of its clients one or two more. */
+static void raise_open_files_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return;
+	limit.rlim_cur = limit.rlim_max < OPEN_FILES_MAX ? limit.rlim_max : OPEN_FILES_MAX;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int give_up_privileges(const struct launch_ready *user, struct fault *fault)
+{
+	int r = geteuid() == 0 ? spawn_become(user->uid, user->gid) : 0;
+
+	if (r == 0 && (chdir("/") < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0))
+		r = -errno;
+	return r < 0 ? fault_errno(fault, r, "Cannot give up root") : 0;
+}
+
+static int open_everything(struct manager *m, struct fault *fault)
+{
+	struct launch_ready user;
+
+	raise_open_files_limit();
+
+	int r = statedir_init(&m->state, m->config.state_dir, fault)
+			?: launcher_check_proxy_flags(&m->config, fault)
+			?: statedir_load_token(&m->state, &m->token, fault) ?: assets_load(fault);
+	if (r < 0)
+		return r;
+
+	m->listener_fd = address_listen(m->config.listen, &m->url, fault);
+	if (m->listener_fd < 0)
+		return m->listener_fd;
+
+	r = launcher_start(&m->config, m->state.fd, &user, fault);
+	if (r < 0)
+		return r;
+
+	m->sessions_fd = openat(m->state.fd, STATE_SESSIONS_DIR, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (m->sessions_fd < 0)
+		return fault_errno(fault, -errno, "Cannot open %s/" STATE_SESSIONS_DIR,
+				   m->state.path);
+
+	m->policy = (struct route_policy){ m->token, m->config.allow_origins };
+	return server_init(&m->policy, fault)
+		       ?: statedir_publish_url(&m->state, m->url, fault)
+		       ?: give_up_privileges(&user, fault);
+}
+
+static void on_stopped(void *context)
+{
+	(void)context;
+	loop_stop();
+}
+
+/* A second signal does not wait: the keepers finish by themselves. */
+static void on_signal(void *context)
+{
+	struct manager *m = context;
+
+	if (m->config.keep_sessions || m->shutdown_timer) {
+		loop_stop();
+		return;
+	}
+	m->shutdown_timer = timer_new(on_stopped, m);
+	timer_start(m->shutdown_timer, SHUTDOWN_TIMEOUT_MS);
+	registry_end_all(on_stopped, m);
+}
+
+/* Without root we cannot start another, so a supervisor has to start us again. */
+static void on_launcher_exit(void *context)
+{
+	struct manager *m = context;
+
+	log_line("The launcher has died. The sessions run on: start deskbox serve again.");
+	m->exit_status = EXIT_FAILURE;
+	loop_stop();
+}
+
+static void on_sessions_found(void *context)
+{
+	struct manager *m = context;
+
+	server_accept(m->listener_fd);
+	printf("deskbox: listening on %s\n", m->url);
+	fflush(stdout);
+}
+
+static void serve(struct manager *m)
+{
+	static const int numbers[ARRAY_SIZE(m->signals)] = { SIGINT, SIGTERM, SIGHUP };
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		struct sigaction inherited;
+
+		/* Under nohup, a hang-up stays ignored. */
+		sigaction(numbers[i], NULL, &inherited);
+		if (numbers[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
+			m->signals[i] = signal_watch_new(numbers[i], on_signal, m);
+	}
+	launcher_watch(on_launcher_exit, m);
+	registry_init(&m->config, take_fd(&m->sessions_fd), on_sessions_found, m);
+	loop_run();
+}
+
+static void close_everything(struct manager *m)
+{
+	registry_finish();
+	launcher_stop();
+	server_stop();
+	timer_free(m->shutdown_timer);
+	for (size_t i = 0; i < ARRAY_SIZE(m->signals); i++)
+		signal_watch_free(m->signals[i]);
+
+	/* Once for a loop_stop that may be pending, and once until every handle has closed. */
+	uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+	loop_run();
+	server_finish();
+	uv_loop_close(uv_default_loop());
+
+	statedir_finish(&m->state);
+	close_fd(&m->listener_fd);
+	close_fd(&m->sessions_fd);
+	assets_free();
+	free(m->token);
+	free(m->url);
+}
+
+static int run(struct manager *m)
+{
+	struct fault fault;
+
+	int r = open_everything(m, &fault);
+	if (r == 0)
+		serve(m);
+	else if (r != -ECANCELED)
+		log_line("%s", fault.message);
+	close_everything(m);
+	return r < 0 ? EXIT_FAILURE : m->exit_status;
+}
+
+static int print_api(void)
+{
+	AUTO_JSON json_t *api = method_describe_all();
+
+	json_dumpf(api, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+	return putchar('\n') == EOF ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	struct manager m = { .listener_fd = -1, .sessions_fd = -1 };
+	struct fault fault;
+	int status = EXIT_SUCCESS;
+
+	/* Before any other thread makes an object. */
+	json_object_seed(0);
+
+	if (config_parse(&m.config, argv + (argc > 0), &fault) < 0) {
+		log_line("%s", fault.message);
+		status = EXIT_USAGE;
+	} else if (m.config.help) {
+		config_print_help(stdout);
+	} else {
+		status = m.config.print_api ? print_api() : run(&m);
+	}
+	config_finish(&m.config);
+	return status;
+}

@@ -1,0 +1,63 @@
+/*
+ * The methods of the API. Each is declared once, in the file of its family. Validation,
+ * rpc.discover and docs/api.md all come from that declaration.
+ */
+#pragma once
+
+#include "common/buffer.h"
+#include "manager/access.h"
+#include "manager/param.h"
+#include "manager/session.h"
+
+struct call;
+
+enum method_scope {
+	SCOPE_MANAGER,
+	SCOPE_ANY_SESSION, /* Also one that has ended. */
+	SCOPE_SESSION,
+	SCOPE_SCREEN, /* A session that has one. */
+};
+
+/* A family is an array of these that ends with { 0 }. */
+struct method {
+	const char *name;
+	const char *doc;
+	unsigned int ticket_roles; /* The token may call everything. */
+	enum method_scope scope;   /* All but the first take `session`. */
+	const struct param *params;
+	const struct param *results;
+
+	/* Optional: checks what the table cannot say. It may rewrite the call for its worker. */
+	int (*prepare)(struct call *call, struct fault *fault);
+
+	/* Either the manager runs it, and ends it with call_reply or call_fail, or a worker does.
+	 */
+	void (*run)(struct call *call);
+	enum worker worker;
+
+	/* Optional: what the worker answers, if not `results`, and how that becomes `results`. */
+	const struct param *worker_results;
+	int (*finish)(const struct call *call, json_t *result, const uint8_t *tail, size_t size,
+		      struct fault *fault); /* May run on another thread. */
+};
+
+extern const struct method methods_session[];
+extern const struct method methods_screen[];
+extern const struct method methods_input[];
+extern const struct method methods_exec[];
+extern const struct method methods_file[];
+extern const struct method methods_egress[];
+
+/* `env`, as session.create and exec.run take it. */
+#define METHOD_ENV_PARAM(text)                                                                  \
+	{                                                                                       \
+		"env", PARAM_MAP, text, .max = 1024,                                            \
+					.inner = PARAM_OF(.type = PARAM_TEXT, .max = 120 * KIB) \
+	}
+int method_check_env(const json_t *params, struct fault *fault);
+
+/* Sets unknown_method and returns NULL if there is none. */
+const struct method *method_find(const char *name, struct fault *fault);
+
+/* The whole API as an OpenRPC document, which the caller owns. */
+json_t *method_describe_all(void);

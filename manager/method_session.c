@@ -1,0 +1,207 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "common/field.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "manager/create.h"
+#include "manager/describe.h"
+
+#define LIFETIME_MAX_S (30 * 24 * 3600)
+#define LABEL_NAME_MAX 128
+#define RULES_MAX 20000
+#define DESKTOP_MEMORY_MIN_MB 256
+#define DESKTOP_PIDS_MIN 256
+
+#define LABELS_PARAM(text, ...)                                                                    \
+	{                                                                                          \
+		"labels", PARAM_MAP, text,                                                         \
+			.max = 64, .inner = PARAM_OF(.type = PARAM_TEXT, .max = 1024), __VA_ARGS__ \
+	}
+
+static const struct param rule = { .type = PARAM_TEXT, .max = 1024 };
+
+static const struct param create_params[] = {
+	{ "kind", PARAM_TEXT, "A `shell` has no screen and no browser.", .fallback = "\"desktop\"",
+	  .choices = PARAM_CHOICES("desktop", "shell") },
+	{ "width", PARAM_INTEGER, "Of the screen, in pixels.", .fallback = "1280",
+	  .min = SCREEN_WIDTH_MIN, .max = SCREEN_WIDTH_MAX },
+	{ "height", PARAM_INTEGER, "Of the screen, in pixels.", .fallback = "800",
+	  .min = SCREEN_HEIGHT_MIN, .max = SCREEN_HEIGHT_MAX },
+	{ "url", PARAM_TEXT, "What the browser opens. Without it, a blank page.", .min = 1,
+	  .max = MIB },
+	{ "allow", PARAM_LIST, "Egress rules. With none there is no network.", .fallback = "[]",
+	  .max = RULES_MAX, .inner = &rule },
+	{ "deny", PARAM_LIST, "Egress rules that win over `allow`.", .fallback = "[]",
+	  .max = RULES_MAX, .inner = &rule },
+	METHOD_ENV_PARAM("Variables for commands. The browser does not get them."),
+	LABELS_PARAM("Your own notes, which `session.list` can select by.", .fallback = "{}"),
+	{ "ttl_s", PARAM_NUMBER, "Seconds until the session is destroyed.", .fallback = "3600",
+	  .min = 1, .max = LIFETIME_MAX_S },
+	{ "memory_mb", PARAM_INTEGER, "Memory in MiB, files included. A desktop needs 256.",
+	  .fallback = "4096", .min = 32, .max = 4194304 },
+	{ "disk_mb", PARAM_INTEGER, "MiB for written files. Without it, half the memory.", .min = 8,
+	  .max = 4194304 },
+	{ "cpus", PARAM_NUMBER, "How many CPUs' worth of time it may use.", .fallback = "2",
+	  .min = 0.05, .max = 1024 },
+	{ "pids", PARAM_INTEGER, "Processes and threads. A desktop needs 256.", .fallback = "2048",
+	  .min = 16, .max = 1048576 },
+	{ 0 },
+};
+
+static const struct param resources[] = {
+	{ "memory_mb", PARAM_NUMBER, "MiB.", .required = true, .may_be_null = true },
+	{ "disk_mb", PARAM_NUMBER, "MiB.", .required = true, .may_be_null = true },
+	{ "cpus", PARAM_NUMBER, "CPUs.", .required = true, .may_be_null = true },
+	{ "pids", PARAM_INTEGER, "Processes and threads.", .required = true, .may_be_null = true },
+	{ 0 },
+};
+
+static const struct param session_results[] = {
+	{ "id", PARAM_TEXT, "The session's id.", .required = true },
+	{ "kind", PARAM_TEXT, "As it was created.", .required = true },
+	{ "state", PARAM_TEXT, "`running`.", .required = true },
+	{ "warm", PARAM_BOOLEAN, "Whether it was started before it was asked for.",
+	  .required = true },
+	{ "width", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
+	{ "height", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
+	{ "expires_at", PARAM_NUMBER, "Seconds since the epoch.", .required = true,
+	  .may_be_null = true },
+	{ "limits", PARAM_OBJECT, "A limit that is not enforced is null.", .required = true,
+	  .may_be_null = true, .inner = resources },
+	{ "usage", PARAM_OBJECT, "What it uses now.", .required = true, .may_be_null = true,
+	  .inner = resources },
+	LABELS_PARAM("As it was created.", .required = true),
+	{ "watch_url", PARAM_TEXT,
+	  .doc = "The watch page with a `view` ticket. For the token only." },
+	{ "control_url", PARAM_TEXT, .doc = "The same with a `control` ticket." },
+	{ 0 },
+};
+
+static int check_label_names(const json_t *params, struct fault *fault)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(json_object_get(params, "labels"), name, value)
+		if (!*name || strlen(name) > LABEL_NAME_MAX)
+			return fault_set(
+				fault, FAULT_INVALID_PARAMS,
+				"A name in \"labels\" has 1 to %d bytes, unlike \"%.60s\".",
+				LABEL_NAME_MAX, name);
+	return 0;
+}
+
+static int create_prepare(struct call *call, struct fault *fault)
+{
+	const json_t *params = call->params;
+	bool shell = text_equal(field_text(params, "kind"), "shell");
+
+	if (shell && field_exists(params, "url"))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "A shell session has no browser to open \"url\" in.");
+	if (!shell && (field_integer(params, "memory_mb") < DESKTOP_MEMORY_MIN_MB ||
+		       field_integer(params, "pids") < DESKTOP_PIDS_MIN))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "A desktop needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
+				 DESKTOP_MEMORY_MIN_MB, DESKTOP_PIDS_MIN);
+	return method_check_env(params, fault) ?: check_label_names(params, fault);
+}
+
+static void create_run(struct call *call)
+{
+	create_session(call, describe_reply);
+}
+
+static void on_destroyed(void *call)
+{
+	call_reply(call, NULL);
+}
+
+static void destroy_run(struct call *call)
+{
+	session_end(call->session, "destroyed");
+	session_await_end(call->session, on_destroyed, call);
+}
+
+static const struct param ticket_params[] = {
+	{ "role", PARAM_TEXT, "What its holder may do.", .required = true,
+	  .choices = PARAM_CHOICES("view", "control", "agent") },
+	{ "ttl_s", PARAM_NUMBER,
+	  "Seconds until it expires. Without it, it lasts as the session does.", .min = 0.1,
+	  .max = LIFETIME_MAX_S },
+	{ 0 },
+};
+
+static void ticket_run(struct call *call)
+{
+	struct grant grant = { .role = access_ticket_role(field_text(call->params, "role")) };
+	double ttl_s = field_number(call->params, "ttl_s");
+	char nonce[2 * ACCESS_NONCE_BYTES + 1];
+
+	snprintf(grant.session, sizeof(grant.session), "%s", call->session->id);
+	if (ttl_s > 0)
+		grant.expires_ms = (int64_t)((loop_wall_time() + ttl_s) * 1000);
+	access_random_hex(ACCESS_NONCE_BYTES, nonce);
+
+	AUTO_FREE char *ticket =
+		access_ticket_make(&grant, nonce, field_text(call->session->record, "key"));
+	call_reply(call, json_pack("{ss}", "ticket", ticket));
+}
+
+static const struct param list_params[] = {
+	LABELS_PARAM("Only the sessions that have all of these."),
+	{ 0 },
+};
+
+static const struct param list_results[] = {
+	{ "sessions", PARAM_LIST, "Each as from `session.get`.", .required = true,
+	  .inner = PARAM_OF(.type = PARAM_OBJECT, .inner = session_results) },
+	{ 0 },
+};
+
+static const struct param ticket_results[] = {
+	{ "ticket", PARAM_TEXT, "Use it in place of the token.", .required = true },
+	{ 0 },
+};
+
+const struct method methods_session[] = {
+	{
+		.name = "session.create",
+		.doc = "Create a session. A desktop is ready when the browser has painted `url`.",
+		.params = create_params,
+		.results = session_results,
+		.prepare = create_prepare,
+		.run = create_run,
+	},
+	{
+		.name = "session.get",
+		.doc = "Describe a session.",
+		.ticket_roles = ROLES_ALL,
+		.scope = SCOPE_SESSION,
+		.results = session_results,
+		.run = describe_one,
+	},
+	{
+		.name = "session.list",
+		.doc = "Describe the running sessions.",
+		.params = list_params,
+		.results = list_results,
+		.run = describe_all,
+	},
+	{
+		.name = "session.destroy",
+		.doc = "End a session. It answers when nothing is left, and may be repeated.",
+		.scope = SCOPE_ANY_SESSION,
+		.run = destroy_run,
+	},
+	{
+		.name = "session.ticket",
+		.doc = "Make a credential for one session and one role.",
+		.scope = SCOPE_SESSION,
+		.params = ticket_params,
+		.results = ticket_results,
+		.run = ticket_run,
+	},
+	{ 0 },
+};

@@ -1,0 +1,232 @@
+#include "manager/registry.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "common/field.h"
+#include "common/launch.h"
+#include "common/log.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "common/unix.h"
+#include "manager/access.h"
+#include "manager/launcher.h"
+
+#define NODE_NAME "local"
+#define ID_RANDOM_BYTES 16
+#define ADOPT_TIMEOUT_MS 5000
+
+TAILQ_HEAD(session_list, session);
+
+static struct {
+	const struct config *config;
+	int sessions_fd;
+	struct session_list alive, ended;
+	size_t alive_count, ended_count;
+
+	size_t adopting;
+	bool closing;
+
+	/* For the end of registry_init, and later of registry_end_all. */
+	loop_fn *on_done;
+	void *context;
+} registry = { .sessions_fd = -1 };
+
+static void report_done(void)
+{
+	loop_fn *on_done = take_ptr(&registry.on_done);
+
+	if (on_done)
+		on_done(registry.context);
+}
+
+static void forget_oldest_ended(void)
+{
+	struct session *oldest = TAILQ_FIRST(&registry.ended);
+
+	TAILQ_REMOVE(&registry.ended, oldest, link);
+	registry.ended_count--;
+	session_release(oldest);
+}
+
+static void on_session_ended(void *context)
+{
+	struct session *session = context;
+
+	TAILQ_REMOVE(&registry.alive, session, link);
+	registry.alive_count--;
+
+	if (session->record) {
+		log_line("%s: %s", session->id, session->end_reason);
+		TAILQ_INSERT_TAIL(&registry.ended, session, link);
+		if (++registry.ended_count > REGISTRY_ENDED_MAX)
+			forget_oldest_ended();
+	} else {
+		session_release(session);
+	}
+	if (registry.closing && registry.alive_count == 0)
+		report_done();
+}
+
+/* Takes keeper_fd. */
+static struct session *add_session(const char *id, int keeper_fd)
+{
+	struct session *session = session_new(id, keeper_fd, registry.sessions_fd);
+	if (!session)
+		return NULL;
+
+	TAILQ_INSERT_TAIL(&registry.alive, session, link);
+	registry.alive_count++;
+	session_await_end(session, on_session_ended, session);
+	return session;
+}
+
+void registry_publish(struct session *session, json_t *record)
+{
+	session->record = json_incref(record);
+	if (session->state == SESSION_STARTING)
+		session->state = SESSION_RUNNING;
+}
+
+static void adoption_done(void)
+{
+	if (--registry.adopting == 0 && !registry.closing)
+		report_done();
+}
+
+static void on_described(struct peer_answer *answer, void *context)
+{
+	struct session *session = context;
+	json_t *record = json_object_get(answer->result, "record");
+
+	/* One that was never committed is already removing itself. */
+	if (field_is_true(answer->result, "committed") && field_text(record, "key"))
+		registry_publish(session, record);
+	else
+		session_disconnect(session, "abandoned");
+	if (answer->fault)
+		log_line("%s: left alone: %s", session->id, answer->fault->message);
+	session_release(session);
+	adoption_done();
+}
+
+static void adopt(const char *id)
+{
+	AUTO_FREE char *path = must_format("%s/keeper", id);
+	int fd = unix_connect(registry.sessions_fd, path);
+	struct session *session = fd < 0 ? NULL : add_session(id, fd);
+
+	if (!session)
+		return;
+	registry.adopting++;
+	peer_ask(session->workers[WORKER_KEEPER], &(struct peer_request){
+							  .method = "keeper.describe",
+							  .on_answer = on_described,
+							  .context = session_hold(session),
+							  .timeout_ms = ADOPT_TIMEOUT_MS,
+						  });
+}
+
+void registry_init(const struct config *config, int sessions_fd, loop_fn *on_ready, void *context)
+{
+	struct dirent **entries = NULL;
+
+	registry.config = config;
+	registry.sessions_fd = sessions_fd;
+	registry.on_done = on_ready;
+	registry.context = context;
+	TAILQ_INIT(&registry.alive);
+	TAILQ_INIT(&registry.ended);
+
+	registry.adopting = 1;
+	int count = scandirat(sessions_fd, ".", &entries, NULL, NULL);
+	if (count < 0)
+		log_errno(-errno, "Cannot look for running sessions");
+	for (int i = 0; i < count; i++) {
+		if (launch_id_is_valid(entries[i]->d_name))
+			adopt(entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	adoption_done();
+}
+
+void registry_finish(void)
+{
+	registry.on_done = NULL;
+	while (registry.alive_count > 0)
+		session_disconnect(TAILQ_FIRST(&registry.alive), "left running");
+	while (registry.ended_count > 0)
+		forget_oldest_ended();
+	close_fd(&registry.sessions_fd);
+}
+
+const struct config *registry_config(void)
+{
+	return registry.config;
+}
+
+int registry_launch(struct session **ret, struct fault *fault)
+{
+	char random[2 * ID_RANDOM_BYTES + 1];
+	char id[SESSION_ID_SIZE];
+
+	if (registry.closing)
+		return fault_set(fault, FAULT_CAPACITY, "The manager is shutting down.");
+	if (registry.alive_count >= registry.config->max_sessions)
+		return fault_set(fault, FAULT_CAPACITY,
+				 "The manager is at its limit of %zu sessions; destroy one first.",
+				 registry.config->max_sessions);
+
+	access_random_hex(ID_RANDOM_BYTES, random);
+	snprintf(id, sizeof(id), NODE_NAME "-%s", random);
+
+	int fd = launcher_start_keeper(id);
+	if (fd == -EAGAIN)
+		return fault_set(fault, FAULT_CAPACITY,
+				 "Too many sessions are starting at once; try again shortly.");
+
+	struct session *session = fd < 0 ? NULL : add_session(id, fd);
+	if (!session)
+		return fault_errno(fault, fd < 0 ? fd : -ENOMEM, "Cannot start a session");
+	*ret = session;
+	return 0;
+}
+
+struct session *registry_find(const char *id, struct fault *fault)
+{
+	struct session *session;
+
+	TAILQ_FOREACH(session, &registry.alive, link)
+		if (session->record && text_equal(session->id, id))
+			return session;
+	TAILQ_FOREACH(session, &registry.ended, link)
+		if (text_equal(session->id, id))
+			return session;
+
+	fault_format(fault, FAULT_NOT_FOUND,
+		     "There is no session \"%.80s\"; session.list shows those that exist.", id);
+	return NULL;
+}
+
+struct session *registry_next(struct session *previous)
+{
+	struct session *next = previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(&registry.alive);
+
+	while (next && next->state != SESSION_RUNNING)
+		next = TAILQ_NEXT(next, link);
+	return next;
+}
+
+void registry_end_all(loop_fn *on_empty, void *context)
+{
+	struct session *session;
+
+	registry.closing = true;
+	registry.on_done = on_empty;
+	registry.context = context;
+	TAILQ_FOREACH(session, &registry.alive, link)
+		session_end(session, "shutdown");
+	if (registry.alive_count == 0)
+		report_done();
+}

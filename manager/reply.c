@@ -1,0 +1,70 @@
+#include "manager/reply.h"
+
+#include <string.h>
+
+#include "common/base64.h"
+#include "common/frame.h"
+#include "common/limits.h"
+#include "common/own.h"
+#include "common/text.h"
+
+#define PARSE_ERROR_CODE (-32700)
+
+int reply_begin(struct buffer *out)
+{
+	static const uint8_t headroom[REPLY_HEADROOM];
+
+	return buffer_append(out, headroom, sizeof(headroom));
+}
+
+static int encode(struct buffer *out, const struct request *request, const char *member,
+		  json_t *value)
+{
+	AUTO_JSON json_t *envelope =
+		json_pack("{ss sO? sO}", "jsonrpc", "2.0", "id", request->id, member, value);
+
+	if (!envelope || reply_begin(out) < 0)
+		return -ENOMEM;
+	return request->binary ? frame_append_head(out, envelope)
+			       : frame_append_json(out, envelope);
+}
+
+/* Reopens the result, which the text ends with, since jansson would be twenty times slower. */
+static int splice_base64(struct buffer *out, bool has_members, const uint8_t *data, size_t size)
+{
+	out->size -= strlen("}}");
+	if (buffer_append_text(out, has_members ? ",\"data\":\"" : "\"data\":\"") < 0 ||
+	    base64_encode(out, data, size) < 0)
+		return -ENOMEM;
+	return buffer_append_text(out, "\"}}");
+}
+
+int reply_encode_result(struct buffer *out, const struct request *request, json_t *result,
+			bool has_data, const uint8_t *data, size_t size, struct fault *fault)
+{
+	int r = encode(out, request, "result", result);
+
+	if (r == 0 && has_data)
+		r = request->binary ? buffer_append(out, data, size)
+				    : splice_base64(out, json_object_size(result) > 0, data, size);
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot write the answer");
+	if (out->size - REPLY_HEADROOM > MESSAGE_MAX)
+		return fault_set(
+			fault, FAULT_TOO_LARGE,
+			"The answer would be larger than the limit of %zu MiB; ask for less.",
+			MESSAGE_MAX / MIB);
+	return 0;
+}
+
+int reply_encode_error(struct buffer *out, const struct request *request, const struct fault *fault,
+		       const char *reason)
+{
+	int code = request->not_json ? PARSE_ERROR_CODE : fault_kind_code(fault->kind);
+	AUTO_JSON json_t *error =
+		json_pack("{si so s{ss ss*}}", "code", code, "message",
+			  text_to_json(fault->message, strlen(fault->message)), "data", "kind",
+			  fault_kind_name(fault->kind), "reason", reason);
+
+	return encode(out, request, "error", error);
+}

@@ -1,0 +1,21 @@
+/* Writing one JSON-RPC answer. No I/O and no shared state, so it may run on any thread. */
+#pragma once
+
+#include "manager/request.h"
+
+/* Every message to a client starts with this much room, where its transport puts a header. */
+#define REPLY_HEADROOM 16
+
+/* Makes an empty buffer into an empty message. */
+int reply_begin(struct buffer *out);
+
+/*
+ * With has_data, data goes in the tail or as base64, as the request came. Past MESSAGE_MAX it sets
+ * too_large.
+ */
+int reply_encode_result(struct buffer *out, const struct request *request, json_t *result,
+			bool has_data, const uint8_t *data, size_t size, struct fault *fault);
+
+/* reason, for a session that has ended, may be NULL. */
+int reply_encode_error(struct buffer *out, const struct request *request, const struct fault *fault,
+		       const char *reason);

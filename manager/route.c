@@ -1,0 +1,192 @@
+#include "manager/route.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/field.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "manager/registry.h"
+
+#define SESSIONS_PREFIX "/v1/sessions/"
+#define STATIC_PREFIX "/static/"
+
+static const struct target {
+	const char *path;
+	bool of_session; /* The path follows /v1/sessions/ID. */
+	enum route_kind kind;
+	unsigned int verbs;
+	const char *usage;
+	const char *asset;
+} targets[] = {
+	{ "/v1/rpc", false, ROUTE_RPC, VERB_POST | VERB_UPGRADE, "POST or a WebSocket", NULL },
+	{ "/rpc", true, ROUTE_RPC, VERB_POST | VERB_UPGRADE, "POST or a WebSocket", NULL },
+	{ "/vnc", true, ROUTE_VNC, VERB_UPGRADE, "a WebSocket", NULL },
+	{ "/watch", true, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", "watch.html" },
+	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", NULL },
+	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
+	{ "/readyz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
+};
+
+/* Any port will do, since a tunnel changes it. The name is what DNS rebinding cannot forge. */
+static bool host_is(const char *header, const char *name)
+{
+	size_t length = strlen(name);
+	long long port;
+
+	if (strncasecmp(header, name, length) != 0)
+		return false;
+	return !header[length] ||
+	       (header[length] == ':' &&
+		text_parse_integer(header + length + 1, 1, UINT16_MAX, &port) == 0);
+}
+
+static int check_host(const struct route_request *request, struct route *route)
+{
+	const char *names[] = { "localhost", "127.0.0.1", "[::1]", request->local_host };
+
+	for (size_t i = 0; request->host && i < ARRAY_SIZE(names); i++) {
+		if (host_is(request->host, names[i])) {
+			snprintf(route->base_url, sizeof(route->base_url), "http://%s",
+				 request->host);
+			return 0;
+		}
+	}
+	return route_refuse(route, 403, FAULT_FORBIDDEN,
+			    "The Host header does not name this manager; use its address.");
+}
+
+static int check_origin(const struct route_policy *policy, const char *origin, struct route *route)
+{
+	const json_t *allowed;
+	size_t i;
+
+	json_array_foreach(policy->allow_origins, i, allowed)
+		if (text_equal(origin, json_string_value(allowed)))
+			route->shared_origin = json_string_value(allowed);
+	if (!origin || route->shared_origin || strcasecmp(origin, route->base_url) == 0)
+		return 0;
+	return route_refuse(route, 403, FAULT_FORBIDDEN,
+			    "Pages of that Origin may not connect; see --allow-origin.");
+}
+
+static const struct target *find_target(const char *path, struct route *route)
+{
+	const char *id = text_after(path, SESSIONS_PREFIX);
+	const char *asset = text_after(path, STATIC_PREFIX);
+
+	if (id) {
+		path = strchrnul(id, '/');
+		if (path == id || path - id >= SESSION_ID_SIZE)
+			return NULL;
+		memcpy(route->session_id, id, (size_t)(path - id));
+	}
+
+	for (const struct target *t = targets; t < targets + ARRAY_SIZE(targets); t++) {
+		if (t->of_session != (id != NULL) ||
+		    !text_equal(t->path, asset ? STATIC_PREFIX : path))
+			continue;
+		if (t->kind == ROUTE_ASSET && !(route->asset = assets_find(t->asset ?: asset)))
+			return NULL;
+		return t;
+	}
+	return NULL;
+}
+
+static bool verify_ticket(const char *ticket, struct grant *ret)
+{
+	struct grant claims;
+	struct fault ignored;
+
+	if (access_ticket_parse(ticket, &claims) < 0 || access_has_expired(&claims))
+		return false;
+
+	const struct session *session = registry_find(claims.session, &ignored);
+	if (!session || !access_ticket_is_signed(ticket, field_text(session->record, "key")))
+		return false;
+	*ret = claims;
+	return true;
+}
+
+/* Returns NULL for another scheme. */
+static const char *bearer_of(const char *authorization)
+{
+	static const char scheme[] = "Bearer ";
+
+	if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+		return NULL;
+	authorization += strlen(scheme);
+	return authorization + strspn(authorization, " ");
+}
+
+static int authenticate(const struct route_policy *policy, const struct route_request *request,
+			struct route *route)
+{
+	const char *bearer = bearer_of(request->authorization);
+	const char *ticket = bearer ?: request->ticket;
+
+	if (bearer && access_secrets_equal(bearer, policy->token)) {
+		route->grant.role = ROLE_TOKEN;
+		return 0;
+	}
+	if (!ticket)
+		return route_refuse(route, 401, FAULT_FORBIDDEN,
+				    "Send the token or a ticket as \"Authorization: Bearer ...\".");
+	if (!verify_ticket(ticket, &route->grant))
+		return route_refuse(route, 401, FAULT_FORBIDDEN, "%s",
+				    bearer ? "The token or ticket is wrong, or has expired."
+					   : "The ticket is wrong, or has expired. The token "
+					     "itself never goes in a URL.");
+	if (route->session_id[0] && !text_equal(route->session_id, route->grant.session))
+		return route_refuse(route, 403, FAULT_FORBIDDEN,
+				    "The ticket is for another session.");
+	return 0;
+}
+
+/* A WebSocket that is not JSON-RPC has no other way to say what is wrong. */
+static void check_screen(struct route *route)
+{
+	const struct session *session = registry_find(route->session_id, &route->fault);
+
+	if (!session)
+		route->status = 404;
+	else if (session_check_alive(session, &route->fault) < 0)
+		route->status = 410;
+	else if (session_check_screen(session, &route->fault) < 0)
+		route->status = 409;
+	if (route->status != 0)
+		route->kind = ROUTE_REFUSED;
+}
+
+static int decide(const struct route_policy *policy, const struct route_request *request,
+		  struct route *route)
+{
+	if (check_host(request, route) < 0 || check_origin(policy, request->origin, route) < 0)
+		return -EINVAL;
+
+	const struct target *target = find_target(request->path, route);
+	if (!target)
+		return route_refuse(route, 404, FAULT_NOT_FOUND,
+				    "There is nothing at this path; the API is at /v1/rpc.");
+	if (request->verb == VERB_OPTIONS) {
+		route->kind = ROUTE_PREFLIGHT;
+		return 0;
+	}
+	if (target->kind >= ROUTE_RPC && authenticate(policy, request, route) < 0)
+		return -EINVAL;
+	if (!(target->verbs & request->verb))
+		return route_refuse(route, 405, FAULT_INVALID_REQUEST, "This path takes %s.",
+				    target->usage);
+
+	route->kind = target->kind;
+	if (route->kind == ROUTE_VNC)
+		check_screen(route);
+	return 0;
+}
+
+void route_decide(const struct route_policy *policy, const struct route_request *request,
+		  struct route *ret)
+{
+	*ret = (struct route){ .kind = ROUTE_REFUSED };
+	(void)decide(policy, request, ret);
+}

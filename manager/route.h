@@ -1,0 +1,67 @@
+/* Deciding what an HTTP request is for, and whether it may have it. This does no I/O. */
+#pragma once
+
+#include <jansson.h>
+
+#include "manager/access.h"
+#include "manager/assets.h"
+
+#define ROUTE_HOST_SIZE 256
+#define ROUTE_URL_SIZE (ROUTE_HOST_SIZE + 16)
+
+enum route_kind {
+	ROUTE_REFUSED,
+	ROUTE_PREFLIGHT,
+	ROUTE_HEALTH,
+	ROUTE_ASSET,
+	ROUTE_RPC,
+	ROUTE_VNC,
+};
+
+enum route_verb {
+	VERB_OTHER = 0,
+	VERB_GET = 1 << 0,
+	VERB_HEAD = 1 << 1,
+	VERB_POST = 1 << 2,
+	VERB_OPTIONS = 1 << 3,
+	VERB_UPGRADE = 1 << 4, /* To a WebSocket. */
+};
+
+/* What the operator chose. */
+struct route_policy {
+	const char *token;
+	const json_t *allow_origins;
+};
+
+/* A header that was not sent is NULL. */
+struct route_request {
+	enum route_verb verb;
+	const char *path;
+	const char *ticket; /* From the query. */
+	const char *host;
+	const char *origin;
+	const char *authorization;
+	const char *local_host; /* The address that the connection came to, as a URL has it. */
+};
+
+struct route {
+	enum route_kind kind;
+
+	/* For ROUTE_REFUSED. */
+	int status;
+	struct fault fault;
+
+	const struct asset *asset;
+	struct grant grant;
+	char session_id[SESSION_ID_SIZE]; /* Empty if the path names none. */
+	char base_url[ROUTE_URL_SIZE];
+	const char *shared_origin; /* The Origin, if it is one of allow_origins. */
+};
+
+void route_decide(const struct route_policy *policy, const struct route_request *request,
+		  struct route *ret);
+
+/* Turns a route into a refusal, and gives -EINVAL. */
+#define route_refuse(route, http_status, fault_kind, ...)                \
+	((route)->kind = ROUTE_REFUSED, (route)->status = (http_status), \
+	 fault_set(&(route)->fault, fault_kind, __VA_ARGS__))

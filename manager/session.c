@@ -1,0 +1,178 @@
+#include "manager/session.h"
+
+#include <stdio.h>
+
+#include "common/field.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "common/unix.h"
+
+/* jansson would take 20 ms of the loop over this much. */
+#define UNTRUSTED_JSON_MAX MIB
+#define PROXY_JSON_MAX (8 * MIB)
+
+struct session_waiter {
+	STAILQ_ENTRY(session_waiter) link;
+	loop_fn *on_ended;
+	void *context;
+};
+
+static const struct {
+	const char *socket;
+	const char *name;
+	size_t json_max;
+} workers[WORKER_COUNT] = {
+	[WORKER_KEEPER] = { "keeper", "session's keeper", 0 },
+	[WORKER_DISPLAY] = { "display", "session's display", UNTRUSTED_JSON_MAX },
+	[WORKER_PROXY] = { "proxy", "session's proxy", PROXY_JSON_MAX },
+	[WORKER_GUEST] = { "guest", "session's guest", UNTRUSTED_JSON_MAX },
+	[WORKER_PAGE] = { "page", "session's page worker", UNTRUSTED_JSON_MAX },
+};
+
+static void mark_ending(struct session *session, const char *reason)
+{
+	if (session->state >= SESSION_ENDING)
+		return;
+	session->state = SESSION_ENDING;
+	session->end_reason = must_strdup(reason);
+}
+
+void session_disconnect(struct session *session, const char *reason)
+{
+	if (session->state == SESSION_ENDED)
+		return;
+	mark_ending(session_hold(session), reason);
+	session->state = SESSION_ENDED;
+
+	for (enum worker worker = 0; worker < WORKER_COUNT; worker++)
+		peer_free(take_ptr(&session->workers[worker]));
+
+	while (!STAILQ_EMPTY(&session->waiters)) {
+		AUTO_FREE struct session_waiter *waiter = STAILQ_FIRST(&session->waiters);
+
+		STAILQ_REMOVE_HEAD(&session->waiters, link);
+		waiter->on_ended(waiter->context);
+	}
+	session_release(session);
+}
+
+static void on_ended(struct peer_call *call, void *session)
+{
+	mark_ending(session, field_text(call->params, "reason") ?: "crashed");
+	peer_reply(call, NULL);
+}
+
+static void on_keeper_gone(struct peer *peer, void *session)
+{
+	(void)peer;
+	session_disconnect(session, "crashed");
+}
+
+struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
+{
+	static const struct peer_method keeper_methods[] = { { "ended", on_ended }, { 0 } };
+	AUTO_FREE struct session *session = must_alloc(sizeof(*session));
+	const struct peer_options options = {
+		.name = workers[WORKER_KEEPER].name,
+		.methods = keeper_methods,
+		.context = session,
+		.on_close = on_keeper_gone,
+	};
+
+	snprintf(session->id, sizeof(session->id), "%s", id);
+	session->references = 1;
+	session->sessions_fd = sessions_fd;
+	STAILQ_INIT(&session->waiters);
+	session->workers[WORKER_KEEPER] = peer_new(keeper_fd, &options);
+	return session->workers[WORKER_KEEPER] ? take_ptr(&session) : NULL;
+}
+
+struct session *session_hold(struct session *session)
+{
+	session->references++;
+	return session;
+}
+
+void session_release(struct session *session)
+{
+	if (!session || --session->references > 0)
+		return;
+	json_decref(session->record);
+	free(session->end_reason);
+	free(session);
+}
+
+/* The keeper holds the listening sockets, so this works also while a worker restarts. */
+static int connect_worker(struct session *session, enum worker worker)
+{
+	AUTO_FREE char *path = must_format("%s/%s", session->id, workers[worker].socket);
+	const struct peer_options options = {
+		.name = workers[worker].name,
+		.json_max = workers[worker].json_max,
+	};
+
+	int fd = unix_connect(session->sessions_fd, path);
+	if (fd < 0)
+		return fd;
+
+	peer_free(session->workers[worker]);
+	session->workers[worker] = peer_new(fd, &options);
+	return session->workers[worker] ? 0 : -ENOMEM;
+}
+
+int session_ask(struct session *session, enum worker worker, const struct peer_request *request,
+		struct fault *fault)
+{
+	const struct peer *peer = session->workers[worker];
+
+	int r = session_check_alive(session, fault);
+	if (r == 0 && worker != WORKER_KEEPER && !(peer && peer_is_open(peer))) {
+		r = connect_worker(session, worker);
+		if (r < 0)
+			fault_errno(fault, r, "Cannot reach the %s", workers[worker].name);
+	}
+	if (r < 0) {
+		json_decref(request->params);
+		return r;
+	}
+	peer_ask(session->workers[worker], request);
+	return 0;
+}
+
+void session_end(struct session *session, const char *reason)
+{
+	if (session->state >= SESSION_ENDING)
+		return;
+	mark_ending(session, reason);
+	peer_notify(session->workers[WORKER_KEEPER], "keeper.end",
+		    json_pack("{ss}", "reason", reason));
+}
+
+void session_await_end(struct session *session, loop_fn *on_end, void *context)
+{
+	if (session->state == SESSION_ENDED) {
+		on_end(context);
+		return;
+	}
+
+	struct session_waiter *waiter = must_alloc(sizeof(*waiter));
+	*waiter = (struct session_waiter){ .on_ended = on_end, .context = context };
+	STAILQ_INSERT_TAIL(&session->waiters, waiter, link);
+}
+
+int session_check_alive(const struct session *session, struct fault *fault)
+{
+	if (session->state < SESSION_ENDING)
+		return 0;
+	return fault_set(fault, FAULT_SESSION_ENDED,
+			 "The session %s has ended (%s); create a new one.", session->id,
+			 session->end_reason);
+}
+
+int session_check_screen(const struct session *session, struct fault *fault)
+{
+	if (!text_equal(field_text(session->record, "kind"), "shell"))
+		return 0;
+	return fault_set(fault, FAULT_UNSUPPORTED,
+			 "A shell session has no screen; create one of the kind \"desktop\".");
+}

@@ -1,0 +1,74 @@
+/*
+ * The manager's view of one session: connections to its processes, and a copy of the record that
+ * its keeper holds. Nothing here is lost with the manager.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "common/limits.h"
+#include "common/loop.h"
+#include "common/peer.h"
+
+/* How long one of our processes may take over a call that has nothing to wait for. */
+#define WORKER_TIMEOUT_MS 30000
+
+enum worker {
+	WORKER_KEEPER,
+	WORKER_DISPLAY,
+	WORKER_PROXY,
+	WORKER_GUEST,
+	WORKER_PAGE,
+	WORKER_COUNT,
+};
+
+enum session_state {
+	SESSION_STARTING, /* No client can see it yet. */
+	SESSION_RUNNING,
+	SESSION_ENDING,
+	SESSION_ENDED, /* Its keeper has gone. */
+};
+
+struct session {
+	TAILQ_ENTRY(session) link; /* The registry's. */
+	unsigned int references;
+
+	char id[SESSION_ID_SIZE];
+	enum session_state state;
+	char *end_reason;
+
+	/* `kind`, `key`, `labels`, and with a screen `width` and `height`. NULL while starting. */
+	json_t *record;
+
+	int sessions_fd;
+	struct peer *workers[WORKER_COUNT];
+	STAILQ_HEAD(, session_waiter) waiters;
+
+	/* How long the input that the display has been sent may take, since it runs in order. */
+	uint64_t input_backlog_ms;
+};
+
+/* Takes keeper_fd, and borrows sessions_fd. Returns NULL if the socket cannot be watched. */
+struct session *session_new(const char *id, int keeper_fd, int sessions_fd);
+struct session *session_hold(struct session *session);
+void session_release(struct session *session);
+
+/* As peer_ask, but if the worker cannot be reached it fails at once, and on_answer is not called.
+ */
+int session_ask(struct session *session, enum worker worker, const struct peer_request *request,
+		struct fault *fault);
+
+/* Asks the keeper to remove the session. The first reason stands. */
+void session_end(struct session *session, const char *reason);
+
+/* Hangs up on all its processes and counts it as ended, though it may run on. */
+void session_disconnect(struct session *session, const char *reason);
+
+/* Calls on_end once the keeper has gone, which may be at once. */
+void session_await_end(struct session *session, loop_fn *on_end, void *context);
+
+/* Sets session_ended, with the reason, unless the session is starting or running. */
+int session_check_alive(const struct session *session, struct fault *fault);
+
+/* Sets unsupported if the session has no screen. */
+int session_check_screen(const struct session *session, struct fault *fault);

@@ -1,0 +1,23 @@
+/* The state directory: claiming it, and the files in it that local clients read. */
+#pragma once
+
+#include "common/fault.h"
+
+struct statedir {
+	const char *path;
+	int fd;
+	int lock_fd;
+	int url_fd;
+};
+
+/* Makes it if it is missing, and locks it. Call statedir_finish whether or not this succeeds. */
+int statedir_init(struct statedir *state, const char *path, struct fault *fault);
+
+/* Withdraws the URL and lets go of the lock. */
+void statedir_finish(struct statedir *state);
+
+/* $DESKBOX_TOKEN, else the stored token, else a new one that is then stored. Free *ret_token. */
+int statedir_load_token(const struct statedir *state, char **ret_token, struct fault *fault);
+
+/* Tells local clients where the manager listens. */
+int statedir_publish_url(struct statedir *state, const char *url, struct fault *fault);

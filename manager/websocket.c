@@ -1,0 +1,183 @@
+#include "manager/websocket.h"
+
+#include <string.h>
+#include <sys/queue.h>
+
+#include "common/loop.h"
+#include "common/own.h"
+#include "manager/reply.h"
+#include "manager/server.h"
+
+#define CLOSE_TIMEOUT_S 5
+
+_Static_assert(REPLY_HEADROOM >= LWS_PRE, "libwebsockets puts a frame's header before it");
+
+struct queued {
+	STAILQ_ENTRY(queued) link;
+	struct buffer message; /* REPLY_HEADROOM, and then what is still to be sent. */
+	bool binary;
+	bool begun;
+};
+
+struct websocket {
+	struct lws *wsi;
+	const struct websocket_service *service;
+	void *context;
+	struct timer *expiry;
+
+	STAILQ_HEAD(, queued) queue;
+	size_t queued_size;
+
+	bool paused; /* By the service. */
+	bool reading;
+	enum lws_close_status close_status;
+	const char *close_reason; /* Set once it is closing. */
+};
+
+static void update_reading(struct websocket *websocket)
+{
+	bool reading = !websocket->paused && websocket->queued_size <= WEBSOCKET_QUEUE_HIGH;
+
+	if (reading != websocket->reading)
+		lws_rx_flow_control(websocket->wsi, reading);
+	websocket->reading = reading;
+}
+
+void websocket_pause(struct websocket *websocket, bool paused)
+{
+	websocket->paused = paused;
+	update_reading(websocket);
+}
+
+size_t websocket_queued_size(const struct websocket *websocket)
+{
+	return websocket->queued_size;
+}
+
+void websocket_close(struct websocket *websocket, enum lws_close_status status, const char *reason)
+{
+	if (websocket->close_reason)
+		return;
+	websocket->close_status = status;
+	websocket->close_reason = reason;
+	lws_callback_on_writable(websocket->wsi);
+	server_close_after(websocket->wsi, CLOSE_TIMEOUT_S);
+}
+
+void websocket_send(struct websocket *websocket, struct buffer *message, bool binary)
+{
+	if (websocket->queued_size + message->size > WEBSOCKET_QUEUE_MAX)
+		websocket_close(websocket, LWS_CLOSE_STATUS_POLICY_VIOLATION, "not reading");
+	if (websocket->close_reason) {
+		buffer_finish(message);
+		return;
+	}
+
+	struct queued *queued = must_alloc(sizeof(*queued));
+	queued->message = buffer_take(message);
+	queued->binary = binary;
+	STAILQ_INSERT_TAIL(&websocket->queue, queued, link);
+	websocket->queued_size += queued->message.size;
+	update_reading(websocket);
+	lws_callback_on_writable(websocket->wsi);
+}
+
+static void drop_first(struct websocket *websocket)
+{
+	AUTO_FREE struct queued *queued = STAILQ_FIRST(&websocket->queue);
+
+	STAILQ_REMOVE_HEAD(&websocket->queue, link);
+	websocket->queued_size -= queued->message.size;
+	buffer_finish(&queued->message);
+}
+
+/* In pieces, because libwebsockets copies whatever the socket does not take. */
+static int write_piece(struct websocket *websocket, struct queued *queued)
+{
+	size_t rest = queued->message.size - REPLY_HEADROOM;
+	size_t size = rest < SERVER_PIECE_SIZE ? rest : SERVER_PIECE_SIZE;
+	int flags = lws_write_ws_flags(queued->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT,
+				       !queued->begun, size == rest);
+
+	if (lws_write(websocket->wsi, queued->message.data + REPLY_HEADROOM, size,
+		      (enum lws_write_protocol)flags) < 0)
+		return -1;
+
+	queued->begun = true;
+	buffer_consume(&queued->message, size);
+	websocket->queued_size -= size;
+	if (size == rest)
+		drop_first(websocket);
+	return 0;
+}
+
+int websocket_on_writable(struct websocket *websocket)
+{
+	const char *reason = websocket->close_reason;
+
+	if (STAILQ_EMPTY(&websocket->queue)) {
+		if (reason)
+			lws_close_reason(websocket->wsi, websocket->close_status, (uint8_t *)reason,
+					 strlen(reason));
+		return reason ? -1 : 0;
+	}
+	if (write_piece(websocket, STAILQ_FIRST(&websocket->queue)) < 0)
+		return -1;
+
+	update_reading(websocket);
+	if (!STAILQ_EMPTY(&websocket->queue) || reason)
+		lws_callback_on_writable(websocket->wsi);
+	else if (websocket->service->on_drained)
+		websocket->service->on_drained(websocket->context);
+	return 0;
+}
+
+int websocket_on_receive(struct websocket *websocket, const void *data, size_t size)
+{
+	struct lws *wsi = websocket->wsi;
+
+	if (!websocket->close_reason)
+		websocket->service->on_piece(websocket->context, data, size,
+					     lws_frame_is_binary(wsi), lws_is_final_fragment(wsi));
+	return 0;
+}
+
+static void on_expiry(void *websocket)
+{
+	websocket_close(websocket, LWS_CLOSE_STATUS_POLICY_VIOLATION, "the ticket has expired");
+}
+
+struct websocket *websocket_new(struct lws *wsi, const struct websocket_service *service,
+				const struct route *route)
+{
+	struct websocket *websocket = must_alloc(sizeof(*websocket));
+
+	websocket->wsi = wsi;
+	websocket->service = service;
+	websocket->reading = true;
+	STAILQ_INIT(&websocket->queue);
+
+	if (route->grant.expires_ms != 0) {
+		double left_ms = (double)route->grant.expires_ms - loop_wall_time() * 1000;
+
+		websocket->expiry = timer_new(on_expiry, websocket);
+		timer_start(websocket->expiry, left_ms > 0 ? (uint64_t)left_ms : 0);
+	}
+
+	websocket->context = service->open(websocket, route);
+	if (!websocket->context)
+		websocket_close(websocket, LWS_CLOSE_STATUS_UNEXPECTED_CONDITION, "not available");
+	return websocket;
+}
+
+void websocket_free(struct websocket *websocket)
+{
+	if (!websocket)
+		return;
+	if (websocket->context)
+		websocket->service->close(websocket->context);
+	while (!STAILQ_EMPTY(&websocket->queue))
+		drop_first(websocket);
+	timer_free(websocket->expiry);
+	free(websocket);
+}

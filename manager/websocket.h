@@ -1,0 +1,47 @@
+/* An open WebSocket: its queue of messages and its flow control, whatever it carries. */
+#pragma once
+
+#include <libwebsockets.h>
+#include <stdbool.h>
+
+#include "manager/route.h"
+
+/* While more than this waits for the client, nothing is read from it. */
+#define WEBSOCKET_QUEUE_HIGH (4 * MIB)
+
+/* Past this the client is dropped. */
+#define WEBSOCKET_QUEUE_MAX (4 * MESSAGE_MAX)
+
+struct websocket;
+
+/* What is spoken over it. */
+struct websocket_service {
+	/* Returns the context for the others, or NULL to close. */
+	void *(*open)(struct websocket *websocket, const struct route *route);
+
+	/* A message comes in any number of pieces. */
+	void (*on_piece)(void *context, const uint8_t *data, size_t size, bool binary, bool last);
+
+	/* Optional: the queue has emptied. */
+	void (*on_drained)(void *context);
+
+	void (*close)(void *context);
+};
+
+extern const struct websocket_service websocket_rpc;
+extern const struct websocket_service websocket_vnc;
+
+/* For services. Takes message, which has REPLY_HEADROOM. */
+void websocket_send(struct websocket *websocket, struct buffer *message, bool binary);
+void websocket_pause(struct websocket *websocket, bool paused);
+size_t websocket_queued_size(const struct websocket *websocket);
+
+/* Closes it once the queue has been sent. The caller keeps reason alive. */
+void websocket_close(struct websocket *websocket, enum lws_close_status status, const char *reason);
+
+/* For the server. Those that return int return -1 to close the connection. */
+struct websocket *websocket_new(struct lws *wsi, const struct websocket_service *service,
+				const struct route *route);
+void websocket_free(struct websocket *websocket);
+int websocket_on_receive(struct websocket *websocket, const void *data, size_t size);
+int websocket_on_writable(struct websocket *websocket);
