@@ -1,0 +1,97 @@
+#include "session/broker.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "common/field.h"
+#include "common/file.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "common/unix.h"
+#include "session/network.h"
+#include "session/session.h"
+
+#define X_SOCKET "tmp/.X11-unix/X0"
+#define RESOLVER_FILE_MAX (16 * MIB)
+
+/* The session controls every part of the path, and we may be root. */
+static int connect_inside(int root_fd, const char *path)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_MAGICLINKS,
+	};
+
+	AUTO_CLOSE int path_fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	return path_fd < 0 ? -errno : unix_connect_opened(path_fd);
+}
+
+static void on_x_connect(struct peer_call *call, void *context)
+{
+	const struct session *session = context;
+
+	int fd = connect_inside(session->sandbox.rootfs.tree_fd, X_SOCKET);
+	if (fd < 0)
+		peer_fail(call, FAULT_NOT_FOUND,
+			  "No X server takes connections in the session: %s.", strerror(-fd));
+	else
+		peer_reply_fd(call, NULL, fd);
+}
+
+static void on_gateway_listen(struct peer_call *call, void *context)
+{
+	const struct session *session = context;
+	const char *protocol = field_text(call->params, "protocol");
+	json_int_t port = field_integer(call->params, "port");
+	bool tcp = text_equal(protocol, "tcp");
+
+	if ((!tcp && !text_equal(protocol, "udp")) || port < 1 || port > UINT16_MAX) {
+		peer_fail(call, FAULT_INVALID_PARAMS, "Give tcp or udp, and a port up to 65535.");
+		return;
+	}
+
+	int fd = network_listen(session->network, tcp ? SOCK_STREAM : SOCK_DGRAM, (uint16_t)port);
+	int copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (copy >= 0)
+		peer_reply_fd(call, NULL, copy);
+	else if (fd == -EMFILE)
+		peer_fail(call, FAULT_CAPACITY, "A session can use at most %d different ports.",
+			  NETWORK_LISTENERS_MAX);
+	else
+		peer_fail(call, FAULT_INTERNAL, "Cannot listen on the gateway's port %d: %s.",
+			  (int)port, strerror(fd < 0 ? -fd : errno));
+}
+
+static void on_resolver_read(struct peer_call *call, void *context)
+{
+	const char *name = field_text(call->params, "file");
+	AUTO_BUFFER struct buffer contents = { 0 };
+
+	(void)context;
+	if (!text_equal(name, "resolv.conf") && !text_equal(name, "hosts")) {
+		peer_fail(call, FAULT_INVALID_PARAMS, "Only resolv.conf and hosts can be read.");
+		return;
+	}
+
+	/* To a resolver, a missing file is an empty one. */
+	AUTO_FREE char *path = must_format("/etc/%s", name);
+	int r = file_read(AT_FDCWD, path, RESOLVER_FILE_MAX, &contents);
+	if (r < 0 && r != -ENOENT)
+		peer_fail(call, FAULT_INTERNAL, "Cannot read %s: %s.", path, strerror(-r));
+	else
+		peer_reply_data(call, NULL, contents.data, contents.size);
+}
+
+const struct peer_method broker_display_methods[] = {
+	{ "x.connect", on_x_connect },
+	{ 0 },
+};
+
+const struct peer_method broker_proxy_methods[] = {
+	{ "gateway.listen", on_gateway_listen },
+	{ "resolver.read", on_resolver_read },
+	{ 0 },
+};

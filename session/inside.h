@@ -1,0 +1,14 @@
+/* The child's half of sandbox.h: from new namespaces to a confined program. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "session/sandbox.h"
+
+/* The parent's only message. The session's root comes with it. */
+struct inside_go {
+	bool id_mapped;
+};
+
+/* Runs the program, or sends a struct fault on socket_fd and exits. */
+void inside_run(const struct sandbox_spec *spec, int socket_fd) __attribute__((noreturn));

@@ -1,0 +1,230 @@
+/*
+ * The keeper builds one session, keeps its workers running, ends it on time and removes it.
+ *
+ * It is root if the launcher was. It trusts the launcher, and lets the manager choose only a kind,
+ * limits and a lifetime. The display and the proxy get three small services (broker.c). From inside
+ * the session it reads nothing but log lines, which it escapes and bounds (relay.c).
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "common/field.h"
+#include "common/log.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/service.h"
+#include "common/text.h"
+#include "session/handoff.h"
+#include "session/session.h"
+
+#define MANAGER_MESSAGE_MAX (4 * MIB)
+#define TTL_MAX_S 1e10
+#define REASON_MAX 64
+
+struct keeper {
+	struct session session;
+	struct peer *first;
+	struct service *service;
+	struct watch *guest_watch; /* NULL until the session has started. */
+
+	json_t *record;
+	double ttl_s;
+	double expires_at;
+	struct timer *lifetime;
+	bool committed;
+
+	/* Why it ends: a reason, or a start that failed and is answered once nothing is left. */
+	char reason[REASON_MAX];
+	struct peer_call *failed_start;
+	struct fault fault;
+};
+
+static struct peer_options manager_options(struct keeper *keeper);
+
+/* The first reason stands. The removal follows in main, outside any callback. */
+static void end(struct keeper *keeper, const char *reason)
+{
+	if (!keeper->reason[0])
+		snprintf(keeper->reason, sizeof(keeper->reason), "%s", reason);
+	loop_stop();
+}
+
+static void on_expiry(void *context)
+{
+	end(context, "expired");
+}
+
+static void on_terminate(void *context)
+{
+	end(context, "terminated");
+}
+
+static void on_guest_exit(void *context, int events)
+{
+	(void)events;
+	end(context, "crashed");
+}
+
+static void on_manager_close(struct peer *peer, void *context)
+{
+	struct keeper *keeper = context;
+
+	if (peer == keeper->first && !keeper->committed)
+		end(keeper, "abandoned");
+}
+
+static void on_describe(struct peer_call *call, void *context)
+{
+	struct keeper *keeper = context;
+	struct session *session = &keeper->session;
+
+	peer_reply(call, json_pack("{sO? sb so so so}", "record", keeper->record, "committed",
+				   keeper->committed, "expires_at",
+				   keeper->committed ? json_real(keeper->expires_at) : json_null(),
+				   "limits", quota_limits(&session->quota), "usage",
+				   quota_usage(&session->quota, &session->cgroup,
+					       &session->sandbox.rootfs)));
+}
+
+static int start(struct keeper *keeper, const json_t *params, struct fault *fault)
+{
+	struct session *session = &keeper->session;
+	const char *kind = field_text(params, "kind");
+	bool has_screen = text_equal(kind, "desktop");
+
+	if (!has_screen && !text_equal(kind, "shell"))
+		return fault_set(fault, FAULT_INVALID_PARAMS, "kind must be desktop or shell.");
+	keeper->ttl_s = field_number(params, "ttl_s");
+	if (keeper->ttl_s <= 0 || keeper->ttl_s > TTL_MAX_S)
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "ttl_s must be above 0 and at most %.0f.", TTL_MAX_S);
+	keeper->record = json_incref(json_object_get(params, "record"));
+
+	int r = quota_parse(&session->quota, params, fault);
+	if (r == 0)
+		r = session_start(session, has_screen, fault);
+	if (r < 0)
+		return r;
+
+	const struct peer_options options = manager_options(keeper);
+	keeper->service = service_new(take_fd(&session->listeners[SOCKET_KEEPER]), &options);
+	keeper->guest_watch =
+		watch_new(session->sandbox.process.pidfd, WATCH_READ, on_guest_exit, keeper);
+	if (!keeper->service || !keeper->guest_watch)
+		return fault_errno(fault, -ENOMEM, "Cannot watch the session");
+	return 0;
+}
+
+static void on_start(struct peer_call *call, void *context)
+{
+	struct keeper *keeper = context;
+
+	if (keeper->guest_watch || keeper->reason[0]) {
+		peer_fail(call, FAULT_INVALID_REQUEST, "A keeper starts only one session.");
+	} else if (start(keeper, call->params, &keeper->fault) < 0) {
+		keeper->failed_start = call;
+		end(keeper, "abandoned");
+	} else {
+		on_describe(call, keeper);
+	}
+}
+
+static void on_commit(struct peer_call *call, void *context)
+{
+	struct keeper *keeper = context;
+
+	if (!keeper->guest_watch) {
+		peer_fail(call, FAULT_INVALID_REQUEST, "The session has not been started.");
+		return;
+	}
+	if (!keeper->committed) {
+		keeper->committed = true;
+		keeper->expires_at = loop_wall_time() + keeper->ttl_s;
+		timer_start(keeper->lifetime, (uint64_t)(keeper->ttl_s * 1000));
+	}
+	on_describe(call, keeper);
+}
+
+static void on_end(struct peer_call *call, void *context)
+{
+	const char *reason = field_text(call->params, "reason");
+
+	end(context, reason && *reason ? reason : "terminated");
+	peer_reply(call, NULL);
+}
+
+static struct peer_options manager_options(struct keeper *keeper)
+{
+	static const struct peer_method methods[] = {
+		{ "keeper.start", on_start },
+		{ "keeper.commit", on_commit },
+		{ "keeper.describe", on_describe },
+		{ "keeper.end", on_end },
+		{ 0 },
+	};
+
+	return (struct peer_options){
+		.name = "manager",
+		.methods = methods,
+		.context = keeper,
+		.on_close = on_manager_close,
+		.frame_max = MANAGER_MESSAGE_MAX,
+	};
+}
+
+static int finish(struct keeper *keeper)
+{
+	watch_free(keeper->guest_watch);
+	timer_free(keeper->lifetime);
+
+	int r = session_finish(&keeper->session);
+	if (r < 0)
+		log_errno(r, "cannot remove all of the session");
+	if (keeper->failed_start)
+		peer_fail_with(keeper->failed_start, &keeper->fault);
+
+	AUTO_JSON json_t *ended =
+		json_pack("{so}", "reason", text_to_json(keeper->reason, strlen(keeper->reason)));
+	peer_notify(keeper->first, "ended", json_incref(ended));
+	if (keeper->service)
+		service_notify(keeper->service, "ended", json_incref(ended));
+
+	service_free(keeper->service);
+	peer_free(keeper->first);
+	json_decref(keeper->record);
+	return r;
+}
+
+int main(int argc, char **argv)
+{
+	static struct keeper keeper;
+	static char log_name[sizeof("deskbox: ") + SESSION_ID_SIZE];
+	const struct peer_options options = manager_options(&keeper);
+	long long base;
+
+	if (argc == 3 && launch_id_is_valid(argv[1]) &&
+	    text_parse_integer(argv[2], 0, UINT32_MAX, &base) == 0)
+		keeper.first = peer_new(KEEPER_FD_MANAGER, &options);
+	if (!keeper.first) {
+		log_line("this program is started by the launcher, not by hand");
+		return EXIT_FAILURE;
+	}
+
+	/* Before Linux 6.14, a program run by descriptor is named after that number. */
+	prctl(PR_SET_NAME, program_name(PROGRAM_KEEPER), 0, 0, 0);
+	snprintf(log_name, sizeof(log_name), "deskbox: %s", argv[1]);
+	log_init(log_name);
+
+	close_range(KEEPER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
+	session_init(&keeper.session, argv[1], (struct identity){ (uid_t)base });
+	keeper.lifetime = timer_new(on_expiry, &keeper);
+
+	struct signal_watch *terminate = signal_watch_new(SIGTERM, on_terminate, &keeper);
+	loop_run();
+
+	int r = finish(&keeper);
+	signal_watch_free(terminate);
+	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

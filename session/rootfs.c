@@ -1,0 +1,272 @@
+#include "session/rootfs.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include "common/file.h"
+#include "common/own.h"
+#include "session/template.h"
+#include "session/tree.h"
+
+/*
+ * All paths are relative to the template, so that the mount options, which the session can read,
+ * tell nothing of the host. The tmpfs is mounted at STAGE while the tree is put together.
+ */
+#define STAGE TEMPLATE_STAGE "/"
+#define TREE STAGE "tree"
+#define UPPER STAGE "upper/"
+
+/* One file for each page, which is the least that a file with any content takes. */
+#define FILES_PER_MB 256
+
+#define LOWERS_MAX 2
+
+static const struct overlay {
+	const char *name;
+	const char *target;
+	const char *lowers[LOWERS_MAX]; /* From the top down. Without the last it is left out. */
+} overlays[] = {
+	{ "root", "/", { TEMPLATE_ROOT } },
+	{ "usr", "/usr", { TEMPLATE_USR, "/usr" } },
+	{ "dpkg", "/var/lib/dpkg", { TEMPLATE_DPKG, "/var/lib/dpkg" } },
+};
+
+/* A directory in an upper layer decides the owner, so these are writable without id-mapping. */
+static const struct {
+	const char *path;
+	mode_t mode;
+	uid_t owner;
+} skeleton[] = {
+	{ TREE, 0755, 0 },
+	{ UPPER, 0755, 0 },
+	{ UPPER "root", 0755, 0 },
+	{ UPPER "root/etc", 0755, 0 },
+	{ UPPER "root/home", 0755, 0 },
+	{ UPPER "root" AGENT_HOME, 0755, AGENT_UID },
+	{ UPPER "root/mnt", 0755, 0 },
+	{ UPPER "root/opt", 0755, 0 },
+	{ UPPER "root/root", 0700, 0 },
+	{ UPPER "root/run", 0755, 0 },
+	{ UPPER "root/run/lock", 01777, 0 },
+	{ UPPER "root/srv", 0755, 0 },
+	{ UPPER "root/var", 0755, 0 },
+	{ UPPER "root/var/cache", 0755, 0 },
+	{ UPPER "root/var/lib", 0755, 0 },
+	{ UPPER "root/var/log", 0755, 0 },
+	{ UPPER "root/var/tmp", 01777, 0 },
+	{ UPPER "usr", 0755, 0 },
+	{ UPPER "usr/local", 0755, 0 },
+	{ UPPER "usr/local/bin", 0755, 0 },
+	{ UPPER "usr/local/etc", 0755, 0 },
+	{ UPPER "usr/local/include", 0755, 0 },
+	{ UPPER "usr/local/lib", 0755, 0 },
+	{ UPPER "usr/local/sbin", 0755, 0 },
+	{ UPPER "usr/local/share", 0755, 0 },
+	{ UPPER "usr/local/src", 0755, 0 },
+	{ UPPER "dpkg", 0755, 0 },
+	{ STAGE "tmp", 01777, 0 },
+	{ STAGE "tmp/.X11-unix", 01777, 0 },
+	{ STAGE "dev", 0755, 0 },
+	{ STAGE "dev/pts", 0755, 0 },
+	{ STAGE "dev/shm", 01777, 0 },
+};
+
+static const char *const devices[] = {
+	"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero",
+};
+
+static const struct {
+	const char *path;
+	const char *target;
+} device_links[] = {
+	{ TREE "/dev/fd", "/proc/self/fd" },	   { TREE "/dev/ptmx", "pts/ptmx" },
+	{ TREE "/dev/stdin", "/proc/self/fd/0" },  { TREE "/dev/stdout", "/proc/self/fd/1" },
+	{ TREE "/dev/stderr", "/proc/self/fd/2" },
+};
+
+static bool overlay_is_wanted(const struct overlay *overlay)
+{
+	for (size_t i = 0; i < LOWERS_MAX && overlay->lowers[i]; i++)
+		if (access(overlay->lowers[i], F_OK) < 0)
+			return false;
+	return true;
+}
+
+/* Where the id-mapped view of a lower layer is mounted. */
+static char *mapped_path(const struct overlay *overlay, size_t index)
+{
+	return must_format(STAGE "mapped/%s/%zu", overlay->name, index);
+}
+
+static int map_lower(const struct overlay *overlay, size_t index, int userns_fd)
+{
+	AUTO_FREE char *path = mapped_path(overlay, index);
+	struct mount_attr attributes = {
+		.attr_set = MOUNT_ATTR_IDMAP | MOUNT_ATTR_RDONLY,
+		.userns_fd = (unsigned int)userns_fd,
+	};
+
+	int r = file_make_directories(AT_FDCWD, path, 0700);
+	if (r < 0)
+		return r;
+
+	AUTO_CLOSE int fd =
+		open_tree(AT_FDCWD, overlay->lowers[index], OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	if (fd < 0 || mount_setattr(fd, "", AT_EMPTY_PATH, &attributes, sizeof(attributes)) < 0 ||
+	    move_mount(fd, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+		return -errno;
+	return 0;
+}
+
+/* Returns NULL with no memory. */
+static char *lower_list(const struct overlay *overlay, bool id_mapped, struct buffer *out)
+{
+	for (size_t i = 0; i < LOWERS_MAX && overlay->lowers[i]; i++) {
+		AUTO_FREE char *mapped = mapped_path(overlay, i);
+
+		if (buffer_printf(out, "%s%s", i ? ":" : "",
+				  id_mapped ? mapped : overlay->lowers[i]) < 0)
+			return NULL;
+	}
+	return buffer_terminate(out) < 0 ? NULL : (char *)out->data;
+}
+
+/* userns_fd is -1 for layers as they are. */
+static int mount_overlay(const struct overlay *overlay, const struct identity *identity,
+			 int userns_fd)
+{
+	AUTO_FREE char *target = must_format(TREE "%s", overlay->target);
+	AUTO_FREE char *work = must_format(STAGE "work/%s", overlay->name);
+	AUTO_BUFFER struct buffer list = { 0 };
+
+	int r = file_make_directories(AT_FDCWD, work, 0700);
+	for (size_t i = 0; userns_fd >= 0 && r == 0 && i < LOWERS_MAX && overlay->lowers[i]; i++)
+		r = map_lower(overlay, i, userns_fd);
+	if (r < 0)
+		return r;
+
+	const char *lowers = lower_list(overlay, userns_fd >= 0, &list);
+	if (!lowers)
+		return -ENOMEM;
+
+	/* With metacopy, a host file that changes under a chmod-ed copy is cut by the next write.
+	 */
+	AUTO_FREE char *options = must_format(
+		"lowerdir=%s,upperdir=" UPPER "%s,workdir=%s,%s", lowers, overlay->name, work,
+		identity_has_block(identity) ? "redirect_dir=on,metacopy=off" : "userxattr");
+	unsigned long flags = MS_NODEV | (userns_fd >= 0 ? 0 : MS_NOSUID);
+	return mount("overlay", target, "overlay", flags, options) < 0 ? -errno : 0;
+}
+
+static int mount_overlays(const struct identity *identity, int userns_fd, struct fault *fault)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(overlays); i++) {
+		if (!overlay_is_wanted(&overlays[i]))
+			continue;
+
+		int r = mount_overlay(&overlays[i], identity, userns_fd);
+		if (r < 0)
+			return fault_errno(fault, r, "Cannot mount the session's overlay for %s",
+					   overlays[i].target);
+	}
+	return 0;
+}
+
+static int make_skeleton(const struct identity *identity)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(skeleton); i++) {
+		if (mkdir(skeleton[i].path, 0700) < 0 ||
+		    chmod(skeleton[i].path, skeleton[i].mode) < 0)
+			return -errno;
+
+		int r = identity_give(identity, skeleton[i].path, skeleton[i].owner);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int mount_tmp_and_dev(void)
+{
+	if (mount(STAGE "tmp", TREE "/tmp", NULL, MS_BIND, NULL) < 0 ||
+	    mount(STAGE "dev", TREE "/dev", NULL, MS_BIND, NULL) < 0)
+		return -errno;
+
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
+		AUTO_FREE char *path = must_format(TREE "%s", devices[i]);
+
+		if (mknod(path, S_IFREG, 0) < 0 || mount(devices[i], path, NULL, MS_BIND, NULL) < 0)
+			return -errno;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(device_links); i++)
+		if (symlink(device_links[i].target, device_links[i].path) < 0)
+			return -errno;
+	return 0;
+}
+
+static int assemble(struct rootfs *ret, const struct identity *identity, int userns_fd,
+		    struct fault *fault)
+{
+	int r = make_skeleton(identity);
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot make the session's directories");
+	r = mount_overlays(identity, userns_fd, fault);
+	if (r < 0)
+		return r;
+	r = mount_tmp_and_dev();
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot mount the session's /tmp and /dev");
+
+	AUTO_CLOSE int disk_fd = tree_open(AT_FDCWD, STAGE);
+	if (disk_fd < 0)
+		return fault_errno(fault, disk_fd, "Cannot open the session's disk");
+
+	int tree_fd = open_tree(AT_FDCWD, TREE, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+	if (tree_fd < 0)
+		return fault_errno(fault, -errno, "Cannot detach the session's root");
+
+	*ret = (struct rootfs){ tree_fd, take_fd(&disk_fd), .id_mapped = userns_fd >= 0 };
+	return 0;
+}
+
+static int build_on_new_disk(struct rootfs *ret, const struct identity *identity, int userns_fd,
+			     uint64_t disk_mb, struct fault *fault)
+{
+	AUTO_FREE char *options = must_format("mode=0700,size=%" PRIu64 "m,nr_inodes=%" PRIu64,
+					      disk_mb, disk_mb * FILES_PER_MB);
+
+	if (mount("tmpfs", STAGE, "tmpfs", MS_NOSUID | MS_NODEV, options) < 0)
+		return fault_errno(fault, -errno, "Cannot mount the session's disk");
+
+	int r = assemble(ret, identity, userns_fd, fault);
+	umount2(STAGE, MNT_DETACH);
+	return r;
+}
+
+int rootfs_build(struct rootfs *ret, const struct identity *identity, int userns_fd,
+		 uint64_t disk_mb, struct fault *fault)
+{
+	/* Only trying tells whether this kernel can id-map each of these file systems. */
+	if (identity_has_block(identity) &&
+	    build_on_new_disk(ret, identity, userns_fd, disk_mb, fault) == 0)
+		return 0;
+	return build_on_new_disk(ret, identity, -1, disk_mb, fault);
+}
+
+void rootfs_finish(struct rootfs *rootfs)
+{
+	close_fd(&rootfs->tree_fd);
+	close_fd(&rootfs->disk_fd);
+}
+
+int64_t rootfs_usage(const struct rootfs *rootfs)
+{
+	struct statfs status;
+
+	if (fstatfs(rootfs->disk_fd, &status) < 0)
+		return -errno;
+	return (int64_t)(status.f_blocks - status.f_bfree) * status.f_bsize;
+}

@@ -1,0 +1,126 @@
+#include "session/sandbox.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "common/own.h"
+#include "common/unix.h"
+#include "session/inside.h"
+
+#define START_TIMEOUT_S 30
+
+/* The seventh, the cgroup namespace, follows once the child is in the cgroup that is its root. */
+#define NAMESPACES \
+	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
+
+/* Like spawn_fork, into new namespaces. */
+static pid_t clone_child(void)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+
+	long pid = syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
+	if (pid < 0)
+		pid = -errno;
+	if (pid != 0)
+		sigprocmask(SIG_SETMASK, &before, NULL);
+	return (pid_t)pid;
+}
+
+static int open_namespace(pid_t pid, const char *name)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/ns/%s", pid, name);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* The child's end closes on exec. Before that it can only send why it failed. */
+static int await_exec(int socket_fd, struct fault *fault)
+{
+	const struct timeval timeout = { .tv_sec = START_TIMEOUT_S };
+
+	if (setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0)
+		return fault_errno(fault, -errno, "Cannot wait for the session's first process");
+
+	ssize_t n = unix_receive(socket_fd, fault, sizeof(*fault), NULL);
+	if (n < 0)
+		return fault_errno(fault, n == -EAGAIN ? -ETIMEDOUT : (int)n,
+				   "The session's first process did not start");
+	return n == 0 ? 0 : -ECHILD;
+}
+
+/* What has to be done from outside, while the child waits. */
+static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int socket_fd,
+		   struct fault *fault)
+{
+	pid_t pid = sandbox->process.pid;
+
+	int r = identity_map_child(spec->identity, pid);
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot map the session's users");
+
+	AUTO_CLOSE int userns_fd = open_namespace(pid, "user");
+	sandbox->network_fd = open_namespace(pid, "net");
+	if (userns_fd < 0 || sandbox->network_fd < 0)
+		return fault_errno(fault, userns_fd < 0 ? userns_fd : sandbox->network_fd,
+				   "Cannot open the session's namespaces");
+
+	r = rootfs_build(&sandbox->rootfs, spec->identity, userns_fd, spec->disk_mb, fault);
+	if (r < 0)
+		return r;
+
+	struct inside_go go = { .id_mapped = sandbox->rootfs.id_mapped };
+	ssize_t n = unix_send(socket_fd, &(struct iovec){ &go, sizeof(go) }, 1,
+			      sandbox->rootfs.tree_fd);
+	if (n < 0)
+		return fault_errno(fault, (int)n, "Cannot reach the session's first process");
+	return await_exec(socket_fd, fault);
+}
+
+int sandbox_start(struct sandbox *ret, const struct sandbox_spec *spec, struct fault *fault)
+{
+	struct sandbox sandbox = SANDBOX_EMPTY;
+	int pair[2];
+
+	/* The working directory moves to a new mount namespace, which a descriptor does not. */
+	int r = fchdir(spec->template_fd) < 0 ? -errno : identity_enter_workshop(spec->identity);
+	if (r < 0)
+		return fault_errno(fault, r,
+				   "Cannot make a mount namespace (try `deskbox doctor`)");
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return fault_errno(fault, -errno, "Cannot make a socket");
+
+	AUTO_CLOSE int ours = pair[0];
+	pid_t pid = clone_child();
+	if (pid == 0) {
+		close(ours);
+		inside_run(spec, pair[1]);
+	}
+	close(pair[1]);
+
+	r = process_adopt(&sandbox.process, pid);
+	if (r < 0)
+		return fault_errno(fault, r,
+				   "Cannot make the session's namespaces (try `deskbox doctor`)");
+	r = furnish(&sandbox, spec, ours, fault);
+	if (r < 0) {
+		sandbox_finish(&sandbox);
+		return r;
+	}
+	*ret = sandbox;
+	return 0;
+}
+
+void sandbox_finish(struct sandbox *sandbox)
+{
+	/* The kernel lets pid 1 be reaped only after every other process of its namespace. */
+	process_finish(&sandbox->process);
+	rootfs_finish(&sandbox->rootfs);
+	close_fd(&sandbox->network_fd);
+}

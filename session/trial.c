@@ -1,0 +1,134 @@
+#include "session/trial.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+
+#include "common/own.h"
+#include "common/text.h"
+#include "session/sandbox.h"
+
+#define TRIAL_TIMEOUT_S 60
+#define TRIAL_DISK_MB 256
+#define TRIAL_OPEN_FILES 1024
+#define TRIAL_MEMORY_BYTES (1024 * MIB)
+#define TRIAL_PIDS 64
+#define TRIAL_CPUS 0.1
+
+/* As much as a pipe holds. Past that a script's complaints are dropped, and do not block it. */
+#define COMPLAINTS_MAX (64 * KIB)
+
+static int start_bash(struct sandbox *ret, const struct check_context *context, const char *script,
+		      bool as_agent, int stderr_fd, struct fault *fault)
+{
+	AUTO_FREE char *line = must_format("export HOME=" AGENT_HOME " PATH=/usr/bin; %s", script);
+	AUTO_CLOSE int bash_fd = open("/usr/bin/bash", O_RDONLY | O_CLOEXEC);
+	if (bash_fd < 0)
+		return fault_errno(fault, -errno, "Cannot open /usr/bin/bash");
+
+	const int fds[] = { -1, -1, stderr_fd };
+	const struct sandbox_spec spec = {
+		.identity = &context->identity,
+		.template_fd = context->template_fd,
+		.disk_mb = TRIAL_DISK_MB,
+		.browser = true,
+		.as_agent = as_agent,
+		.run.program_fd = bash_fd,
+		.run.argv = (const char *const[]){ "bash", "-c", line, NULL },
+		.run.fds = fds,
+		.run.fd_count = ARRAY_SIZE(fds),
+		.run.open_files = TRIAL_OPEN_FILES,
+	};
+	return sandbox_start(ret, &spec, fault);
+}
+
+static int blame(const struct check *check, int code, int stderr_fd, struct fault *fault)
+{
+	AUTO_FREE char *text = must_alloc(COMPLAINTS_MAX + 1);
+
+	for (ssize_t n = read(stderr_fd, text, COMPLAINTS_MAX); n > 0 && text[n - 1] == '\n'; n--)
+		text[n - 1] = '\0';
+
+	const char *last_break = strrchr(text, '\n');
+	return fault_set(fault, FAULT_UNSUPPORTED, "%s fails in a sandbox with status %d (%.300s).",
+			 check->subject, code,
+			 last_break ? last_break + 1
+			 : *text    ? text
+				    : "no message");
+}
+
+int trial_script(const struct check *check, const struct check_context *context,
+		 struct fault *fault)
+{
+	struct sandbox sandbox;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return fault_errno(fault, -errno, "Cannot make a pipe");
+
+	/* The desktop's programs run as agent, and bash itself as the guest does. */
+	AUTO_CLOSE int output_fd = ends[0];
+	AUTO_CLOSE int input_fd = ends[1];
+	int r = start_bash(&sandbox, context, check->script, !text_equal(check->subject, "bash"),
+			   input_fd, fault);
+	if (r < 0)
+		return r;
+
+	struct pollfd ended = { .fd = sandbox.process.pidfd, .events = POLLIN };
+	bool in_time = poll(&ended, 1, TRIAL_TIMEOUT_S * 1000) == 1;
+	int code = process_finish(&sandbox.process);
+	sandbox_finish(&sandbox);
+
+	if (!in_time)
+		return fault_set(fault, FAULT_TIMEOUT,
+				 "%s did not finish in a sandbox within %d s.", check->subject,
+				 TRIAL_TIMEOUT_S);
+	return code == 0 ? 0 : blame(check, code, output_fd, fault);
+}
+
+int trial_id_mapping(const struct check *check, const struct check_context *context,
+		     struct fault *fault)
+{
+	struct sandbox sandbox;
+
+	(void)check;
+	if (!identity_has_block(&context->identity))
+		return fault_set(fault, FAULT_UNSUPPORTED, "Only root can id-map a mount.");
+
+	int r = start_bash(&sandbox, context, "exit", false, -1, fault);
+	if (r < 0)
+		return r;
+
+	bool id_mapped = sandbox.rootfs.id_mapped;
+	sandbox_finish(&sandbox);
+	if (!id_mapped)
+		return fault_set(fault, FAULT_UNSUPPORTED,
+				 "The kernel cannot id-map /usr or the state directory.");
+	return 0;
+}
+
+static int set_limit(const struct cgroup *cgroup, const char *name)
+{
+	if (text_equal(name, "memory_mb"))
+		return cgroup_limit_memory(cgroup, TRIAL_MEMORY_BYTES);
+	if (text_equal(name, "pids"))
+		return cgroup_limit_pids(cgroup, TRIAL_PIDS);
+	return cgroup_limit_cpus(cgroup, TRIAL_CPUS);
+}
+
+int trial_limit(const struct check *check, const struct check_context *context, struct fault *fault)
+{
+	AUTO_FREE char *id = must_format("doctor-%d", getpid());
+	struct cgroup cgroup = CGROUP_EMPTY;
+
+	int r = cgroup_create(&cgroup, context->cgroup_parent, id);
+	if (r == 0)
+		r = set_limit(&cgroup, check->subject);
+	cgroup_finish(&cgroup);
+	cgroup_remove(context->cgroup_parent, id);
+
+	if (r == -EOPNOTSUPP)
+		return fault_set(fault, FAULT_UNSUPPORTED,
+				 "deskbox has no cgroup in which to enforce %s.", check->subject);
+	return r < 0 ? fault_errno(fault, r, "Cannot enforce %s", check->subject) : 0;
+}
