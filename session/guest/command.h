@@ -1,0 +1,40 @@
+/*
+ * A user's program under a warden: a subreaper of its own, which knows everything that the program
+ * starts. When the program exits, so does the warden, and what is left lives on under pid 1.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+
+#include "common/fault.h"
+#include "session/guest/user.h"
+
+struct command;
+
+/* fault is NULL unless the program could not be set up. The command has been freed. */
+typedef void command_exit_fn(int exit_code, const struct fault *fault, void *context);
+
+/* Borrowed until command_start returns. */
+struct command_options {
+	char *const *argv; /* The program is looked up in the command's own PATH. */
+	const struct user *user;
+	const char *cwd; /* NULL for the home of agent. */
+	json_t *env;	 /* Checked variables that go over the session's, or NULL. */
+	int fds[3];	 /* Standard input, output and error. -1 is /dev/null. */
+
+	command_exit_fn *on_exit; /* May be NULL. */
+	void *context;
+};
+
+/* Lets this process hold as many pipes as it may. Commands keep the limit that it started with. */
+void command_init(void);
+
+/* Sets what every later command gets. Takes env. pids is the session's limit, or 0 for none. */
+void command_configure(json_t *env, size_t pids);
+
+/* A program that is missing exits with 127, and one that cannot run with 126, as in a shell. */
+int command_start(const struct command_options *options, struct command **ret, struct fault *fault);
+
+/* Kills the program and everything that it started. on_exit follows within a bounded time. */
+void command_kill(struct command *command);

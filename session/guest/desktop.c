@@ -1,0 +1,246 @@
+#include "session/guest/desktop.h"
+
+#include <string.h>
+
+#include "common/log.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/spawn.h"
+#include "common/text.h"
+#include "common/worker.h"
+#include "session/guest/command.h"
+#include "session/guest/daemon.h"
+#include "session/guest/settings.h"
+
+#define START_TIMEOUT_MS 20000
+
+/* Xvfb and jwm tell us things on descriptor 3, a byte each. jwm.xml has the other side. */
+enum {
+	NEWS_X_READY = '\n',
+	NEWS_JWM_READY = 'R',
+	NEWS_BROWSER_BUTTON = 'B',
+	NEWS_TERMINAL_BUTTON = 'T',
+};
+
+struct link {
+	int fd;
+	struct watch *watch;
+};
+
+static struct {
+	int width;
+	int height;
+	struct daemon *x, *jwm, *page;
+	struct link x_link, jwm_link;
+
+	/* Until the first start has succeeded or failed. */
+	struct peer_call *call;
+	struct timer *deadline;
+	const struct daemon *awaited;
+} desktop = { .x_link.fd = -1, .jwm_link.fd = -1 };
+
+static void link_close(struct link *link)
+{
+	watch_free(take_ptr(&link->watch));
+	close_fd(&link->fd);
+}
+
+static void stop_x_clients(void)
+{
+	daemon_stop(desktop.page);
+	daemon_stop(desktop.jwm);
+	link_close(&desktop.jwm_link);
+}
+
+static void fail_start(const struct fault *fault)
+{
+	stop_x_clients();
+	daemon_stop(desktop.x);
+	link_close(&desktop.x_link);
+	timer_free(take_ptr(&desktop.deadline));
+	peer_fail_with(take_ptr(&desktop.call), fault);
+}
+
+static void on_deadline(void *context)
+{
+	struct fault fault;
+
+	(void)context;
+	daemon_explain(desktop.awaited, "did not start in time", &fault);
+	fail_start(&fault);
+}
+
+static void on_x_ready(void)
+{
+	desktop.awaited = desktop.jwm;
+	daemon_start(desktop.jwm);
+}
+
+/* Chromium waits for this, because it asks at start-up what the window manager can do. */
+static void on_jwm_ready(void)
+{
+	if (desktop.call) {
+		timer_free(take_ptr(&desktop.deadline));
+		peer_reply(take_ptr(&desktop.call), NULL);
+	}
+	daemon_start(desktop.page);
+}
+
+/* As a command and not as a child of jwm, so that it has the variables and limits of one. */
+static void open_terminal(void)
+{
+	char *argv[] = { "xterm", "-fa", "Monospace", "-fs", "11", "-b", "6", NULL };
+	const struct command_options options = {
+		.argv = argv,
+		.user = &user_agent,
+		.fds = { -1, -1, -1 },
+	};
+	struct command *command;
+	struct fault fault;
+
+	if (command_start(&options, &command, &fault) < 0)
+		log_line("%s", fault.message);
+}
+
+static void on_news(void *context, int events)
+{
+	struct link *link = context;
+	char news;
+
+	(void)events;
+	ssize_t n = read(link->fd, &news, 1);
+	if (n < 0 && errno == EAGAIN)
+		return;
+
+	if (n <= 0)
+		link_close(link);
+	else if (news == NEWS_X_READY)
+		on_x_ready();
+	else if (news == NEWS_JWM_READY)
+		on_jwm_ready();
+	else if (news == NEWS_BROWSER_BUTTON)
+		daemon_signal(desktop.page, DESKTOP_BROWSER_SIGNAL);
+	else if (news == NEWS_TERMINAL_BUTTON)
+		open_terminal();
+}
+
+static void link_open(struct link *link, int fd)
+{
+	link_close(link);
+	link->fd = fd;
+	link->watch = watch_new(fd, WATCH_READ, on_news, link);
+}
+
+static int exec_x(const struct daemon *daemon, int link_fd)
+{
+	AUTO_FREE char *screen = must_format("%dx%dx24", desktop.width, desktop.height);
+
+	/* clang-format off */
+	char *argv[] = {
+		"Xvfb", DAEMON_DISPLAY,
+		"-screen", "0", screen,
+		"-dpi", "96",
+		"-displayfd", "3",
+		"-nolisten", "tcp",
+		"-ac",			/* Whoever can reach the socket belongs to the session. */
+		"-noreset",
+		"-s", "0",		/* No screen saver. */
+		"-extension", "GLX",	/* Loading it doubles the time to start. */
+		NULL,
+	};
+	/* clang-format on */
+	return daemon_exec(daemon, argv, link_fd, 1);
+}
+
+static void on_x_start(int link_fd)
+{
+	link_open(&desktop.x_link, link_fd);
+}
+
+static void on_x_exit(const struct fault *fault)
+{
+	link_close(&desktop.x_link);
+	stop_x_clients();
+	if (desktop.call)
+		fail_start(fault);
+}
+
+static int exec_jwm(const struct daemon *daemon, int link_fd)
+{
+	char *argv[] = { "jwm", "-f", SETTINGS_JWM_PATH, NULL };
+
+	return daemon_exec(daemon, argv, link_fd, 1);
+}
+
+static void on_jwm_start(int link_fd)
+{
+	link_open(&desktop.jwm_link, link_fd);
+}
+
+static void on_jwm_exit(const struct fault *fault)
+{
+	link_close(&desktop.jwm_link);
+	if (desktop.call)
+		fail_start(fault);
+}
+
+static bool is_sanitizer_option(const char *variable)
+{
+	return text_after(variable, "ASAN_OPTIONS=") || text_after(variable, "UBSAN_OPTIONS=") ||
+	       text_after(variable, "LSAN_OPTIONS=");
+}
+
+/* The page worker is one of ours, so it shares our log and the options of a sanitizer build. */
+static int exec_page(const struct daemon *daemon, int link_fd)
+{
+	int fds[] = { -1, -1, STDERR_FILENO, [WORKER_FD_LISTENER] = GUEST_FD_PAGE_LISTENER };
+	int program_fd = GUEST_FD_PAGE_PROGRAM;
+	char *argv[] = { "deskbox-page", NULL };
+	char *variables[4] = { NULL };
+	size_t count = 0;
+
+	(void)daemon;
+	(void)link_fd;
+	for (char **variable = environ; *variable; variable++)
+		if (is_sanitizer_option(*variable) && count < ARRAY_SIZE(variables) - 1)
+			variables[count++] = *variable;
+
+	int r = spawn_arrange(fds, ARRAY_SIZE(fds), &program_fd);
+	if (r < 0)
+		return r;
+
+	/* A press of the button must not kill it before it has a handler. */
+	signal(DESKTOP_BROWSER_SIGNAL, SIG_IGN);
+	fexecve(program_fd, argv, variables);
+	return -errno;
+}
+
+static void on_page_exit(const struct fault *fault)
+{
+	log_line("%s", fault->message);
+}
+
+void desktop_start(struct peer_call *call, int width, int height)
+{
+	static const struct daemon_options x = { "Xvfb", exec_x, on_x_start, on_x_exit };
+	static const struct daemon_options jwm = { "jwm", exec_jwm, on_jwm_start, on_jwm_exit };
+	static const struct daemon_options page = { "deskbox-page", exec_page, NULL, on_page_exit };
+	struct fault fault;
+
+	if (settings_install(&fault) < 0) {
+		peer_fail_with(call, &fault);
+		return;
+	}
+
+	desktop.width = width;
+	desktop.height = height;
+	desktop.x = daemon_new(&x);
+	desktop.jwm = daemon_new(&jwm);
+	desktop.page = daemon_new(&page);
+
+	desktop.call = call;
+	desktop.awaited = desktop.x;
+	desktop.deadline = timer_new(on_deadline, NULL);
+	timer_start(desktop.deadline, START_TIMEOUT_MS);
+	daemon_start(desktop.x);
+}

@@ -1,0 +1,15 @@
+/*
+ * The desktop: Xvfb, then jwm, then the page worker, each once the one before it is ready.
+ * Whichever ends is started again, and when that is Xvfb, so are the others.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "common/peer.h"
+
+/* The guest sends it to the page worker when the taskbar's browser button is pressed. */
+#define DESKTOP_BROWSER_SIGNAL SIGUSR1
+
+/* Takes call, and answers it once windows can open. After an error nothing runs. Call it once. */
+void desktop_start(struct peer_call *call, int width, int height);

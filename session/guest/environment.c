@@ -1,0 +1,52 @@
+#include "session/guest/environment.h"
+
+#include <string.h>
+
+#include "common/own.h"
+#include "session/guest/words.h"
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define VARIABLES_MAX 4096
+
+json_t *environment_new(const struct user *user)
+{
+	return json_pack("{ss ss ss ss ss ss}", "PATH", SYSTEM_PATH, "HOME", user->home, "USER",
+			 user->name, "LOGNAME", user->name, "SHELL", "/bin/bash", "LANG",
+			 "C.UTF-8");
+}
+
+int environment_check(json_t *variables, struct fault *fault)
+{
+	const char *name;
+	json_t *value;
+
+	if (json_object_size(variables) > VARIABLES_MAX)
+		return fault_set(fault, FAULT_TOO_LARGE, "\"env\" has more than %d variables.",
+				 VARIABLES_MAX);
+
+	json_object_foreach(variables, name, value) {
+		if (!name[0] || strchr(name, '='))
+			return fault_set(fault, FAULT_INVALID_PARAMS,
+					 "\"%.100s\" in \"env\" is not a variable's name, which "
+					 "cannot be empty or hold \"=\".",
+					 name);
+		if (!json_is_string(value) || words_check(value, name, fault) < 0)
+			return fault_set(fault, FAULT_INVALID_PARAMS,
+					 "\"%.100s\" in \"env\" must be text with no NUL character "
+					 "in it.",
+					 name);
+	}
+	return 0;
+}
+
+int environment_enter(json_t *variables)
+{
+	const char *name;
+	json_t *value;
+
+	clearenv();
+	json_object_foreach(variables, name, value)
+		if (setenv(name, json_string_value(value), 1) < 0)
+			return -errno;
+	return 0;
+}

@@ -1,0 +1,101 @@
+/*
+ * deskbox-guest: pid 1 of a session. It starts the desktop, runs commands, has its children do the
+ * file operations, and reaps whatever is orphaned. When it exits, the session ends.
+ *
+ * It trusts the keeper that started it and the manager that calls it. It trusts nothing else in the
+ * session, and never waits for any of it. Nothing outside trusts the guest: it holds no secret, and
+ * its answers are bounded and checked. It looks up no user and needs no program but those that it
+ * is asked to run, so that it works on any root file system.
+ */
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "common/field.h"
+#include "common/log.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/service.h"
+#include "common/text.h"
+#include "common/worker.h"
+#include "session/guest/child.h"
+#include "session/guest/command.h"
+#include "session/guest/daemon.h"
+#include "session/guest/desktop.h"
+#include "session/guest/environment.h"
+#include "session/guest/exec.h"
+#include "session/guest/files.h"
+#include "session/guest/job.h"
+
+static void guest_start(struct peer_call *call, void *context)
+{
+	static bool started;
+	const json_t *params = call->params;
+	bool has_desktop = text_equal(field_text(params, "kind"), "desktop");
+	struct fault fault;
+
+	(void)context;
+	if (started) {
+		peer_fail(call, FAULT_INVALID_REQUEST, "The session has been started already.");
+		return;
+	}
+	if (environment_check(json_object_get(params, "env"), &fault) < 0) {
+		peer_fail_with(call, &fault);
+		return;
+	}
+	started = true;
+
+	json_t *env = json_pack("{ss*}", "DISPLAY", has_desktop ? DAEMON_DISPLAY : NULL);
+	json_object_update(env, json_object_get(params, "env"));
+	command_configure(env, (size_t)field_integer(params, "pids"));
+
+	if (has_desktop)
+		desktop_start(call, (int)field_integer(params, "width"),
+			      (int)field_integer(params, "height"));
+	else
+		peer_reply(call, NULL);
+}
+
+static void file_read_call(struct peer_call *call, void *context)
+{
+	(void)context;
+	job_start(call, files_read);
+}
+
+static void file_write_call(struct peer_call *call, void *context)
+{
+	(void)context;
+	job_start(call, files_write);
+}
+
+static const struct peer_method methods[] = {
+	{ "guest.start", guest_start },
+	{ "exec.run", exec_run },
+	{ "file.read", file_read_call },
+	{ "file.write", file_write_call },
+	{ 0 },
+};
+
+int main(void)
+{
+	const struct peer_options options = { .name = "manager", .methods = methods };
+
+	log_init("deskbox-guest");
+
+	/* Keeps our memory, descriptors and executable from a command that runs as the same user.
+	 */
+	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0) {
+		log_errno(-errno, "cannot protect itself");
+		return EXIT_FAILURE;
+	}
+	prctl(PR_SET_NAME, "deskbox-guest", 0, 0, 0);
+	umask(022);
+
+	if (getpid() != 1 || !service_new(WORKER_FD_LISTENER, &options)) {
+		log_line("this program is started by a session's keeper, not by hand");
+		return EXIT_FAILURE;
+	}
+	child_init();
+	command_init();
+	loop_run();
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,9 @@
+/* The settings files of the desktop's programs, which are built into the guest. */
+#pragma once
+
+#include "common/fault.h"
+
+#define SETTINGS_JWM_PATH "/etc/jwm/deskbox.xml"
+
+/* Writes them under /etc. It follows links, so call it before any command has run. */
+int settings_install(struct fault *fault);

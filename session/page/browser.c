@@ -1,0 +1,148 @@
+#include "session/page/browser.h"
+
+#include <stdbool.h>
+
+#include "common/field.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "session/guest/daemon.h"
+#include "session/page/chromium.h"
+
+/* No event tells of the window. Without a window manager it never gets maximized, so we go on. */
+#define WINDOW_POLL_MS 5
+#define WINDOW_WAIT_MS 10000
+
+static struct {
+	struct daemon *daemon;
+	struct cdp *cdp; /* NULL while it does not run. */
+	bool ready;
+	struct timer *poll;
+	uint64_t window_deadline_ms; /* 0 until it has first answered. */
+	LIST_HEAD(, browser_client) clients;
+} browser;
+
+const char *browser_first_tab(const json_t *result)
+{
+	const json_t *target;
+	size_t i;
+
+	json_array_foreach(json_object_get(result, "targetInfos"), i, target)
+		if (text_equal(field_text(target, "type"), "page"))
+			return field_text(target, "targetId");
+	return NULL;
+}
+
+/*
+ * Chromium paints into a window that is not mapped yet, and reports such frames as presented. But
+ * it calls the window maximized only once the window manager has made it so, and mapped it.
+ */
+static void on_window(const json_t *result, const char *error, void *context)
+{
+	const char *state = field_text(json_object_get(result, "bounds"), "windowState");
+
+	(void)error;
+	(void)context;
+	if (!text_equal(state, "maximized") && loop_now_ms() < browser.window_deadline_ms) {
+		timer_start(browser.poll, WINDOW_POLL_MS);
+		return;
+	}
+
+	browser.ready = true;
+	for (struct browser_client *client = LIST_FIRST(&browser.clients), *next; client;
+	     client = next) {
+		next = LIST_NEXT(client, link);
+		client->on_ready(browser.cdp, client->context);
+	}
+}
+
+static void on_targets(const json_t *result, const char *error, void *context)
+{
+	const struct cdp_request request = {
+		.method = "Browser.getWindowForTarget",
+		.params = json_pack("{ss*}", "targetId", browser_first_tab(result)),
+		.on_answer = on_window,
+	};
+
+	(void)error;
+	(void)context;
+	if (browser.window_deadline_ms == 0)
+		browser.window_deadline_ms = loop_now_ms() + WINDOW_WAIT_MS;
+	cdp_call(browser.cdp, &request);
+}
+
+static void look_for_window(void *context)
+{
+	(void)context;
+	cdp_call(browser.cdp,
+		 &(struct cdp_request){ .method = "Target.getTargets", .on_answer = on_targets });
+}
+
+static void on_event(const char *session, const char *method, const json_t *params, void *context)
+{
+	(void)context;
+	for (struct browser_client *client = LIST_FIRST(&browser.clients), *next; client;
+	     client = next) {
+		next = LIST_NEXT(client, link);
+		client->on_event(session, method, params, client->context);
+	}
+}
+
+static void on_chromium_start(int link_fd)
+{
+	browser.cdp = cdp_new(link_fd, on_event, NULL);
+	browser.window_deadline_ms = 0;
+	look_for_window(NULL);
+}
+
+static void on_chromium_exit(const struct fault *fault)
+{
+	browser.ready = false;
+	timer_stop(browser.poll);
+	for (struct browser_client *client = LIST_FIRST(&browser.clients), *next; client;
+	     client = next) {
+		next = LIST_NEXT(client, link);
+		client->on_exit(fault, client->context);
+	}
+	cdp_free(take_ptr(&browser.cdp));
+}
+
+void browser_start(void)
+{
+	static const struct daemon_options options = {
+		.name = "chromium",
+		.exec = chromium_exec,
+		.on_start = on_chromium_start,
+		.on_exit = on_chromium_exit,
+	};
+
+	browser.poll = timer_new(look_for_window, NULL);
+	browser.daemon = daemon_new(&options);
+	daemon_start(browser.daemon);
+}
+
+void browser_add_client(struct browser_client *client)
+{
+	LIST_INSERT_HEAD(&browser.clients, client, link);
+	if (browser.ready)
+		client->on_ready(browser.cdp, client->context);
+	else
+		daemon_start(browser.daemon);
+}
+
+void browser_remove_client(struct browser_client *client)
+{
+	LIST_REMOVE(client, link);
+}
+
+void browser_show(void)
+{
+	if (!browser.ready) {
+		daemon_start(browser.daemon);
+		return;
+	}
+	cdp_call(browser.cdp, &(struct cdp_request){
+				      .method = "Target.createTarget",
+				      .params = json_pack("{ss}", "url", "about:blank"),
+			      });
+}

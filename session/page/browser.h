@@ -1,0 +1,30 @@
+/* The session's one Chromium. When it dies or is closed, it comes back on the same profile. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "common/fault.h"
+#include "session/page/cdp.h"
+
+/* Whoever has work for the browser. A callback may remove its own client, and no other. */
+struct browser_client {
+	/* The window is on the screen. cdp is valid until on_exit. */
+	void (*on_ready)(struct cdp *cdp, void *context);
+	cdp_event_fn *on_event;
+	void (*on_exit)(const struct fault *fault, void *context);
+	void *context;
+
+	LIST_ENTRY(browser_client) link;
+};
+
+void browser_start(void);
+
+/* Borrows client. It may call on_ready or on_exit before it returns. */
+void browser_add_client(struct browser_client *client);
+void browser_remove_client(struct browser_client *client);
+
+/* Brings the browser to the front with a new tab, or starts it at once if it is not running. */
+void browser_show(void);
+
+/* The id of the first tab in a result of Target.getTargets, or NULL. */
+const char *browser_first_tab(const json_t *result);

@@ -1,0 +1,59 @@
+#include "session/page/chromium.h"
+
+#include <unistd.h>
+
+#include "common/limits.h"
+
+/* Debian's /usr/bin/chromium is a script that starts a dozen programs and adds flags of its own. */
+#define DEBIAN_PROGRAM "/usr/lib/chromium/chromium"
+
+/* Chromium refuses port 1 before it connects. For services that no flag or policy turns off. */
+#define NOWHERE "http://127.0.0.1:1/"
+
+/* Chromium reads only the last --disable-features, so all are in one. */
+static char disabled_features[] =
+	"--disable-features="
+	/* Each keeps a renderer in reserve. */
+	"WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
+	/* Shows the old page, and drops input, for a while after the new one has arrived. */
+	"PaintHolding,"
+	/* Each calls home. */
+	"AutofillServerCommunication,OptimizationHints,MediaRouter,Translate";
+
+int chromium_exec(const struct daemon *daemon, int link_fd)
+{
+	char *argv[] = {
+		access(DEBIAN_PROGRAM, X_OK) == 0 ? DEBIAN_PROGRAM : "chromium",
+		"--remote-debugging-pipe",
+		"--user-data-dir=" AGENT_HOME "/.config/deskbox-chromium",
+		"--start-maximized",
+		"--disable-gpu",
+		disabled_features,
+
+		/* Nothing on the screen but the page. The guest's policy file does the rest. */
+		"--no-first-run",
+		"--no-default-browser-check",
+		"--hide-crash-restore-bubble",
+		"--disable-search-engine-choice-screen",
+		"--password-store=basic",
+
+		/* No traffic but the page's, since all of it shows in the egress log. */
+		"--disable-background-networking",
+		"--disable-component-update",
+		"--disable-component-extensions-with-background-pages",
+		"--disable-default-apps",
+		"--disable-domain-reliability",
+		"--disable-auto-reload",
+		"--disable-breakpad",
+		"--disable-sync",
+		"--no-pings",
+		"--component-updater=url-source=" NOWHERE,
+		"--gaia-url=" NOWHERE,
+		"--gcm-checkin-url=" NOWHERE,
+
+		"about:blank",
+		NULL,
+	};
+
+	return daemon_exec(daemon, argv, link_fd, 2);
+}

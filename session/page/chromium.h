@@ -1,0 +1,7 @@
+/* Chromium's command line. Nothing that a caller sends is ever part of it. */
+#pragma once
+
+#include "session/guest/daemon.h"
+
+/* A daemon's exec: link_fd becomes both directions of the debugging pipe. */
+int chromium_exec(const struct daemon *daemon, int link_fd);

@@ -1,0 +1,54 @@
+/*
+ * deskbox-page: runs inside a session, as agent. It keeps Chromium running and holds its debugging
+ * pipe.
+ *
+ * It trusts the guest that started it and the manager that calls it. What comes from Chromium is
+ * bounded and treated as data, since a page chooses much of it. Nothing outside trusts this
+ * process.
+ */
+#include <sys/prctl.h>
+
+#include "common/log.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/service.h"
+#include "common/worker.h"
+#include "session/guest/child.h"
+#include "session/guest/desktop.h"
+#include "session/page/browser.h"
+#include "session/page/open.h"
+
+static const struct peer_method methods[] = {
+	{ "page.open", open_page },
+	{ 0 },
+};
+
+static void on_browser_button(void *context)
+{
+	(void)context;
+	browser_show();
+}
+
+int main(void)
+{
+	const struct peer_options options = { .name = "manager", .methods = methods };
+
+	log_init("deskbox-page");
+
+	/* Commands run as the same user, and must not reach our log or our socket through /proc. */
+	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0) {
+		log_errno(-errno, "cannot protect itself");
+		return EXIT_FAILURE;
+	}
+	prctl(PR_SET_NAME, "deskbox-page", 0, 0, 0);
+
+	if (!service_new(WORKER_FD_LISTENER, &options)) {
+		log_line("this program is started by a session's guest, not by hand");
+		return EXIT_FAILURE;
+	}
+	child_init();
+	signal_watch_new(DESKTOP_BROWSER_SIGNAL, on_browser_button, NULL);
+	browser_start();
+	loop_run();
+	return EXIT_SUCCESS;
+}
