@@ -6,7 +6,7 @@
 #include "proxy/rule.h"
 
 #define POLICY_RULES_MAX 20000 /* In each list. */
-#define POLICY_PORTS_MAX 48    /* Different ones: each takes a listening socket. */
+#define POLICY_PORTS_MAX 200   /* Different ones: each takes a listening socket. */
 
 /* A clause that says why, fit to follow a colon. The longest quote a rule or a name. */
 #define REASON_SIZE (RULE_TEXT_SIZE + 80)

@@ -35,14 +35,16 @@ static struct buffer hello_with(const void *extensions, size_t size)
 static struct buffer in_records(const struct buffer *message, size_t fragment_max)
 {
 	struct buffer wire = { 0 };
+	size_t at = 0;
 
-	for (size_t at = 0; at < message->size; at += fragment_max) {
+	do {
 		size_t size = message->size - at < fragment_max ? message->size - at : fragment_max;
 
 		buffer_append_text(&wire, "\x16\x03\x01");
 		put_number(&wire, size, 2);
 		buffer_append(&wire, message->data + at, size);
-	}
+		at += size;
+	} while (at < message->size);
 	return wire;
 }
 
