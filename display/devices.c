@@ -1,6 +1,7 @@
 #include "display/devices.h"
 
 #include <sys/param.h>
+#include <xcb/xcbext.h>
 #include <xcb/xtest.h>
 #include <xkbcommon/xkbcommon-keysyms.h>
 
@@ -11,6 +12,10 @@
 
 /* What every reply has, and its length does not count. */
 #define REPLY_HEADER_SIZE 32
+
+/* Xvfb's own keyboard, which nothing uses, and XInput's DeviceKeyRelease among its events. */
+#define IDLE_KEYBOARD_ID 7
+#define XINPUT_KEY_RELEASE 2
 
 static void fake(struct devices *devices, uint8_t type, uint8_t detail, int x, int y)
 {
@@ -42,6 +47,26 @@ int devices_reserve_key(struct devices *devices, uint32_t keysym)
 	xcb_change_keyboard_mapping(xlink_connection(devices->link), 1, (xcb_keycode_t)code,
 				    ARRAY_SIZE(levels), levels);
 	return 1;
+}
+
+/*
+ * Chromium 156 takes the text of a key from the present layout, but its KeyboardEvent.key from a
+ * copy that it renews only when told of a new keyboard. The server tells that whenever input comes
+ * from another device than before. Releasing a key that is up counts, and has no other effect.
+ */
+void devices_announce_layout(struct devices *devices)
+{
+	static xcb_extension_t xinput = { .name = "XInputExtension" };
+	xcb_keycode_t code = xlink_setup(devices->link)->first_keycode;
+
+	int first_event = xlink_require(devices->link, &xinput);
+	if (first_event < 0)
+		return;
+
+	xcb_test_fake_input(xlink_connection(devices->link),
+			    (uint8_t)(first_event + XINPUT_KEY_RELEASE), code, XCB_CURRENT_TIME,
+			    XCB_NONE, 0, 0, IDLE_KEYBOARD_ID);
+	fake(devices, XCB_KEY_RELEASE, code, 0, 0);
 }
 
 /* The keycodes of a chord in the order of pressing, each once. */

@@ -16,6 +16,9 @@ int devices_load_keymap(struct devices *devices);
 /* keymap_reserve, and the remapping that it asks for. Returns 1 if there was one. */
 int devices_reserve_key(struct devices *devices, uint32_t keysym);
 
+/* After some remapping, has every program read the layout again. */
+void devices_announce_layout(struct devices *devices);
+
 /* These add Shift where a key needs it, and skip a key that the keymap does not have. */
 void devices_press_chord(struct devices *devices, const struct chord *chord);
 void devices_release_chord(struct devices *devices, const struct chord *chord);

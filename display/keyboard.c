@@ -57,7 +57,7 @@ static int wait_for_program(struct action *action, enum phase next)
 	struct strokes *strokes = action->state;
 	bool is_last_press = !strokes->is_text && strokes->done == strokes->total;
 
-	int r = ping_send(action->ping);
+	int r = ping_focused_program(action->ping);
 	if (r < 0)
 		return r;
 
@@ -136,7 +136,11 @@ static int reserve(struct action *action, struct fault *fault)
 				 "The session's keyboard layout lacks key %zu of %zu, and has no "
 				 "unused keycode to put it on.",
 				 strokes->done + 1, strokes->total);
-	return strokes->has_remapped ? wait_for_program(action, PHASE_STRIKE) : strike(action);
+	if (!strokes->has_remapped)
+		return strike(action);
+
+	devices_announce_layout(action->devices);
+	return wait_for_program(action, PHASE_STRIKE);
 }
 
 static int strokes_step(struct action *action, struct fault *fault)

@@ -9,6 +9,9 @@
 /* Chromium takes two presses in the same millisecond for one event that it saw twice. */
 #define CLICK_GAP_MS 5
 
+/* After this the click is left to a window manager that hangs, and the call goes on. */
+#define MANAGER_TIMEOUT_MS 2000
+
 #define KEYSYM_NAME_SIZE 64
 
 struct point {
@@ -23,6 +26,7 @@ struct click {
 	struct chord modifiers;
 	json_int_t count;
 	json_int_t done;
+	bool is_with_manager;
 };
 
 static const struct {
@@ -129,23 +133,36 @@ static int click_start(struct action *action, const json_t *params, struct fault
 	return r < 0 ? r : read_modifiers(action, params, &click->modifiers, fault);
 }
 
+/*
+ * The window manager sees each press first, to move the focus, and the pointer is frozen until it
+ * passes the press on. The keyboard is not, so without this wait keys would overtake the click.
+ */
+static int click_once(struct action *action, struct click *click)
+{
+	if (click->done++ == 0) {
+		if (click->has_point)
+			devices_move(action->devices, click->point.x, click->point.y);
+		devices_press_chord(action->devices, &click->modifiers);
+	}
+	devices_click(action->devices, click->button);
+
+	click->is_with_manager = true;
+	ping_window_manager(action->ping);
+	return action_wait(action, MANAGER_TIMEOUT_MS);
+}
+
 static int click_step(struct action *action, struct fault *fault)
 {
 	struct click *click = action->state;
 
 	(void)fault;
-	if (click->done == 0) {
-		if (click->has_point)
-			devices_move(action->devices, click->point.x, click->point.y);
-		devices_press_chord(action->devices, &click->modifiers);
-	}
+	if (!click->is_with_manager)
+		return click_once(action, click);
 
-	devices_click(action->devices, click->button);
-	if (++click->done < click->count) {
-		/* The gap has to count from when the server, busy or not, has stamped the press. */
-		int r = xlink_sync(action->devices->link);
-		return r < 0 ? r : action_wait(action, CLICK_GAP_MS);
-	}
+	click->is_with_manager = false;
+	ping_cancel(action->ping);
+	if (click->done < click->count)
+		return action_wait(action, CLICK_GAP_MS);
 
 	devices_release_chord(action->devices, &click->modifiers);
 	return ACTION_DONE;

@@ -17,6 +17,7 @@ struct ping {
 
 	xcb_atom_t wm_protocols;
 	xcb_atom_t net_wm_ping;
+	xcb_window_t probe; /* Ours, and never shown. */
 
 	xcb_window_t window; /* The one whose answer is due, or XCB_NONE. */
 	uint32_t serial;
@@ -35,21 +36,33 @@ static int on_open(void *context)
 	struct ping *ping = context;
 	xcb_connection_t *x = xlink_connection(ping->link);
 
+	ping->probe = xcb_generate_id(x);
+	xcb_create_window(x, 0, ping->probe, xlink_setup(ping->link)->root, -1, -1, 1, 1, 0,
+			  XCB_WINDOW_CLASS_INPUT_ONLY, XCB_COPY_FROM_PARENT, 0, NULL);
+
 	ping->window = XCB_NONE;
 	ping->wm_protocols = intern(x, "WM_PROTOCOLS");
 	ping->net_wm_ping = intern(x, "_NET_WM_PING");
 	return ping->wm_protocols != XCB_NONE && ping->net_wm_ping != XCB_NONE ? 0 : -EPROTO;
 }
 
+static int16_t probe_position(const struct ping *ping)
+{
+	return (int16_t)(ping->serial % INT16_MAX);
+}
+
 static bool ends_wait(const struct ping *ping, const xcb_generic_event_t *event)
 {
 	const xcb_client_message_event_t *message = (const xcb_client_message_event_t *)event;
+	const xcb_configure_notify_event_t *move = (const xcb_configure_notify_event_t *)event;
 
 	switch (event->response_type) {
 	case XCB_CLIENT_MESSAGE | XLINK_EVENT_SENT:
 		return message->type == ping->wm_protocols &&
 		       message->data.data32[0] == ping->net_wm_ping &&
 		       message->data.data32[1] == ping->serial;
+	case XCB_CONFIGURE_NOTIFY:
+		return move->window == ping->probe && move->x == probe_position(ping);
 	case XCB_DESTROY_NOTIFY:
 		/* The last key may have closed it. */
 		return ((const xcb_destroy_notify_event_t *)event)->window == ping->window;
@@ -123,7 +136,7 @@ static void send_to(struct ping *ping, xcb_window_t window)
 	xcb_send_event(x, false, window, XCB_EVENT_MASK_NO_EVENT, (const char *)&message);
 }
 
-int ping_send(struct ping *ping)
+int ping_focused_program(struct ping *ping)
 {
 	xcb_connection_t *x = xlink_connection(ping->link);
 	xcb_window_t root = xlink_setup(ping->link)->root;
@@ -145,6 +158,16 @@ int ping_send(struct ping *ping)
 		window = parent_of(x, window);
 	}
 	return 0;
+}
+
+/* The server hands a request to move a window to the window manager, which then makes the move. */
+void ping_window_manager(struct ping *ping)
+{
+	ping->window = ping->probe;
+	ping->serial++;
+
+	const int32_t x = probe_position(ping);
+	xcb_configure_window(xlink_connection(ping->link), ping->probe, XCB_CONFIG_WINDOW_X, &x);
 }
 
 bool ping_cancel(struct ping *ping)

@@ -1,6 +1,6 @@
 /*
- * Finds out when the focused program has read all the events sent to it so far, by _NET_WM_PING. A
- * program reads its events in order, so when it answers the ping it has had those before it.
+ * Finds out when a program has read all the events sent to it so far. It reads them in order, so
+ * when it answers a ping it has had those before it. One ping is out at a time.
  */
 #pragma once
 
@@ -15,8 +15,13 @@ struct ping;
  */
 struct ping *ping_new(struct xlink *link, loop_fn *on_answer, void *context);
 
-/* Needs the link entered. Returns 1 if a ping went out, and 0 if the program does not take them. */
-int ping_send(struct ping *ping);
+/* These two need the link entered. */
+
+/* By _NET_WM_PING. Returns 1 if one went out, and 0 if the focused program does not take them. */
+int ping_focused_program(struct ping *ping);
+
+/* If there is no window manager, the server answers in its place. */
+void ping_window_manager(struct ping *ping);
 
 /* Stops waiting. Returns true if an answer was still due. */
 bool ping_cancel(struct ping *ping);

@@ -119,6 +119,23 @@ static void test_viewers_get_the_frame_and_then_only_changes(void **state)
 	assert_memory_equal(hear_update(first, "\0\100\0\40\0\40\0\40", 1024), "\x66\x55\x44", 3);
 }
 
+static void test_each_compressed_encoding_is_served(void **state)
+{
+	static const uint8_t encodings[] = { rfbEncodingHextile, rfbEncodingZRLE,
+					     rfbEncodingTight };
+
+	(void)state;
+	set_pixel(1, 1, 0x112233);
+	for (size_t i = 0; i < ARRAY_SIZE(encodings); i++) {
+		AUTO_CLOSE int fd = join();
+
+		SAY(fd, "\2\0\0\1\0\0\0");
+		assert_int_equal(write(fd, &encodings[i], 1), 1);
+		SAY(fd, ASK_FOR_ALL);
+		assert_int_equal(hear(fd, 16)[15], encodings[i]);
+	}
+}
+
 static void test_a_full_audience_joins_without_the_wait_for_websockets(void **state)
 {
 	uint64_t started_ms = loop_now_ms();
@@ -181,6 +198,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 		TEST(test_viewers_get_the_frame_and_then_only_changes),
+		TEST(test_each_compressed_encoding_is_served),
 		TEST(test_a_full_audience_joins_without_the_wait_for_websockets),
 		TEST(test_slow_viewers_delay_nobody_and_are_dropped),
 		TEST(test_resize_reaches_those_who_can_follow_it),
