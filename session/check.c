@@ -66,7 +66,8 @@ const struct check checks[] = {
 		.name = "veth",
 		.required = true,
 		.quick = probe_veth,
-		.fix = "Load it with `sudo modprobe veth`.",
+		.fix = "Load it with `sudo modprobe veth`; root in a container also needs "
+		       "CAP_NET_ADMIN.",
 	},
 	{
 		.name = "seccomp",

@@ -135,10 +135,21 @@ static int die_with_parent(int socket_fd)
 	return poll(&parent, 1, 0) == 0 ? 0 : -EPIPE;
 }
 
+/* The parent could open it only with CAP_SYS_PTRACE, which root in a container seldom has. */
+static void send_namespace(int socket_fd, const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	unix_send(socket_fd, &(struct iovec){ "", 1 }, 1, fd);
+}
+
 static int set_up(const struct sandbox_spec *spec, int socket_fd, struct fault *fault)
 {
 	AUTO_CLOSE int tree_fd = -1;
 	struct inside_go go;
+
+	send_namespace(socket_fd, "/proc/self/ns/user");
+	send_namespace(socket_fd, "/proc/self/ns/net");
 
 	/* A failure is told only after the message is read: the parent is not listening before. */
 	int r = spec->cgroup ? cgroup_join(spec->cgroup) : 0;

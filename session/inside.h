@@ -5,7 +5,10 @@
 
 #include "session/sandbox.h"
 
-/* The parent's only message. The session's root comes with it. */
+/*
+ * The child first sends its user and its network namespace, each with one byte. This is the
+ * parent's only message, and the session's root comes with it.
+ */
 struct inside_go {
 	bool id_mapped;
 };

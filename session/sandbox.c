@@ -1,8 +1,8 @@
 #include "session/sandbox.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -16,38 +16,58 @@
 #define NAMESPACES \
 	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
 
-/* Like spawn_fork, into new namespaces. */
-static pid_t clone_child(void)
+/*
+ * What a namespace uses of the limits that each user has, such as inotify instances, is also
+ * charged to whoever made it. Were that root, one session could use up all the others' and the
+ * host's. The child keeps root's access to files for now, which it needs to join its cgroups.
+ */
+static int act_as(uid_t owner)
 {
+	if (setresuid((uid_t)-1, owner, owner) < 0)
+		return -errno;
+	setfsuid(0);
+	return 0;
+}
+
+/* Like spawn_fork, into new namespaces. */
+static pid_t clone_child(const struct identity *identity)
+{
+	bool is_root = identity_has_block(identity);
 	sigset_t all, before;
 
+	int r = is_root ? act_as(identity->base) : 0;
+	if (r < 0)
+		return r;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
 
 	long pid = syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
+	if (pid == 0)
+		return 0;
 	if (pid < 0)
 		pid = -errno;
-	if (pid != 0)
-		sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+
+	/* Going back to the real user cannot be refused, and nothing would work without it. */
+	if (is_root && act_as(0) < 0)
+		abort();
 	return (pid_t)pid;
 }
 
-static int open_namespace(pid_t pid, const char *name)
+static int receive_namespace(int socket_fd)
 {
-	AUTO_FREE char *path = must_format("/proc/%d/ns/%s", pid, name);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char byte;
+	int fd;
 
-	return fd < 0 ? -errno : fd;
+	ssize_t n = unix_receive(socket_fd, &byte, sizeof(byte), &fd);
+	if (n < 0)
+		return (int)n;
+	return fd < 0 ? -EPIPE : fd;
 }
 
 /* The child's end closes on exec. Before that it can only send why it failed. */
 static int await_exec(int socket_fd, struct fault *fault)
 {
-	const struct timeval timeout = { .tv_sec = START_TIMEOUT_S };
-
-	if (setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0)
-		return fault_errno(fault, -errno, "Cannot wait for the session's first process");
-
 	ssize_t n = unix_receive(socket_fd, fault, sizeof(*fault), NULL);
 	if (n < 0)
 		return fault_errno(fault, n == -EAGAIN ? -ETIMEDOUT : (int)n,
@@ -59,14 +79,17 @@ static int await_exec(int socket_fd, struct fault *fault)
 static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int socket_fd,
 		   struct fault *fault)
 {
-	pid_t pid = sandbox->process.pid;
+	const struct timeval timeout = { .tv_sec = START_TIMEOUT_S };
 
-	int r = identity_map_child(spec->identity, pid);
+	if (setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0)
+		return fault_errno(fault, -errno, "Cannot wait for the session's first process");
+
+	int r = identity_map_child(spec->identity, sandbox->process.pid);
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot map the session's users");
 
-	AUTO_CLOSE int userns_fd = open_namespace(pid, "user");
-	sandbox->network_fd = open_namespace(pid, "net");
+	AUTO_CLOSE int userns_fd = receive_namespace(socket_fd);
+	sandbox->network_fd = receive_namespace(socket_fd);
 	if (userns_fd < 0 || sandbox->network_fd < 0)
 		return fault_errno(fault, userns_fd < 0 ? userns_fd : sandbox->network_fd,
 				   "Cannot open the session's namespaces");
@@ -97,7 +120,7 @@ int sandbox_start(struct sandbox *ret, const struct sandbox_spec *spec, struct f
 		return fault_errno(fault, -errno, "Cannot make a socket");
 
 	AUTO_CLOSE int ours = pair[0];
-	pid_t pid = clone_child();
+	pid_t pid = clone_child(spec->identity);
 	if (pid == 0) {
 		close(ours);
 		inside_run(spec, pair[1]);

@@ -5,6 +5,7 @@
  * child processes and in cgroups beneath its own, and is gone when it exits.
  */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -59,6 +60,26 @@ struct findings {
 	bool prints;
 };
 
+/* Held back while there is something to clean up. */
+static const int stop_signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
+
+static void mask_stop_signals(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+		sigaddset(&set, stop_signals[i]);
+	sigprocmask(how, &set, NULL);
+}
+
+static bool is_interrupted(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 && !sigisemptyset(&pending);
+}
+
 static void print_help(void)
 {
 	puts("Usage: deskbox doctor [OPTIONS]\n\n"
@@ -93,7 +114,7 @@ static void run_checks(struct findings *findings, const struct check_context *co
 	bool sandbox_works = true;
 	struct fault fault;
 
-	for (const struct check *check = checks; check->name; check++) {
+	for (const struct check *check = checks; check->name && !is_interrupted(); check++) {
 		/* A trial in a sandbox would only repeat an earlier failure under a wrong name. */
 		bool thorough = sandbox_works || !check->needs_sandbox;
 
@@ -155,6 +176,8 @@ static int examine(const json_t *values, int scratch_fd)
 	run_checks(&findings, &context);
 	hierarchy_finish(&hierarchy);
 
+	if (is_interrupted())
+		return -EINTR;
 	conclude(&findings, &context.identity);
 	return findings.can_start ? 0 : -EOPNOTSUPP;
 }
@@ -183,6 +206,7 @@ int main(int argc, char **argv)
 	AUTO_FREE char *scratch = must_format("%s/deskbox-doctor-XXXXXX", parent);
 
 	umask(022);
+	mask_stop_signals(SIG_BLOCK);
 	if (!mkdtemp(scratch)) {
 		log_errno(-errno, "cannot write to %s (name another place with --state-dir)",
 			  parent);
@@ -192,5 +216,6 @@ int main(int argc, char **argv)
 	AUTO_CLOSE int scratch_fd = tree_open(AT_FDCWD, scratch);
 	int r = examine(values, scratch_fd);
 	tree_remove(AT_FDCWD, scratch);
+	mask_stop_signals(SIG_UNBLOCK);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

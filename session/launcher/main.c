@@ -186,6 +186,7 @@ int main(int argc, char **argv)
 	/* Out of reach of Ctrl-C at the manager's terminal, and heir to a killed keeper's children.
 	 */
 	setsid();
+	prctl(PR_SET_NAME, "deskbox-launcher", 0, 0, 0);
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 	signal(SIGCHLD, SIG_DFL);
 	close_range(LAUNCHER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
