@@ -88,11 +88,6 @@ static void respond(struct http *http, int status, const char *type, const char 
 		buffer_finish(&http->body);
 	}
 	http->responding = true;
-
-	/* libwebsockets 4.1 would spin on anything more that came, without reading it. */
-	lws_rx_flow_control(http->wsi, LWS_RXFLOW_REASON_APPLIES_DISABLE |
-					       LWS_RXFLOW_REASON_USER_BOOL |
-					       LWS_RXFLOW_REASON_FLAG_PROCESS_NOW);
 	lws_callback_on_writable(http->wsi);
 	server_close_after(http->wsi, WRITE_TIMEOUT_S);
 }

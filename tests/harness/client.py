@@ -1,13 +1,14 @@
 """A blocking client of the API, over a WebSocket with binary frames."""
 
 import json
+import os
 import socket
 import struct
 from urllib.parse import urlsplit
 
 import websocket
 
-TIMEOUT_S = 90
+TIMEOUT_S = int(os.environ.get("TEST_TIMEOUT_S", 90))
 
 
 class RpcError(Exception):
