@@ -75,7 +75,7 @@ static json_t *proxy_params(const struct call *call)
 
 static json_t *guest_params(const struct call *call)
 {
-	return PICK(call, "kind", "width", "height", "env");
+	return PICK(call, "kind", "width", "height", "env", "pids");
 }
 
 static json_t *page_params(const struct call *call)

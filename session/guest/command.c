@@ -20,7 +20,6 @@
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
-#define EXIT_KILLED (128 + SIGKILL)
 
 /* Above the 300 that Chromium gives a visible tab, so that a hog dies before the desktop. */
 #define OOM_SCORE "500"
@@ -114,9 +113,11 @@ static int enter_environment(const struct command_options *options)
 }
 
 /* Without its home a command runs in "/", so that it can still mend things. */
-static int enter_directory(const char *cwd, struct fault *fault)
+static int enter_directory(const struct command_options *options, struct fault *fault)
 {
-	if (cwd ? chdir(cwd) == 0 : chdir(user_agent.home) == 0 || chdir("/") == 0)
+	const char *cwd = options->cwd;
+
+	if (cwd ? chdir(cwd) == 0 : chdir(options->user->home) == 0 || chdir("/") == 0)
 		return 0;
 	return path_fault(fault, -errno, "enter the directory", cwd ? cwd : "/");
 }
@@ -134,7 +135,7 @@ static int run_program(const struct command_options *options)
 		r = enter_environment(options);
 	if (r < 0)
 		return report_errno(REPORT_FD, r);
-	if (enter_directory(options->cwd, &fault) < 0)
+	if (enter_directory(options, &fault) < 0)
 		return report(REPORT_FD, &fault);
 
 	lower_limits();
@@ -170,7 +171,7 @@ static int watch_over(pid_t program, pid_t guest)
 				return spawn_exit_code(status);
 
 	offspring_kill_all();
-	return EXIT_KILLED;
+	return COMMAND_EXIT_KILLED;
 }
 
 static int run_warden(void *context)

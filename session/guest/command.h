@@ -5,10 +5,13 @@
 #pragma once
 
 #include <jansson.h>
+#include <signal.h>
 #include <stddef.h>
 
 #include "common/fault.h"
 #include "session/guest/user.h"
+
+#define COMMAND_EXIT_KILLED (128 + SIGKILL)
 
 struct command;
 
@@ -19,7 +22,7 @@ typedef void command_exit_fn(int exit_code, const struct fault *fault, void *con
 struct command_options {
 	char *const *argv; /* The program is looked up in the command's own PATH. */
 	const struct user *user;
-	const char *cwd; /* NULL for the home of agent. */
+	const char *cwd; /* NULL for the user's home. */
 	json_t *env;	 /* Checked variables that go over the session's, or NULL. */
 	int fds[3];	 /* Standard input, output and error. -1 is /dev/null. */
 
@@ -36,5 +39,8 @@ void command_configure(json_t *env, size_t pids);
 /* A program that is missing exits with 127, and one that cannot run with 126, as in a shell. */
 int command_start(const struct command_options *options, struct command **ret, struct fault *fault);
 
-/* Kills the program and everything that it started. on_exit follows within a bounded time. */
+/*
+ * Kills the program and everything that it started. on_exit follows within a bounded time, with
+ * COMMAND_EXIT_KILLED unless the program had ended by itself just before.
+ */
 void command_kill(struct command *command);

@@ -24,7 +24,7 @@ struct run {
 	struct capture *out;
 	struct capture *err; /* NULL when merged. */
 	struct timer *timer;
-	bool timed_out;
+	bool overdue;
 };
 
 static size_t run_count;
@@ -60,6 +60,7 @@ static void run_finish(int exit_code, const struct fault *fault, void *context)
 
 	bool out_truncated = capture_release(run->out, &out);
 	bool err_truncated = capture_release(run->err, &err);
+	bool timed_out = run->overdue && exit_code == COMMAND_EXIT_KILLED;
 	size_t out_size = out.size;
 
 	timer_free(run->timer);
@@ -71,10 +72,9 @@ static void run_finish(int exit_code, const struct fault *fault, void *context)
 		peer_fail(run->call, FAULT_CAPACITY,
 			  "There is no memory for the command's output.");
 	} else {
-		json_t *result =
-			json_pack("{si sb sb sI}", "exit_code", exit_code, "timed_out",
-				  run->timed_out, "truncated", out_truncated || err_truncated,
-				  "stdout_size", (json_int_t)out_size);
+		json_t *result = json_pack("{si sb sb sI}", "exit_code", exit_code, "timed_out",
+					   timed_out, "truncated", out_truncated || err_truncated,
+					   "stdout_size", (json_int_t)out_size);
 		peer_reply_data(run->call, result, out.data, out.size);
 	}
 }
@@ -83,7 +83,7 @@ static void on_timeout(void *context)
 {
 	struct run *run = context;
 
-	run->timed_out = true;
+	run->overdue = true;
 	command_kill(run->command);
 }
 

@@ -1,12 +1,22 @@
 <?xml version="1.0"?>
 <!-- jwm starts no program itself. It writes a letter to descriptor 3, and desktop.c acts on it. -->
 <JWM>
-	<StartupCommand>printf R >&amp;3</StartupCommand>
+	<StartupCommand>printf R &gt;&amp;3</StartupCommand>
+
+	<!--
+	When a button of the tray is pressed, jwm 2.4 drops the clicks that are already queued. An
+	"exec:" button waits for the release, so a click with no pause in it would do nothing and
+	leave the pointer grabbed. A menu is built on the press, and one that is empty never shows.
+	-->
+	<RootMenu onroot="b" dynamic="exec:printf B &gt;&amp;3; echo '&lt;JWM/&gt;'"/>
+	<RootMenu onroot="t" dynamic="exec:printf T &gt;&amp;3; echo '&lt;JWM/&gt;'"/>
 
 	<Tray x="0" y="-1" height="28" autohide="off">
-		<TrayButton label="  Browser  ">exec:printf B >&amp;3</TrayButton>
-		<TrayButton label="  Terminal  ">exec:printf T >&amp;3</TrayButton>
-		<Spacer width="12"/>
+		<Spacer width="8"/>
+		<TrayButton label="Browser">root:b</TrayButton>
+		<Spacer width="16"/>
+		<TrayButton label="Terminal">root:t</TrayButton>
+		<Spacer width="16"/>
 		<TaskList maxwidth="240"/>
 	</Tray>
 

@@ -20,12 +20,20 @@ static char disabled_features[] =
 	/* Each calls home. */
 	"AutofillServerCommunication,OptimizationHints,MediaRouter,Translate";
 
+static char profile[] = "--user-data-dir=" AGENT_HOME "/.config/deskbox-chromium";
+static char updates_nowhere[] = "--component-updater=url-source=" NOWHERE;
+static char push_nowhere[] = "--gcm-checkin-url=" NOWHERE;
+
+/* Chromium 156 lists accounts even with sign-in off, and shows a warning bar for --gaia-url. */
+static char accounts_nowhere[] =
+	"--gaia-config-contents={\"urls\":{\"list_accounts_url\":{\"url\":\"" NOWHERE "\"}}}";
+
 int chromium_exec(const struct daemon *daemon, int link_fd)
 {
 	char *argv[] = {
 		access(DEBIAN_PROGRAM, X_OK) == 0 ? DEBIAN_PROGRAM : "chromium",
 		"--remote-debugging-pipe",
-		"--user-data-dir=" AGENT_HOME "/.config/deskbox-chromium",
+		profile,
 		"--start-maximized",
 		"--disable-gpu",
 		disabled_features,
@@ -47,9 +55,9 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		"--disable-breakpad",
 		"--disable-sync",
 		"--no-pings",
-		"--component-updater=url-source=" NOWHERE,
-		"--gaia-url=" NOWHERE,
-		"--gcm-checkin-url=" NOWHERE,
+		updates_nowhere,
+		accounts_nowhere,
+		push_nowhere,
 
 		"about:blank",
 		NULL,
