@@ -243,7 +243,7 @@ int http_on_body_end(struct http *http)
 {
 	/* libwebsockets 4.1 reports the end again, for ever, if more bytes follow the body. */
 	if (!http->awaits_body)
-		return http->responding ? 0 : -1;
+		return -1;
 	http->awaits_body = false;
 	timer_stop(http->body_deadline);
 	lws_set_timeout(http->wsi, NO_PENDING_TIMEOUT, 0);

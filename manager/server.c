@@ -191,6 +191,9 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 	case LWS_CALLBACK_CLOSED:
 	case LWS_CALLBACK_CLOSED_HTTP:
 		return on_closed(wsi);
+	case LWS_CALLBACK_RAW_ADOPT: /* What the library makes of CONNECT. */
+	case LWS_CALLBACK_RAW_RX:
+		return -1;
 	case LWS_CALLBACK_WSI_CREATE:
 		server.connection_count++;
 		return 0;

@@ -9,6 +9,8 @@
 #include "manager/server.h"
 
 #define CLOSE_TIMEOUT_S 5
+#define CLOSE_FRAME_TYPE 0x88
+#define CLOSE_REASON_MAX 123
 
 _Static_assert(REPLY_HEADROOM >= LWS_PRE, "libwebsockets puts a frame's header before it");
 
@@ -111,21 +113,33 @@ static int write_piece(struct websocket *websocket, struct queued *queued)
 	return 0;
 }
 
+/* By hand: Debian's libwebsockets 4.1.6 closes twice under libuv, and so loses its own. */
+static int write_close_frame(struct websocket *websocket)
+{
+	uint8_t message[REPLY_HEADROOM + 4 + CLOSE_REASON_MAX];
+	uint8_t *frame = message + REPLY_HEADROOM;
+	size_t size = strnlen(websocket->close_reason, CLOSE_REASON_MAX);
+
+	frame[0] = CLOSE_FRAME_TYPE;
+	frame[1] = (uint8_t)(2 + size);
+	frame[2] = (uint8_t)(websocket->close_status >> 8);
+	frame[3] = (uint8_t)websocket->close_status;
+	memcpy(frame + 4, websocket->close_reason, size);
+	lws_write(websocket->wsi, frame, 4 + size, LWS_WRITE_HTTP);
+	return -1;
+}
+
 int websocket_on_writable(struct websocket *websocket)
 {
-	const char *reason = websocket->close_reason;
+	bool closing = websocket->close_reason != NULL;
 
-	if (STAILQ_EMPTY(&websocket->queue)) {
-		if (reason)
-			lws_close_reason(websocket->wsi, websocket->close_status, (uint8_t *)reason,
-					 strlen(reason));
-		return reason ? -1 : 0;
-	}
+	if (STAILQ_EMPTY(&websocket->queue))
+		return closing ? write_close_frame(websocket) : 0;
 	if (write_piece(websocket, STAILQ_FIRST(&websocket->queue)) < 0)
 		return -1;
 
 	update_reading(websocket);
-	if (!STAILQ_EMPTY(&websocket->queue) || reason)
+	if (!STAILQ_EMPTY(&websocket->queue) || closing)
 		lws_callback_on_writable(websocket->wsi);
 	else if (websocket->service->on_drained)
 		websocket->service->on_drained(websocket->context);
