@@ -189,7 +189,9 @@ def test_commands_run_side_by_side(shell):
     assert shell.client.wait(reader)["stdout"] == "met\n"
 
 
-def test_a_command_that_takes_every_process_leaves_room_for_the_next(manager):
+def test_a_command_that_takes_every_process_leaves_room_for_the_next(manager, shell):
+    if shell.info["limits"]["pids"] is None:
+        pytest.skip("this manager has no cgroup to limit processes with")
     hog = "import os, signal\ntry:\n while os.fork(): pass\nexcept OSError: print('full'); exit()\n"
     with manager.create(kind="shell", pids=128) as session:
         result = session.call("exec.run", argv=["python3", "-c", hog + "signal.pause()"])
