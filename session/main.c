@@ -202,7 +202,7 @@ int main(int argc, char **argv)
 	static struct keeper keeper;
 	static char log_name[sizeof("deskbox: ") + SESSION_ID_SIZE];
 	const struct peer_options options = manager_options(&keeper);
-	long long base;
+	long long base = 0;
 
 	if (argc == 3 && launch_id_is_valid(argv[1]) &&
 	    text_parse_integer(argv[2], 0, UINT32_MAX, &base) == 0)

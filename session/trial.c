@@ -60,7 +60,7 @@ static int blame(const struct check *check, int code, int stderr_fd, struct faul
 int trial_script(const struct check *check, const struct check_context *context,
 		 struct fault *fault)
 {
-	struct sandbox sandbox;
+	struct sandbox sandbox = SANDBOX_EMPTY;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
@@ -89,7 +89,7 @@ int trial_script(const struct check *check, const struct check_context *context,
 int trial_id_mapping(const struct check *check, const struct check_context *context,
 		     struct fault *fault)
 {
-	struct sandbox sandbox;
+	struct sandbox sandbox = SANDBOX_EMPTY;
 
 	(void)check;
 	if (!identity_has_block(&context->identity))
