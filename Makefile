@@ -92,7 +92,7 @@ test:
 bench:
 	@scripts/install-deps build test bench
 	@$(MAKE) $(JOBS) all
-	@DESKBOX_BUILD=$(BUILD) tests/isolated $(PYTHON) tests/bench/run.py $(BENCH)
+	@DESKBOX_BUILD=$(BUILD) PYTHONPATH=tests tests/isolated $(PYTHON) tests/bench/run.py $(BENCH)
 
 docs: manager
 	$(BUILD)/libexec/deskbox-manager --print-api | $(PYTHON) scripts/api_reference.py >docs/api.md

@@ -95,7 +95,8 @@ class Manager:
         was_running = self.process.returncode is None
         status = self.stop()
         log = self.log()
-        print(log, end="")
+        if exception[0] or "PYTEST_CURRENT_TEST" in os.environ:
+            print(log, end="")
         shutil.rmtree(self.scratch)
         assert_no_sanitizer_report(log)
         assert status == 0 or not was_running, log
