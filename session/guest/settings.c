@@ -6,11 +6,7 @@
 
 #include "common/file.h"
 #include "common/own.h"
-
-/* Declares `name` as a string that holds the file. scripts/programs.mk lists each such file. */
-#define EMBED(name, path)                                                                        \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char(name)[] __attribute__((visibility("hidden")))
+#include "session/guest/embed.h"
 
 EMBED(settings_jwm, "session/guest/jwm.xml");
 EMBED(settings_chromium, "session/guest/chromium-policy.json");
