@@ -36,6 +36,7 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		profile,
 		"--start-maximized",
 		"--disable-gpu",
+		"--disable-smooth-scrolling", /* A scroll is one frame, not an animation to wait for. */
 		disabled_features,
 
 		/* Nothing on the screen but the page. The guest's policy file does the rest. */
