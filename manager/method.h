@@ -56,6 +56,16 @@ extern const struct method methods_egress[];
 	}
 int method_check_env(const json_t *params, struct fault *fault);
 
+/* The options of screen.shot. */
+extern const struct param method_shot_params[];
+
+/* The display knows the screen's present size, so it checks the range and names it. */
+#define METHOD_REGION_PARAM(text)                                                    \
+	{                                                                            \
+		"region", PARAM_LIST, text, .min = 4, .max = 4,                      \
+					    .inner = PARAM_OF(.type = PARAM_INTEGER) \
+	}
+
 /* Sets unknown_method and returns NULL if there is none. */
 const struct method *method_find(const char *name, struct fault *fault);
 
