@@ -245,7 +245,10 @@ static void receive_call(struct peer *peer, json_t *message, const struct frame 
 			return;
 		}
 	}
-	peer_fail(call, FAULT_UNKNOWN_METHOD, "There is no method \"%.100s\" here.", name);
+	if (peer->options.on_unlisted)
+		peer->options.on_unlisted(name, call, peer->options.context);
+	else
+		peer_fail(call, FAULT_UNKNOWN_METHOD, "There is no method \"%.100s\" here.", name);
 }
 
 /* Takes fd. */

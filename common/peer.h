@@ -38,6 +38,9 @@ struct peer_options {
 	const struct peer_method *methods; /* Ends with { 0 }. NULL for none. */
 	void *context;
 
+	/* Optional: takes the calls that methods does not list. The name lasts until it returns. */
+	void (*on_unlisted)(const char *method, struct peer_call *call, void *context);
+
 	/* The other end hung up or broke the protocol. The owner still has to call peer_free. */
 	void (*on_close)(struct peer *peer, void *context);
 

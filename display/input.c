@@ -3,6 +3,17 @@
 #include <xcb/xtest.h>
 
 #include "common/own.h"
+#include "common/text.h"
+
+static const struct {
+	const char *method;
+	const struct action_type *type;
+} actions[] = {
+	{ "mouse.move", &action_mouse_move },
+	{ "mouse.click", &action_mouse_click },
+	{ "keyboard.type", &action_keyboard_type },
+	{ "keyboard.press", &action_keyboard_press },
+};
 
 struct job {
 	STAILQ_ENTRY(job) next;
@@ -25,6 +36,24 @@ struct input {
 	bool link_was_lost;
 };
 
+static const struct action_type *find_type(const char *method, struct fault *fault)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
+		if (text_equal(method, actions[i].method))
+			return actions[i].type;
+
+	fault_format(fault, FAULT_UNKNOWN_METHOD, "There is no method \"%.100s\" here.", method);
+	return NULL;
+}
+
+static void finish_action(const struct action_type *type, struct action *action)
+{
+	if (action->state && type->finish)
+		type->finish(action);
+	free(take_ptr(&action->state));
+	json_decref(take_ptr(&action->result));
+}
+
 static void end_job(struct input *input, const struct fault *fault)
 {
 	AUTO_FREE struct job *job = STAILQ_FIRST(&input->queue);
@@ -35,10 +64,7 @@ static void end_job(struct input *input, const struct fault *fault)
 	else
 		peer_reply(job->call, take_ptr(&action->result));
 
-	if (action->state && job->type->finish)
-		job->type->finish(action);
-	free(take_ptr(&action->state));
-	json_decref(take_ptr(&action->result));
+	finish_action(job->type, action);
 	ping_cancel(input->ping);
 
 	/* From the loop, so that a screenshot need not wait for the whole queue. */
@@ -139,8 +165,31 @@ static void on_close(void *context)
 		timer_start(input->timer, 0);
 }
 
-void input_submit(struct input *input, const struct action_type *type, struct peer_call *call)
+int input_check(struct input *input, const char *method, json_t *params, struct fault *fault)
 {
+	const struct action_type *type = find_type(method, fault);
+	if (!type)
+		return -EINVAL;
+
+	/* A copy, since starting reads the layout again and a running action relies on its own. */
+	struct devices devices = input->devices;
+	struct action action = { .devices = &devices, .state = must_alloc(type->state_size) };
+
+	xlink_enter(input->link);
+	int r = xlink_leave(input->link, type->start(&action, params, fault), fault);
+	finish_action(type, &action);
+	return r;
+}
+
+void input_submit(struct input *input, const char *method, struct peer_call *call)
+{
+	struct fault fault;
+	const struct action_type *type = find_type(method, &fault);
+
+	if (!type) {
+		peer_fail_with(call, &fault);
+		return;
+	}
 	if (input->queue_length == INPUT_QUEUE_MAX) {
 		peer_fail(call, FAULT_CAPACITY,
 			  "%d mouse and keyboard calls are already waiting; let them finish first.",

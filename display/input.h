@@ -11,4 +11,12 @@ struct input;
 struct input *input_new(struct xlink *link);
 
 /* Takes call, and answers it once the X server has carried out the action, or it has failed. */
-void input_submit(struct input *input, const struct action_type *type, struct peer_call *call);
+void input_submit(struct input *input, const char *method, struct peer_call *call);
+
+/*
+ * A dry run, which has no effect and is safe while an action is running. It finds every error that
+ * can be known beforehand, such as an unknown key, but none that depends on what may change before
+ * the action's turn, such as whether a window exists. The link must be open and not entered, and
+ * may be closed after an error.
+ */
+int input_check(struct input *input, const char *method, json_t *params, struct fault *fault);

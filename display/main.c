@@ -40,32 +40,11 @@ static void on_screen_shot(struct peer_call *call, void *context)
 	screen_shoot(display->screen, call);
 }
 
-static void on_mouse_move(struct peer_call *call, void *context)
+static void on_input(const char *method, struct peer_call *call, void *context)
 {
 	struct display *display = context;
 
-	input_submit(display->input, &action_mouse_move, call);
-}
-
-static void on_mouse_click(struct peer_call *call, void *context)
-{
-	struct display *display = context;
-
-	input_submit(display->input, &action_mouse_click, call);
-}
-
-static void on_keyboard_type(struct peer_call *call, void *context)
-{
-	struct display *display = context;
-
-	input_submit(display->input, &action_keyboard_type, call);
-}
-
-static void on_keyboard_press(struct peer_call *call, void *context)
-{
-	struct display *display = context;
-
-	input_submit(display->input, &action_keyboard_press, call);
+	input_submit(display->input, method, call);
 }
 
 static void on_vnc_attach(struct peer_call *call, void *context)
@@ -76,10 +55,10 @@ static void on_vnc_attach(struct peer_call *call, void *context)
 }
 
 static const struct peer_method methods[] = {
-	{ "display.ready", on_display_ready }, { "screen.shot", on_screen_shot },
-	{ "mouse.move", on_mouse_move },       { "mouse.click", on_mouse_click },
-	{ "keyboard.type", on_keyboard_type }, { "keyboard.press", on_keyboard_press },
-	{ "vnc.attach", on_vnc_attach },       { 0 },
+	{ "display.ready", on_display_ready },
+	{ "screen.shot", on_screen_shot },
+	{ "vnc.attach", on_vnc_attach },
+	{ 0 },
 };
 
 /*
@@ -105,6 +84,7 @@ static int start(struct display *display)
 	const struct peer_options options = {
 		.name = "manager",
 		.methods = methods,
+		.on_unlisted = on_input,
 		.context = display,
 		.accepts_fds = true,
 	};
