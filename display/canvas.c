@@ -11,17 +11,17 @@ static size_t tiles_in(int length)
 	return (size_t)howmany(length, CANVAS_TILE_SIDE);
 }
 
-static uint64_t *tile_at(const struct canvas *canvas, int x, int y)
+struct canvas_tile *canvas_tile_at(const struct canvas *canvas, int x, int y)
 {
 	size_t row = (size_t)y / CANVAS_TILE_SIDE;
 
-	return &canvas->tile_versions[row * tiles_in(canvas->width) + (size_t)x / CANVAS_TILE_SIDE];
+	return &canvas->tiles[row * tiles_in(canvas->width) + (size_t)x / CANVAS_TILE_SIDE];
 }
 
 void canvas_finish(struct canvas *canvas)
 {
 	free(canvas->pixels);
-	free(canvas->tile_versions);
+	free(canvas->tiles);
 	*canvas = (struct canvas){ 0 };
 }
 
@@ -33,13 +33,13 @@ int canvas_resize(struct canvas *canvas, int width, int height)
 
 	size_t tile_count = tiles_in(width) * tiles_in(height);
 	AUTO_FREE uint32_t *pixels = calloc((size_t)width * (size_t)height, sizeof(*pixels));
-	AUTO_FREE uint64_t *tile_versions = calloc(tile_count, sizeof(*tile_versions));
-	if (!pixels || !tile_versions)
+	AUTO_FREE struct canvas_tile *tiles = calloc(tile_count, sizeof(*tiles));
+	if (!pixels || !tiles)
 		return -ENOMEM;
 
 	uint64_t version = canvas->version + 1;
 	for (size_t i = 0; i < tile_count; i++)
-		tile_versions[i] = version;
+		tiles[i] = (struct canvas_tile){ version, UINT32_MAX };
 
 	canvas_finish(canvas);
 	*canvas = (struct canvas){
@@ -47,7 +47,7 @@ int canvas_resize(struct canvas *canvas, int width, int height)
 		.height = height,
 		.pixels = take_ptr(&pixels),
 		.version = version,
-		.tile_versions = take_ptr(&tile_versions),
+		.tiles = take_ptr(&tiles),
 	};
 	return 0;
 }
@@ -57,18 +57,33 @@ static bool pixels_differ(const uint32_t *a, const uint32_t *b, int count)
 	return memcmp(a, b, (size_t)count * sizeof(*a)) != 0;
 }
 
+/* Notes which of `count` pixels differ. The first is in the tile's column `first`. */
+static void mark_tile(struct canvas_tile *tile, int first, int count, const uint32_t *old,
+		      const uint32_t *new, uint64_t version)
+{
+	uint32_t columns = tile->version == version ? tile->columns : 0;
+
+	if (columns == UINT32_MAX || !pixels_differ(old, new, count))
+		return;
+	for (int i = 0; i < count; i++)
+		columns |= (uint32_t)(old[i] != new[i]) << (first + i);
+
+	tile->version = version;
+	tile->columns = __builtin_popcount(columns) > CANVAS_THIN_COLUMNS ? UINT32_MAX : columns;
+}
+
 /* Gives `version` to the tiles in which the pixels from left to right of row y would change. */
 static void mark_tiles(struct canvas *canvas, int left, int right, int y, const uint32_t *pixels,
 		       uint64_t version)
 {
 	const uint32_t *row = canvas_row(canvas, y);
-	uint64_t *tile = tile_at(canvas, left, y);
+	struct canvas_tile *tile = canvas_tile_at(canvas, left, y);
 
 	for (int x = left; x < right; tile++) {
-		int end = MIN(right, x - x % CANVAS_TILE_SIDE + CANVAS_TILE_SIDE);
+		int first = x % CANVAS_TILE_SIDE;
+		int end = MIN(right, x - first + CANVAS_TILE_SIDE);
 
-		if (*tile != version && pixels_differ(row + x, pixels + (x - left), end - x))
-			*tile = version;
+		mark_tile(tile, first, end - x, row + x, pixels + (x - left), version);
 		x = end;
 	}
 }
@@ -91,16 +106,21 @@ void canvas_update(struct canvas *canvas, struct rect area, const uint32_t *pixe
 	}
 }
 
+static bool is_newer(const struct canvas *canvas, int x, int y, uint64_t since)
+{
+	return canvas_tile_at(canvas, x, y)->version > since;
+}
+
 bool canvas_next_change(const struct canvas *canvas, uint64_t since, struct rect *change)
 {
 	int x = change->x + change->width;
 
 	for (int y = change->y; y < canvas->height; y += CANVAS_TILE_SIDE, x = 0) {
-		while (x < canvas->width && *tile_at(canvas, x, y) <= since)
+		while (x < canvas->width && !is_newer(canvas, x, y, since))
 			x += CANVAS_TILE_SIDE;
 
 		int end = x;
-		while (end<canvas->width && * tile_at(canvas, end, y)> since)
+		while (end < canvas->width && is_newer(canvas, end, y, since))
 			end += CANVAS_TILE_SIDE;
 		if (end == x)
 			continue;

@@ -11,11 +11,19 @@
 
 #define CANVAS_TILE_SIDE 32
 
+/* Up to this many, a tile knows exactly which of its columns changed: enough for a text caret. */
+#define CANVAS_THIN_COLUMNS 3
+
 struct rect {
 	int x;
 	int y;
 	int width;
 	int height;
+};
+
+struct canvas_tile {
+	uint64_t version;
+	uint32_t columns; /* A bit for each that changed in that version, the leftmost lowest. */
 };
 
 /* All zeroes is an empty canvas. */
@@ -25,7 +33,7 @@ struct canvas {
 	uint32_t *pixels; /* 0x??RRGGBB, row after row with no padding. */
 
 	uint64_t version; /* Grows with each change, across resizes too. */
-	uint64_t *tile_versions;
+	struct canvas_tile *tiles;
 };
 
 void canvas_finish(struct canvas *canvas);
@@ -37,6 +45,9 @@ static inline uint32_t *canvas_row(const struct canvas *canvas, int y)
 {
 	return canvas->pixels + (size_t)y * (size_t)canvas->width;
 }
+
+/* The tile that holds that pixel. */
+struct canvas_tile *canvas_tile_at(const struct canvas *canvas, int x, int y);
 
 /*
  * Copies pixels, whose rows are `stride` pixels apart, to area, which lies within the canvas. Only

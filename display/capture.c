@@ -39,6 +39,7 @@ struct capture {
 	xcb_shm_seg_t segment;
 	uint32_t *shared; /* The server can write here at any time, so it holds only pixels. */
 	bool needs_all;
+	struct rect extents; /* Around the damage that was collected last. */
 };
 
 static void tell_observers(struct capture *capture)
@@ -158,6 +159,8 @@ static int collect_damage(struct capture *capture, struct span *bands)
 		for (size_t i = 0; i < count; i++)
 			add_damage(bands, canvas, xcb_xfixes_fetch_region_rectangles(reply)[i]);
 	capture->needs_all = false;
+	capture->extents = (struct rect){ reply->extents.x, reply->extents.y, reply->extents.width,
+					  reply->extents.height };
 	return 0;
 }
 
@@ -224,11 +227,18 @@ static int fetch(struct capture *capture)
 
 int capture_refresh(struct capture *capture, struct fault *fault)
 {
+	uint64_t version = capture->canvas.version;
+	struct capture_observer *observer;
+
 	xlink_enter(capture->link);
 
 	int r = fetch(capture);
 	if (r < 0)
 		fault_errno(fault, r, "Cannot copy the screen");
+
+	SLIST_FOREACH(observer, &capture->observers, next)
+		if (observer->on_change && capture->canvas.version != version)
+			observer->on_change(observer->context, capture->extents);
 	return xlink_leave(capture->link, r, fault);
 }
 

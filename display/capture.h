@@ -13,6 +13,10 @@ struct capture;
 /* Told that the screen may have changed: at least once between a refresh and the next change. */
 struct capture_observer {
 	loop_fn *on_damage; /* Under the rules of an xlink_listener. */
+
+	/* Optional: a refresh has changed the canvas, somewhere within `damage`. */
+	void (*on_change)(void *context, struct rect damage);
+
 	void *context;
 	SLIST_ENTRY(capture_observer) next;
 };
