@@ -163,7 +163,7 @@ static int check_member(const struct param *param, const char *name, json_t *val
 			const char *path, json_t *out, struct fault *fault)
 {
 	char inner_path[PATH_SIZE];
-	json_t *checked;
+	json_t *checked = NULL;
 
 	join_path(inner_path, path, name);
 	if (check_value(param, value, inner_path, &checked, fault) < 0)

@@ -19,6 +19,7 @@ enum param_type {
 };
 
 /* A list of members ends with { 0 }. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is the one to write. */
 struct param {
 	const char *name;
 	enum param_type type;
