@@ -26,9 +26,12 @@
 #define LOOPBACK_INDEX 1
 #define LISTEN_BACKLOG 1024
 
-/* With equal indexes the kernel may take a second to notice that the link is up. */
-static const struct netlink_link session_link = { "eth0", 2 };
-static const struct netlink_link gateway_link = { "gateway", 3 };
+/*
+ * With equal indexes the kernel may take a second to notice that the link is up. The low ones may
+ * be taken: each tunnel module that is loaded puts a link, such as sit0, into every new namespace.
+ */
+static const struct netlink_link session_link = { "eth0", 100 };
+static const struct netlink_link gateway_link = { "gateway", 101 };
 
 struct listener {
 	int type;

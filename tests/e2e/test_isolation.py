@@ -249,7 +249,9 @@ def test_the_only_route_leads_to_the_gateway(box):
     routes = box.output("cat /proc/net/route").splitlines()[1:]
     networks = {struct.pack("=I", int(route.split()[1], 16))[:2] for route in routes}
     assert networks == {bytes([198, 18]), bytes([198, 19])}
-    assert box.output("ls /sys/class/net").split() == ["eth0", "lo"]
+    # Where a tunnel module is loaded, every namespace also has its link, which is down.
+    links_up = box.output("cd /sys/class/net; grep -lvx down */operstate").split()
+    assert links_up == ["eth0/operstate", "lo/operstate"]
     box.output("""python3 -c 'import socket; socket.create_server(("", 80))'""")
 
 
