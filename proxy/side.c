@@ -58,7 +58,7 @@ static int after_read(struct side *side, ssize_t size)
 		return wait_for(side, WATCH_READ);
 
 	side->ended = size <= 0;
-	side->broken = size < 0;
+	side->broken = size < 0 || (size == 0 && side->reset);
 	if (size > 0)
 		side->bytes_read += (size_t)size;
 	return 1;
@@ -97,6 +97,8 @@ int side_read_to_pipe(struct side *side, int pipe_fd, size_t max, size_t *held)
 
 static int after_failed_write(struct side *side)
 {
+	if (errno == ECONNRESET)
+		side->reset = true;
 	return errno == EAGAIN || errno == EINTR ? wait_for(side, WATCH_WRITE) : -errno;
 }
 

@@ -24,6 +24,7 @@ struct side {
 	bool ended;  /* Nothing more will be read, */
 	bool broken; /* and that is because of an error. */
 	bool shut;   /* Nothing more will be written. */
+	bool reset;  /* A write was told so. The kernel tells once, and reads then just end. */
 };
 
 /* Takes fd, also on failure. */

@@ -386,6 +386,28 @@ def test_a_reset_is_not_passed_on_as_an_orderly_end(box, raw):
     assert talk(box, "raw.test", 7000, b"x") == "<reset>"
 
 
+def test_a_reset_that_an_upload_runs_into_is_passed_on_too(box, raw):
+    def speak(connection):
+        time.sleep(1)  # Until the proxy waits to write, so that a write is what meets the reset.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        connection.close()
+
+    raw.script(speak)
+    script = """
+        try:
+            connection = connect("raw.test", 7000)
+            connection.settimeout(0.2)
+            while True:
+                connection.send(bytes(1 << 16))
+        except TimeoutError:
+            connection.settimeout(60)
+            result(read_all(connection))
+        except ConnectionResetError:
+            result("<reset>")
+        """
+    assert python(box, script) == "<reset>"
+
+
 def test_a_reader_that_stalls_holds_up_nobody_else(box, raw, site):
     site.add("/", "hello")
     raw.script(lambda connection: connection.sendall(LARGE))
