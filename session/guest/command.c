@@ -209,6 +209,9 @@ static void on_warden_exit(int exit_code, void *context)
 	AUTO_CLOSE int report_fd = command->report_fd;
 	struct fault fault;
 
+	/* A warden that is told to stop before it has blocked its signals dies of the request. */
+	if (timer_is_running(command->kill_timer) && exit_code == 128 + SIGTERM)
+		exit_code = COMMAND_EXIT_KILLED;
 	timer_free(command->kill_timer);
 
 	bool failed = read(report_fd, &fault, sizeof(fault)) == sizeof(fault) &&

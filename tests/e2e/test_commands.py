@@ -133,6 +133,11 @@ def test_a_timeout_returns_the_output_so_far(shell):
     assert (result["stdout"], result["timed_out"], result["exit_code"]) == ("early\n", True, 137)
 
 
+def test_a_timeout_that_passes_before_the_command_starts_is_reported(shell):
+    results = [shell.run("sleep 60", timeout_s=0.001) for _ in range(100)]
+    assert {(result["timed_out"], result["exit_code"]) for result in results} == {(True, 137)}
+
+
 def test_a_timeout_kills_all_that_the_command_started_and_nothing_else(shell):
     shell.output("sleep 98 &")
     script = """
