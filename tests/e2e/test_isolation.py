@@ -209,6 +209,17 @@ def test_the_hosts_files_and_processes_are_invisible(box, tmp_path):
     assert box.output("cat /proc/cmdline") == ""
 
 
+@needs_root
+def test_the_hosts_preloaded_libraries_stay_outside(tmp_path):
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/ld.so.preload").write_text("")
+    prefix = in_mount_namespace(f"mount -t overlay -o lowerdir={tmp_path}/etc:/etc none /etc")
+    with Manager(prefix=prefix) as manager, manager.create(kind="shell") as session:
+        names = session.output("ls /etc").split()
+    assert "ld.so.cache" in names
+    assert "ld.so.preload" not in names
+
+
 def test_writes_stay_in_their_session(box):
     paths = f"/tmp/{box.id} /dev/shm/{box.id} /var/tmp/{box.id} /home/agent/{box.id}"
     box.output(f"touch {paths}")
