@@ -1,12 +1,11 @@
 #include "display/screen.h"
 
 #include "common/own.h"
-#include "display/strips.h"
+#include "display/camera.h"
 
 struct screen {
 	struct xlink *link;
-	struct capture *capture;
-	struct strips *strips;
+	struct camera *camera;
 };
 
 typedef void answer_fn(struct screen *screen, struct peer_call *call);
@@ -50,25 +49,17 @@ void screen_tell_size(struct screen *screen, struct peer_call *call)
 
 static void answer_shot(struct screen *screen, struct peer_call *call)
 {
-	const struct canvas *canvas = capture_canvas(screen->capture);
-	const struct buffer *png;
+	struct shot shot;
 	struct fault fault;
 
-	if (capture_refresh(screen->capture, &fault) < 0) {
+	if (camera_shoot(screen->camera, call->params, &shot, &fault) < 0) {
 		peer_fail_with(call, &fault);
 		return;
 	}
 
-	int r = strips_encode(screen->strips, canvas, &png);
-	if (r < 0) {
-		fault_errno(&fault, r, "Cannot encode the screenshot");
-		peer_fail_with(call, &fault);
-		return;
-	}
-
-	json_t *result = json_pack("{ss si si}", "format", "png", "width", canvas->width, "height",
-				   canvas->height);
-	peer_reply_data(call, result, png->data, png->size);
+	json_t *result = json_pack("{ss si si}", "format", shot.format, "width", shot.width,
+				   "height", shot.height);
+	peer_reply_data(call, result, shot.image->data, shot.image->size);
 }
 
 void screen_shoot(struct screen *screen, struct peer_call *call)
@@ -80,6 +71,6 @@ struct screen *screen_new(struct xlink *link, struct capture *capture)
 {
 	struct screen *screen = must_alloc(sizeof(*screen));
 
-	*screen = (struct screen){ link, capture, strips_new() };
+	*screen = (struct screen){ link, camera_new(link, capture) };
 	return screen;
 }

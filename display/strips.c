@@ -17,6 +17,9 @@
 
 #include "common/limits.h"
 #include "common/own.h"
+#include "display/huffman.h"
+#include "display/parallel.h"
+#include "display/texture.h"
 
 #define STRIP_ROWS CANVAS_TILE_SIDE
 #define STRIPS_MAX howmany(SCREEN_HEIGHT_MAX, STRIP_ROWS)
@@ -25,15 +28,6 @@
 #define RGB_SIZE ((size_t)3)
 #define LINE_SIZE(width) (1 + (size_t)(width)*RGB_SIZE)
 #define RAW_SIZE_MAX (STRIP_ROWS * LINE_SIZE(SCREEN_WIDTH_MAX))
-
-/* What does not compress is stored, at five bytes for each 64 KiB. */
-#define DEFLATED_SIZE_MAX (RAW_SIZE_MAX + KIB)
-
-/* The choice of filter looks at one pixel in so many, each way. */
-#define SAMPLE_STEP 5
-
-/* A channel that differs by less than this from the pixel above is part of a gradient. */
-#define SMOOTH_DIFFERENCE 24
 
 enum filter {
 	FILTER_NONE,
@@ -45,18 +39,30 @@ struct strip {
 	struct buffer chunk;
 	uint32_t adler;
 	size_t raw_size;
+	int error;
 };
 
 struct strips {
 	uint64_t version; /* Of the canvas that png shows. */
 	struct buffer png;
 	struct strip strip[STRIPS_MAX];
+};
 
+/* The strips that one call has to compress. */
+struct batch {
+	struct strips *strips;
+	const struct canvas *canvas;
+	int tops[STRIPS_MAX];
+	size_t count;
+};
+
+/* Shared by all PNGs, which are encoded one at a time. Pages that no lane uses cost nothing. */
+static struct scratch {
 	struct isal_zstream stream;
 	_Alignas(max_align_t) uint8_t level_memory[ISAL_DEF_LVL1_DEFAULT];
 	uint8_t raw[RAW_SIZE_MAX];
-	uint8_t deflated[DEFLATED_SIZE_MAX];
-};
+	uint8_t deflated[HUFFMAN_SIZE_MAX(RAW_SIZE_MAX)];
+} scratches[PARALLEL_LANES_MAX];
 
 struct strips *strips_new(void)
 {
@@ -95,37 +101,6 @@ static int append_chunk(struct buffer *out, const char *type, const uint8_t *dat
 	return 0;
 }
 
-static int largest_difference(uint32_t a, uint32_t b)
-{
-	int largest = 0;
-
-	for (int shift = 0; shift < 24; shift += 8)
-		largest = MAX(largest, abs((int)(a >> shift & 0xff) - (int)(b >> shift & 0xff)));
-	return largest;
-}
-
-/*
- * Text compresses best unfiltered, where its glyphs repeat, and a photograph as differences from
- * the row above. They are told apart by whether most steps between rows are sharp or gentle.
- */
-static bool is_photograph(const struct canvas *canvas, int top, int rows)
-{
-	int balance = 0;
-
-	for (int y = top + 1; y < top + rows; y += SAMPLE_STEP) {
-		const uint32_t *above = canvas_row(canvas, y - 1);
-		const uint32_t *row = canvas_row(canvas, y);
-
-		for (int x = 0; x < canvas->width; x += SAMPLE_STEP) {
-			if (row[x] != above[x])
-				balance += largest_difference(row[x], above[x]) < SMOOTH_DIFFERENCE
-						   ? 1
-						   : -1;
-		}
-	}
-	return balance > 0;
-}
-
 /* Takes from each byte the one `distance` before it. Backwards, so that it can be done in place. */
 static void subtract_earlier(uint8_t *bytes, size_t size, size_t distance)
 {
@@ -147,10 +122,9 @@ static void subtract_earlier(uint8_t *bytes, size_t size, size_t distance)
 	}
 }
 
-static void write_lines(uint8_t *raw, const struct canvas *canvas, int top, int rows)
+static void write_lines(uint8_t *raw, const struct canvas *canvas, int top, int rows, bool filtered)
 {
 	size_t line_size = LINE_SIZE(canvas->width);
-	bool filtered = is_photograph(canvas, top, rows);
 
 	ARGBToRAW((const uint8_t *)canvas_row(canvas, top), canvas->width * (int)sizeof(uint32_t),
 		  raw + 1, (int)line_size, canvas->width, rows);
@@ -165,30 +139,49 @@ static void write_lines(uint8_t *raw, const struct canvas *canvas, int top, int 
 		subtract_earlier(raw + 1 + RGB_SIZE, line_size - 1 - RGB_SIZE, RGB_SIZE);
 }
 
-static int encode_strip(struct strips *strips, const struct canvas *canvas, int top)
+static ssize_t deflate_with_repeats(struct scratch *scratch, size_t size)
 {
-	struct strip *strip = &strips->strip[top / STRIP_ROWS];
-	struct isal_zstream *stream = &strips->stream;
-	int rows = MIN(STRIP_ROWS, canvas->height - top);
-
-	write_lines(strips->raw, canvas, top, rows);
-	strip->raw_size = (size_t)rows * LINE_SIZE(canvas->width);
-	strip->adler = isal_adler32(1, strips->raw, strip->raw_size);
+	struct isal_zstream *stream = &scratch->stream;
 
 	isal_deflate_stateless_init(stream);
 	stream->level = 1;
-	stream->level_buf = strips->level_memory;
-	stream->level_buf_size = sizeof(strips->level_memory);
+	stream->level_buf = scratch->level_memory;
+	stream->level_buf_size = sizeof(scratch->level_memory);
 	stream->flush = FULL_FLUSH;
-	stream->next_in = strips->raw;
-	stream->avail_in = (uint32_t)strip->raw_size;
-	stream->next_out = strips->deflated;
-	stream->avail_out = sizeof(strips->deflated);
-	if (isal_deflate_stateless(stream) != COMP_OK)
-		return -EOVERFLOW;
+	stream->next_in = scratch->raw;
+	stream->avail_in = (uint32_t)size;
+	stream->next_out = scratch->deflated;
+	stream->avail_out = sizeof(scratch->deflated);
+	return isal_deflate_stateless(stream) == COMP_OK ? (ssize_t)stream->total_out : -EOVERFLOW;
+}
+
+static int encode_strip(struct strip *strip, const struct canvas *canvas, int top,
+			struct scratch *scratch)
+{
+	int rows = MIN(STRIP_ROWS, canvas->height - top);
+	enum texture texture = texture_of(canvas, top, rows);
+
+	write_lines(scratch->raw, canvas, top, rows, texture != TEXTURE_SHARP);
+	strip->raw_size = (size_t)rows * LINE_SIZE(canvas->width);
+	strip->adler = isal_adler32(1, scratch->raw, strip->raw_size);
+
+	ssize_t size = texture == TEXTURE_GRAINY
+			       ? huffman_deflate(scratch->raw, strip->raw_size, scratch->deflated)
+			       : deflate_with_repeats(scratch, strip->raw_size);
+	if (size < 0)
+		return (int)size;
 
 	buffer_consume(&strip->chunk, strip->chunk.size);
-	return append_chunk(&strip->chunk, "IDAT", strips->deflated, stream->total_out);
+	return append_chunk(&strip->chunk, "IDAT", scratch->deflated, (size_t)size);
+}
+
+static void encode_one_of_batch(void *context, size_t index, size_t lane)
+{
+	const struct batch *batch = context;
+	int top = batch->tops[index];
+	struct strip *strip = &batch->strips->strip[top / STRIP_ROWS];
+
+	strip->error = encode_strip(strip, batch->canvas, top, &scratches[lane]);
 }
 
 static int append_head(struct buffer *png, const struct canvas *canvas)
@@ -227,30 +220,30 @@ static int assemble(struct strips *strips, const struct canvas *canvas)
 		const struct strip *strip = &strips->strip[i];
 
 		adler = adler32_combine(adler, strip->adler, (z_off_t)strip->raw_size);
-		r = buffer_append(png, strip->chunk.data, strip->chunk.size);
+		r = strip->error ?: buffer_append(png, strip->chunk.data, strip->chunk.size);
 	}
 	return r < 0 ? r : append_tail(png, (uint32_t)adler);
 }
 
 int strips_encode(struct strips *strips, const struct canvas *canvas, const struct buffer **ret_png)
 {
-	int count = 0;
-	int r = 0;
+	struct batch batch = { .strips = strips, .canvas = canvas };
+	struct rect change = { 0 };
 
 	assert(canvas->width <= SCREEN_WIDTH_MAX && canvas->height <= SCREEN_HEIGHT_MAX);
 
-	struct rect change = { 0 };
-	while (r == 0 && canvas_next_change(canvas, strips->version, &change)) {
-		r = encode_strip(strips, canvas, change.y);
-		count++;
+	while (canvas_next_change(canvas, strips->version, &change)) {
+		batch.tops[batch.count++] = change.y;
 		change = (struct rect){ .y = change.y + STRIP_ROWS };
 	}
-	if (r == 0 && count > 0)
-		r = assemble(strips, canvas);
+	parallel_for(batch.count, batch.count * (size_t)canvas->width * STRIP_ROWS,
+		     encode_one_of_batch, &batch);
+
+	int r = batch.count > 0 ? assemble(strips, canvas) : 0;
 	if (r < 0)
 		return r;
 
 	strips->version = canvas->version;
 	*ret_png = &strips->png;
-	return count;
+	return (int)batch.count;
 }
