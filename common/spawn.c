@@ -5,16 +5,20 @@
 #include <grp.h>
 #include <libgen.h>
 #include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "common/own.h"
 
 static void reset_signals(void)
 {
+	const uint64_t default_action[4] = { 0 };
 	sigset_t none;
 
+	/* Not signal(): glibc refuses its own two, which its posix_spawn leaves ignored. */
 	for (int number = 1; number < NSIG; number++)
-		signal(number, SIG_DFL);
+		syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / 8);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }

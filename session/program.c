@@ -78,13 +78,17 @@ int program_open(enum program_id id, struct fault *fault)
 
 static int set_limits(rlim_t open_files)
 {
+	const struct rlimit none = { 0, 0 };
 	struct rlimit files;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) < 0)
 		return -errno;
 	files.rlim_cur = open_files < files.rlim_max ? open_files : files.rlim_max;
-	if (setrlimit(RLIMIT_NOFILE, &files) < 0 ||
-	    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0)
+
+	/* A real-time priority, which the operator's account may allow, would escape the CPU limit.
+	 */
+	if (setrlimit(RLIMIT_NOFILE, &files) < 0 || setrlimit(RLIMIT_CORE, &none) < 0 ||
+	    setrlimit(RLIMIT_RTPRIO, &none) < 0 || setrlimit(RLIMIT_NICE, &none) < 0)
 		return -errno;
 	return 0;
 }
