@@ -2,8 +2,9 @@
  * The keeper builds one session, keeps its workers running, ends it on time and removes it.
  *
  * It is root if the launcher was. It trusts the launcher, and lets the manager choose only a kind,
- * limits and a lifetime. The display and the proxy get three small services (broker.c). From inside
- * the session it reads nothing but log lines, which it escapes and bounds (relay.c).
+ * limits and a lifetime, and add to the event log. The display and the proxy get three small
+ * services (broker.c). From inside the session it reads nothing but log lines, which it escapes and
+ * bounds (relay.c).
  */
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@
 #include "common/own.h"
 #include "common/service.h"
 #include "common/text.h"
+#include "session/events.h"
 #include "session/handoff.h"
 #include "session/session.h"
 
@@ -162,6 +164,8 @@ static struct peer_options manager_options(struct keeper *keeper)
 		{ "keeper.commit", on_commit },
 		{ "keeper.describe", on_describe },
 		{ "keeper.end", on_end },
+		{ "keeper.raise", events_on_raise },
+		{ "keeper.events", events_on_read },
 		{ 0 },
 	};
 
@@ -172,6 +176,18 @@ static struct peer_options manager_options(struct keeper *keeper)
 		.on_close = on_manager_close,
 		.frame_max = MANAGER_MESSAGE_MAX,
 	};
+}
+
+static void notify_managers(const struct keeper *keeper, const char *method, json_t *params)
+{
+	peer_notify(keeper->first, method, json_incref(params));
+	if (keeper->service)
+		service_notify(keeper->service, method, json_incref(params));
+}
+
+static void on_event(json_t *event, void *keeper)
+{
+	notify_managers(keeper, "event", event);
 }
 
 static int finish(struct keeper *keeper)
@@ -187,12 +203,10 @@ static int finish(struct keeper *keeper)
 
 	AUTO_JSON json_t *ended =
 		json_pack("{so}", "reason", text_to_json(keeper->reason, strlen(keeper->reason)));
-	peer_notify(keeper->first, "ended", json_incref(ended));
-	if (keeper->service)
-		service_notify(keeper->service, "ended", json_incref(ended));
+	notify_managers(keeper, "ended", ended);
 
-	service_free(keeper->service);
-	peer_free(keeper->first);
+	events_finish();
+	/* The connections stay open: a manager takes their closing to mean that we have exited. */
 	json_decref(keeper->record);
 	return r;
 }
@@ -219,6 +233,7 @@ int main(int argc, char **argv)
 
 	close_range(KEEPER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
 	session_init(&keeper.session, argv[1], (struct identity){ (uid_t)base });
+	events_init(on_event, &keeper);
 	keeper.lifetime = timer_new(on_expiry, &keeper);
 
 	struct signal_watch *terminate = signal_watch_new(SIGTERM, on_terminate, &keeper);

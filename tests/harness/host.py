@@ -4,15 +4,18 @@ import contextlib
 import os
 from pathlib import Path
 
+# The kernel sets it on a process that will run no more code, before it closes its descriptors.
+PF_EXITING = 4
+
 
 def processes():
     """Maps the pid of each live process to its parent's."""
     parents = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError):
-            state, parent = Path(f"/proc/{name}/stat").read_bytes().rpartition(b")")[2].split()[:2]
-            if state != b"Z":
-                parents[int(name)] = int(parent)
+            fields = Path(f"/proc/{name}/stat").read_bytes().rpartition(b")")[2].split()
+            if not int(fields[6]) & PF_EXITING:
+                parents[int(name)] = int(fields[1])
     return parents
 
 
