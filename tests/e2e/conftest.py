@@ -11,7 +11,7 @@ def pytest_sessionstart():
         pytest.exit("Run these tests through tests/isolated, as make test does.", 2)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def sites():
     with Site("site.test") as first, Site("other.test") as second:
         yield first, second
