@@ -169,11 +169,15 @@ int statedir_load_token(const struct statedir *state, char **ret_token, struct f
 
 int statedir_publish_url(struct statedir *state, const char *url, struct fault *fault)
 {
-	int r = write_line(state->fd, STATE_URL_FILE, 0644, url);
+	/* Clients believe the URL only while it has this lock, which no mere reader can take. */
+	const struct flock alive = { .l_type = F_WRLCK };
 
+	/* It is locked before others may read it, since a read lock of theirs would stop ours. */
+	int r = write_line(state->fd, STATE_URL_FILE, 0600, url);
 	if (r == 0)
 		state->url_fd = openat(state->fd, STATE_URL_FILE, O_WRONLY | O_CLOEXEC);
-	if (state->url_fd < 0)
+	if (state->url_fd < 0 || fcntl(state->url_fd, F_OFD_SETLK, &alive) < 0 ||
+	    fchmod(state->url_fd, 0644) < 0)
 		return fault_errno(fault, r < 0 ? r : -errno, "Cannot write %s/" STATE_URL_FILE,
 				   state->path);
 	return 0;

@@ -58,6 +58,15 @@ static int read_line(const char *path, struct buffer *line, struct fault *fault)
 	return 0;
 }
 
+/* A manager that crashed has left its URL behind, and anybody may have that port by now. */
+static bool is_held_by_manager(const char *url_path)
+{
+	AUTO_CLOSE int fd = open(url_path, O_RDONLY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_RDLCK };
+
+	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
+}
+
 /* Returns 1 if the directory completes the search, and 0 if it is not that of the manager. */
 static int try_directory(const char *directory, struct search *search, struct fault *fault)
 {
@@ -70,8 +79,8 @@ static int try_directory(const char *directory, struct search *search, struct fa
 	int r = read_line(url_path, &url_line, fault);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
-	if (url_line.size == 0)
-		return 0; /* As a manager leaves it when it stops. */
+	if (url_line.size == 0 || !is_held_by_manager(url_path))
+		return 0;
 	if (set_url(&url, (const char *)url_line.data, url_path, fault) < 0)
 		return -EINVAL;
 	if (!search->needs_url && !url_equal(&url, &search->endpoint.url))

@@ -168,7 +168,7 @@ def test_says_why_it_cannot_reach_the_manager(manager, listener, tmp_path):
     assert "not-the-token" not in line
     assert "one word" in complaint(manager.cli("ls", env={"DESKBOX_TOKEN": "a\r\nOrigin: b"}))
 
-    (tmp_path / "url").write_text(manager.url)
+    (tmp_path / "url").symlink_to(manager.state_dir / "url")
     (tmp_path / "token").mkdir()
     assert f"Cannot read {tmp_path}/token" in complaint(deskbox("ls", "--state-dir", tmp_path))
 
@@ -176,6 +176,13 @@ def test_says_why_it_cannot_reach_the_manager(manager, listener, tmp_path):
 def test_a_stored_token_goes_only_to_its_own_url(manager, listener):
     done = deskbox("ls", DESKBOX_STATE_DIR=manager.state_dir, DESKBOX_URL=url_of(listener))
     assert "set DESKBOX_TOKEN" in complaint(done)
+    assert not was_called(listener)
+
+
+def test_the_url_of_a_crashed_manager_is_not_believed(listener, tmp_path):
+    (tmp_path / "url").write_text(url_of(listener))
+    (tmp_path / "token").write_text("a-token-that-lasts")
+    assert "No manager is running" in complaint(deskbox("ls", "--state-dir", tmp_path))
     assert not was_called(listener)
 
 
