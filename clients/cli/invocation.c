@@ -38,6 +38,12 @@ static int name_session(struct invocation *invocation, const char *word)
 	return 0;
 }
 
+/* An empty word is an "$id" that was never set, which must not fall to the only session. */
+static bool stands_for_session(const char *word)
+{
+	return !word[0] || id_is_likely(word);
+}
+
 /*
  * `after` of the words came after "--". Before it, a word can only be the session. Without it the
  * first word is the session if there is one too many, or if it looks like an id and more follow.
@@ -51,7 +57,7 @@ static bool starts_with_session(const struct invocation *invocation, size_t afte
 	if (count > invocation->command->words_max)
 		return true;
 	return count > 1 && count > invocation->command->words_min &&
-	       id_is_likely(invocation_word(invocation, 0));
+	       stands_for_session(invocation_word(invocation, 0));
 }
 
 /* Whether argv, which follows a word, is nothing but our options and then "--". */
@@ -79,7 +85,7 @@ static int parse_program(struct invocation *invocation, char *const *argv)
 	bool follows_separator = first > count_until(argv, "--");
 	if (follows_separator || first + 1 >= count)
 		return 0;
-	if (!id_is_likely(argv[first]) &&
+	if (!stands_for_session(argv[first]) &&
 	    !leads_to_separator(invocation->command, argv + first + 1))
 		return 0;
 

@@ -56,6 +56,7 @@ static void test_keys_and_methods_are_not_sessions(void **state)
 	assert_reads(ARGV("key", "3f2a", "a"), "3f2a|a");
 	assert_reads(ARGV("key", "local-3", "a"), "local-3|a");
 	assert_reads(ARGV("key", "a", "--", "b"), "a|b");
+	assert_reads(ARGV("key", "", "ctrl+w"), "|ctrl+w");
 	assert_reads(ARGV("call", "step", "{}"), "|step|{}");
 	assert_reads(ARGV("call", "3f2a", "egress.get"), "3f2a|egress.get");
 }
@@ -69,6 +70,7 @@ static void test_a_program_keeps_its_options(void **state)
 	assert_reads(ARGV("exec", "3", "--", "ls", "--", "x"), "3|ls|--|x");
 	assert_reads(ARGV("exec", "3", "-i", "--", "ls"), "3|ls");
 	assert_reads(ARGV("exec", "ls", "-i"), "|ls|-i");
+	assert_reads(ARGV("exec", "", "ls"), "|ls");
 	assert_reads(ARGV("exec", "--", "cafe", "--", "x"), "|cafe|--|x");
 	assert_reads(ARGV("exec", "3f2a", "--"), NULL);
 }
