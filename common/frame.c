@@ -92,7 +92,9 @@ static int on_json_text(const char *text, size_t size, void *out)
 
 int frame_append_json(struct buffer *out, const json_t *json)
 {
-	size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
+	/* 15 digits keep times short, but an id has to come back as the very same number. */
+	size_t digits = json_is_real(json_object_get(json, "id")) ? 17 : 15;
+	size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits);
 
 	return json_dump_callback(json, on_json_text, out, flags) < 0 ? -ENOMEM : 0;
 }

@@ -104,6 +104,12 @@ def test_a_message_past_the_limit_is_refused_and_one_at_the_limit_is_not(websock
     assert (answer["id"], answer["error"]["data"]["kind"]) == (1, "too_large")
 
 
+def test_a_fractional_id_comes_back_exactly(websocket):
+    request = {"jsonrpc": "2.0", "id": 0.8444218515250481, "method": "session.get"}
+    websocket.send(json.dumps(request))
+    assert json.loads(websocket.recv())["id"] == request["id"]
+
+
 def test_an_unknown_session(manager):
     for method in "session.get", "session.destroy", "egress.log":
         with pytest.raises(RpcError, match="not_found.*local-123"):
