@@ -20,7 +20,7 @@ struct http {
 	struct route route;
 	struct client *client;
 	struct timer *body_deadline; /* libwebsockets starts its own again with every byte. */
-	bool awaits_body;
+	bool body_ended;
 
 	/* Each has REPLY_HEADROOM before what is still to be sent. */
 	struct buffer head, body;
@@ -188,7 +188,6 @@ static void start_post(struct http *http)
 		http->client = client_new(&http->route, &transport, http);
 	if (expects)
 		send_continue(http->wsi);
-	http->awaits_body = true;
 	http->body_deadline = timer_new(on_body_deadline, http);
 	timer_start(http->body_deadline,
 		    (uint64_t)(http->client ? BODY_TIMEOUT_S : REFUSED_BODY_TIMEOUT_S) * 1000);
@@ -202,7 +201,7 @@ struct http *http_new(struct lws *wsi, const struct route_policy *policy, const 
 	http->wsi = wsi;
 	http->route = *route;
 
-	if (verb == VERB_POST) {
+	if (verb == VERB_POST || (verb == VERB_OTHER && has_length(wsi))) {
 		start_post(http);
 	} else if (route->kind == ROUTE_ASSET) {
 		respond_with_asset(http, policy);
@@ -242,9 +241,13 @@ int http_on_body(struct http *http, const void *data, size_t size)
 int http_on_body_end(struct http *http)
 {
 	/* libwebsockets 4.1 reports the end again, for ever, if more bytes follow the body. */
-	if (!http->awaits_body)
+	if (http->body_ended)
 		return -1;
-	http->awaits_body = false;
+	http->body_ended = true;
+	if (http->responding) {
+		lws_callback_on_writable(http->wsi);
+		return 0;
+	}
 	timer_stop(http->body_deadline);
 	lws_set_timeout(http->wsi, NO_PENDING_TIMEOUT, 0);
 

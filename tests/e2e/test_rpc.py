@@ -188,6 +188,13 @@ def test_curl_can_post_a_large_request(shell):
     assert json.loads(answer.stdout)["result"]["stdout"] == f"{2 * MIB}\n"
 
 
+@pytest.mark.parametrize("method, size", [("GET", 2), ("PUT", 2), ("PUT", MIB)])
+def test_another_verb_with_a_body_is_told_what_to_do(shell, method, size):
+    response = post(shell, b" " * size, method=method)
+    assert response.status == 405
+    assert b"takes POST" in response.content
+
+
 def test_a_chunked_post_is_told_what_to_do(shell):
     assert post(shell, None, method="POST", headers={"Transfer-Encoding": "chunked"}).status == 411
 
