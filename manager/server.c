@@ -14,6 +14,7 @@
 #define HEADERS_SIZE_MAX (16 * KIB)
 #define SILENCE_TIMEOUT_S 10
 #define ACCEPT_RETRY_MS 100
+#define KEEPALIVE_IDLE_S 300
 
 static struct {
 	const struct route_policy *policy;
@@ -215,7 +216,7 @@ static void on_accept_retry(void *context)
 static void on_listener_ready(void *context, int events)
 {
 	AUTO_CLOSE int fd = accept4(server.listener_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	const int yes = 1;
+	const int yes = 1, idle_s = KEEPALIVE_IDLE_S;
 
 	(void)context;
 	(void)events;
@@ -227,6 +228,8 @@ static void on_listener_ready(void *context, int events)
 		return;
 
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof(yes));
+	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof(yes));
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof(idle_s));
 	lws_adopt_socket_vhost(server.vhost, take_fd(&fd));
 	lws_cancel_service(server.context);
 }
@@ -241,6 +244,8 @@ int server_init(const struct route_policy *policy, struct fault *fault)
 		  .tx_packet_size = SERVER_PIECE_SIZE + 64 },
 		{ 0 },
 	};
+	/* A blocking client answers no ping between its calls, so TCP finds the dead ones. */
+	static const lws_retry_bo_t no_pings = { 0 };
 	void *loops[] = { uv_default_loop() };
 	const struct lws_context_creation_info info = {
 		.port = CONTEXT_PORT_NO_LISTEN_SERVER,
@@ -254,6 +259,7 @@ int server_init(const struct route_policy *policy, struct fault *fault)
 		.max_http_header_data = HEADERS_SIZE_MAX,
 		.timeout_secs = SILENCE_TIMEOUT_S,
 		.timeout_secs_ah_idle = SILENCE_TIMEOUT_S,
+		.retry_and_idle_policy = &no_pings,
 	};
 
 	/* Its lines would quote what clients send. */
