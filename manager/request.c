@@ -41,12 +41,12 @@ static json_t *salvage_id(const struct buffer *message, bool binary)
 	return is_valid_id(id) ? json_incref(id) : json_null();
 }
 
-int request_refuse_oversized(struct request *request, const struct buffer *start,
+int request_refuse_oversized(struct request *request, const struct buffer *start, size_t limit,
 			     struct fault *fault)
 {
 	request->id = salvage_id(start, request->binary);
 	return fault_set(fault, FAULT_TOO_LARGE, "The message is larger than the limit of %zu MiB.",
-			 MESSAGE_MAX / MIB);
+			 limit / MIB);
 }
 
 size_t request_json_size(const struct buffer *message, bool binary)

@@ -24,7 +24,7 @@ struct request {
 int request_decode(struct request *request, struct buffer *message, struct fault *fault);
 
 /* For a message of which only the start was kept: sets too_large, and `id` likewise. */
-int request_refuse_oversized(struct request *request, const struct buffer *start,
+int request_refuse_oversized(struct request *request, const struct buffer *start, size_t limit,
 			     struct fault *fault);
 
 /* How much of a message is JSON, and so slow to read. */
