@@ -9,6 +9,7 @@
 #include "manager/offload.h"
 #include "manager/registry.h"
 #include "manager/reply.h"
+#include "manager/turn.h"
 
 /* A result on its way to becoming a message. */
 struct outgoing {
@@ -23,6 +24,27 @@ struct outgoing {
 	struct fault fault;
 };
 
+static void dispatch(struct call *call)
+{
+	if (call->method->run)
+		call->method->run(call);
+	else
+		forward_call(call);
+}
+
+static void call_free(struct call *call)
+{
+	struct call *next = turn_leave(call);
+
+	request_finish(&call->request);
+	json_decref(call->params);
+	session_release(call->session);
+	client_release(call->client);
+	free(call);
+	if (next)
+		dispatch(next);
+}
+
 /* Takes message. */
 static void call_end(struct call *call, struct buffer *message, bool at_capacity)
 {
@@ -34,12 +56,7 @@ static void call_end(struct call *call, struct buffer *message, bool at_capacity
 		client->transport->send(client->context, wanted ? message : NULL,
 					call->request.binary, at_capacity);
 	buffer_finish(message);
-
-	request_finish(&call->request);
-	json_decref(call->params);
-	session_release(call->session);
-	free(call);
-	client_release(client);
+	call_free(call);
 }
 
 void call_fail(struct call *call, const struct fault *fault)
@@ -47,6 +64,11 @@ void call_fail(struct call *call, const struct fault *fault)
 	bool ended = fault->kind == FAULT_SESSION_ENDED && call->session;
 	struct buffer message = { 0 };
 
+	if (call->on_done) {
+		call->on_done(call->context, NULL, NULL, 0, fault);
+		call_free(call);
+		return;
+	}
 	if (reply_encode_error(&message, &call->request, fault,
 			       ended ? call->session->end_reason : NULL) < 0)
 		buffer_finish(&message);
@@ -57,13 +79,14 @@ static void encode_outgoing(void *context)
 {
 	struct outgoing *out = context;
 	const struct method *method = out->call->method;
+	const struct param *data = param_find(method->results, "data");
 
 	if (method->finish)
 		out->error =
 			method->finish(out->call, out->result, out->data, out->size, &out->fault);
 	if (out->error == 0)
 		out->error = reply_encode_result(&out->message, &out->call->request, out->result,
-						 param_find(method->results, "data") != NULL,
+						 data && (data->required || out->size > 0),
 						 out->data, out->size, &out->fault);
 }
 
@@ -80,13 +103,13 @@ static void send_outgoing(void *context)
 	buffer_finish(&out->message);
 }
 
-void call_reply_data(struct call *call, json_t *result, const uint8_t *data, size_t size)
+static void reply_to_client(struct call *call, json_t *result, const uint8_t *data, size_t size)
 {
 	struct outgoing *out = must_alloc(sizeof(*out));
 	bool only_copied = call->request.binary && !call->method->finish;
 
 	out->call = call;
-	out->result = result ?: json_object();
+	out->result = result;
 	out->data = data;
 	out->size = size;
 
@@ -98,6 +121,18 @@ void call_reply_data(struct call *call, json_t *result, const uint8_t *data, siz
 	}
 	encode_outgoing(out);
 	send_outgoing(out);
+}
+
+void call_reply_data(struct call *call, json_t *result, const uint8_t *data, size_t size)
+{
+	AUTO_JSON json_t *owned = result ?: json_object();
+
+	if (!call->on_done) {
+		reply_to_client(call, take_ptr(&owned), data, size);
+		return;
+	}
+	call->on_done(call->context, owned, data, size, NULL);
+	call_free(call);
 }
 
 void call_reply(struct call *call, json_t *result)
@@ -159,6 +194,17 @@ static int check_data(const struct call *call, struct fault *fault)
 	return 0;
 }
 
+static int check_params(struct call *call, struct fault *fault)
+{
+	const struct method *method = call->method;
+
+	if (param_check(method->params, call->request.params, &call->params, fault) < 0 ||
+	    check_data(call, fault) < 0)
+		return -EINVAL;
+	return method->prepare ? method->prepare(call, fault) : 0;
+}
+
+/* Returns 1 if the call may run now, and 0 if it waits for its turn. */
 static int admit(struct call *call, struct fault *fault)
 {
 	if (call->client->call_count > CLIENT_CALLS_MAX)
@@ -171,10 +217,9 @@ static int admit(struct call *call, struct fault *fault)
 	    (method->scope >= SCOPE_ANY_SESSION && find_session(call, fault) < 0) ||
 	    (method->scope >= SCOPE_SESSION && session_check_alive(call->session, fault) < 0) ||
 	    (method->scope >= SCOPE_SCREEN && session_check_screen(call->session, fault) < 0) ||
-	    param_check(method->params, call->request.params, &call->params, fault) < 0 ||
-	    check_data(call, fault) < 0)
+	    check_params(call, fault) < 0)
 		return -EINVAL;
-	return method->prepare ? method->prepare(call, fault) : 0;
+	return method->is_input ? turn_join(call, fault) : 1;
 }
 
 void call_start(struct client *client, struct request *request, const struct fault *fault)
@@ -186,12 +231,46 @@ void call_start(struct client *client, struct request *request, const struct fau
 	call->request = *request;
 	client->call_count++;
 
-	if (fault)
-		call_fail(call, fault);
-	else if (admit(call, &refusal) < 0)
-		call_fail(call, &refusal);
-	else if (call->method->run)
-		call->method->run(call);
+	int r = fault ? -EINVAL : admit(call, &refusal);
+	if (r < 0)
+		call_fail(call, fault ?: &refusal);
+	else if (r > 0)
+		dispatch(call);
+}
+
+static struct call *inner_new(const struct call *outer, const struct method *method, json_t *params)
+{
+	struct call *call = must_alloc(sizeof(*call));
+
+	call->client = client_hold(outer->client);
+	call->session = session_hold(outer->session);
+	call->method = method;
+	call->request.params = json_incref(params);
+	return call;
+}
+
+int call_check_inner(const struct call *outer, const struct method *method, json_t *params,
+		     json_t **ret, struct fault *fault)
+{
+	struct call *call = inner_new(outer, method, params);
+
+	int r = check_params(call, fault);
+	if (r == 0)
+		*ret = json_incref(call->params);
+	call_free(call);
+	return r;
+}
+
+void call_run_inner(const struct call *outer, const struct method *method, json_t *params,
+		    call_done_fn *on_done, void *context)
+{
+	struct call *call = inner_new(outer, method, params);
+	struct fault fault;
+
+	call->on_done = on_done;
+	call->context = context;
+	if (check_params(call, &fault) < 0)
+		call_fail(call, &fault);
 	else
-		forward_call(call);
+		dispatch(call);
 }

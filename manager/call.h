@@ -5,6 +5,10 @@
 #include "manager/method.h"
 #include "manager/request.h"
 
+/* Gets a result and its tail, or a fault. All are borrowed. */
+typedef void call_done_fn(void *context, json_t *result, const uint8_t *data, size_t size,
+			  const struct fault *fault);
+
 struct call {
 	struct client *client;
 	struct request request; /* Its `params` are as they came, and `data` may be replaced. */
@@ -14,6 +18,12 @@ struct call {
 
 	/* How long the work itself may take, where `prepare` knows that it is not instant. */
 	uint64_t work_ms;
+
+	STAILQ_ENTRY(call) turn;
+
+	/* For an inner call, whose answer goes here and not to the client. */
+	call_done_fn *on_done;
+	void *context;
 };
 
 /* Takes what request holds. If fault is not NULL, that is the answer. */
@@ -25,3 +35,13 @@ void call_fail(struct call *call, const struct fault *fault);
 
 /* The same with a worker's result and tail, which go through the method's `finish`. */
 void call_reply_data(struct call *call, json_t *result, const uint8_t *data, size_t size);
+
+/*
+ * An inner call is one that `outer` makes on its session, within its own turn and with its own
+ * rights. The first of these only checks params, and gives them with the defaults. The caller owns
+ * *ret.
+ */
+int call_check_inner(const struct call *outer, const struct method *method, json_t *params,
+		     json_t **ret, struct fault *fault);
+void call_run_inner(const struct call *outer, const struct method *method, json_t *params,
+		    call_done_fn *on_done, void *context);

@@ -1,6 +1,16 @@
 #include "manager/forward.h"
 
+#include <sys/param.h>
+
 #include "common/own.h"
+
+#define PAGE_WAIT_MIN_MS 1000
+#define PAGE_WAIT_MAX_MS 30000
+
+struct held_result {
+	struct call *call;
+	json_t *result;
+};
 
 struct doubt {
 	struct call *call;
@@ -44,15 +54,43 @@ void forward_fail(struct call *call, const struct fault *fault)
 	}
 }
 
+static void on_page_caught_up(struct peer_answer *answer, void *context)
+{
+	AUTO_FREE struct held_result *held = context;
+
+	(void)answer;
+	call_reply(held->call, held->result);
+}
+
+/*
+ * Chromium has read the keys by now, but passes each to the page, and acts on a shortcut only when
+ * the page has declined it. Text sent straight after ctrl+l would still go to the page.
+ */
+static void reply_after_page(struct call *call, json_t *result)
+{
+	struct held_result *held = must_alloc(sizeof(*held));
+	uint64_t timeout_ms = MIN(PAGE_WAIT_MIN_MS + call->work_ms, PAGE_WAIT_MAX_MS);
+	const struct peer_request request = {
+		.method = "page.await",
+		.params = json_pack("{ss sI}", "until", "input", "timeout_ms",
+				    (json_int_t)timeout_ms),
+		.on_answer = on_page_caught_up,
+		.context = held,
+		.timeout_ms = timeout_ms + PAGE_WAIT_MIN_MS,
+	};
+	struct fault ignored;
+
+	*held = (struct held_result){ call, result };
+	if (session_ask(call->session, WORKER_PAGE, &request, &ignored) < 0)
+		on_page_caught_up(NULL, held);
+}
+
 static void on_worker_answer(struct peer_answer *answer, void *context)
 {
 	struct call *call = context;
 	const struct method *method = call->method;
 	struct fault mismatch, fault;
 	json_t *result;
-
-	if (method->worker == WORKER_DISPLAY)
-		call->session->input_backlog_ms -= call->work_ms;
 
 	if (answer->fault) {
 		forward_fail(call, answer->fault);
@@ -61,6 +99,8 @@ static void on_worker_answer(struct peer_answer *answer, void *context)
 		fault_format(&fault, FAULT_INTERNAL, "The session gave a malformed answer: %.300s",
 			     mismatch.message);
 		call_fail(call, &fault);
+	} else if (method->awaits_page) {
+		reply_after_page(call, result);
 	} else {
 		call_reply_data(call, result, answer->data, answer->size);
 	}
@@ -69,7 +109,6 @@ static void on_worker_answer(struct peer_answer *answer, void *context)
 void forward_call(struct call *call)
 {
 	struct session *session = call->session;
-	bool queues = call->method->worker == WORKER_DISPLAY;
 	struct fault fault;
 	const struct peer_request request = {
 		.method = call->method->name,
@@ -78,15 +117,12 @@ void forward_call(struct call *call)
 		.size = call->request.data.size,
 		.on_answer = on_worker_answer,
 		.context = call,
-		.timeout_ms = WORKER_TIMEOUT_MS + call->work_ms +
-			      (queues ? session->input_backlog_ms : 0),
+		.timeout_ms = WORKER_TIMEOUT_MS + call->work_ms,
 	};
 
 	if (session_ask(session, call->method->worker, &request, &fault) < 0) {
 		forward_fail(call, &fault);
 		return;
 	}
-	if (queues)
-		session->input_backlog_ms += call->work_ms;
 	buffer_finish(&call->request.data);
 }

@@ -212,7 +212,8 @@ static int check_object(const struct param *members, json_t *object, const char 
 		AUTO_JSON json_t *fallback = NULL;
 
 		value = json_object_get(object, member->name);
-		if (json_is_null(value) && !member->may_be_null)
+		if ((json_is_null(value) && !member->may_be_null) ||
+		    (json_is_true(value) && member->may_be_false))
 			value = NULL;
 		if (!value && member->fallback)
 			value = fallback = json_loads(member->fallback, JSON_DECODE_ANY, NULL);
@@ -233,8 +234,9 @@ static int check_value(const struct param *param, json_t *value, const char *pat
 	AUTO_JSON json_t *out = NULL;
 	int r = 0;
 
-	if (json_is_null(value) && param->may_be_null) {
-		*ret = json_null();
+	if ((json_is_null(value) && param->may_be_null) ||
+	    (json_is_false(value) && param->may_be_false)) {
+		*ret = json_incref(value);
 		return 0;
 	}
 	if (!has_type(param->type, value))
@@ -308,8 +310,10 @@ json_t *param_schema(const struct param *param)
 	const char *type = types[param->type].schema_type;
 	json_t *schema = json_pack("{ss* ss*}", "type", type, "description", param->doc);
 
-	if (param->may_be_null)
-		json_object_set_new(schema, "type", json_pack("[ss]", type, "null"));
+	if (param->may_be_null || param->may_be_false)
+		json_object_set_new(
+			schema, "type",
+			json_pack("[ss]", type, param->may_be_null ? "null" : "boolean"));
 	if (param->fallback)
 		json_object_set_new(schema, "default",
 				    json_loads(param->fallback, JSON_DECODE_ANY, NULL));

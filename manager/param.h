@@ -34,7 +34,8 @@ struct param {
 
 	const char *const *choices; /* For a text. Ends with NULL. */
 	bool may_hold_nul;
-	bool may_be_null; /* Otherwise null is the same as leaving it out. */
+	bool may_be_null;  /* Otherwise null is the same as leaving it out. */
+	bool may_be_false; /* For an object. Then true is the same as leaving it out. */
 	const struct param *inner;
 };
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/loop.h"
+#include "common/own.h"
 
 /* The seq of the newest entry that has been overwritten, or 0. */
 static uint64_t last_lost(const struct audit *audit)
@@ -31,6 +32,26 @@ void audit_count(struct audit *audit, uint64_t seq, uint64_t sent, uint64_t rece
 		return;
 	audit->entries[seq % AUDIT_ENTRIES_MAX].sent = sent;
 	audit->entries[seq % AUDIT_ENTRIES_MAX].received = received;
+}
+
+json_t *audit_blocked_since(const struct audit *audit, double time)
+{
+	AUTO_JSON json_t *seen = json_object();
+	json_t *names = json_array();
+	uint64_t seq = audit->last_seq;
+
+	while (seq > last_lost(audit) && audit->entries[seq % AUDIT_ENTRIES_MAX].time >= time)
+		seq--;
+
+	while (seq++ < audit->last_seq && json_array_size(names) < AUDIT_BLOCKED_MAX) {
+		const struct audit_entry *entry = &audit->entries[seq % AUDIT_ENTRIES_MAX];
+
+		if (entry->allowed || json_object_get(seen, entry->host.name))
+			continue;
+		json_object_set_new(seen, entry->host.name, json_true());
+		json_array_append_new(names, json_string(entry->host.name));
+	}
+	return names;
 }
 
 static json_t *entry_to_json(const struct audit *audit, uint64_t seq)

@@ -6,6 +6,7 @@
 #include "proxy/policy.h"
 
 #define AUDIT_ENTRIES_MAX 4096
+#define AUDIT_BLOCKED_MAX 100
 
 /* All zeroes is an empty log. It holds no pointer, and so can outlast a restart. */
 struct audit {
@@ -27,6 +28,9 @@ uint64_t audit_add(struct audit *audit, const struct host *host, uint16_t port, 
 
 /* Sets the bytes that went to the server and came from it, if that entry is still there. */
 void audit_count(struct audit *audit, uint64_t seq, uint64_t sent, uint64_t received);
+
+/* The names, each once and at most AUDIT_BLOCKED_MAX, that were denied at that time or later. */
+json_t *audit_blocked_since(const struct audit *audit, double time);
 
 /* The result of egress.log: the entries that follow `after`, and how many of those were lost. */
 json_t *audit_to_json(const struct audit *audit, uint64_t after);

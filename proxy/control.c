@@ -96,7 +96,17 @@ static void run_log(struct peer_call *call, void *context)
 	peer_reply(call, audit_to_json(control->proxy->audit, after > 0 ? (uint64_t)after : 0));
 }
 
+static void run_blocked(struct peer_call *call, void *context)
+{
+	const struct control *control = context;
+	double since = field_number(call->params, "since");
+
+	peer_reply(call,
+		   json_pack("{so}", "blocked", audit_blocked_since(control->proxy->audit, since)));
+}
+
 const struct peer_method control_methods[] = {
+	{ "proxy.blocked", run_blocked },
 	{ "proxy.start", run_start },
 	{ "egress.get", run_get },
 	{ "egress.log", run_log },

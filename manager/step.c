@@ -1,0 +1,260 @@
+#include "manager/step.h"
+
+#include <string.h>
+
+#include "common/field.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "manager/forward.h"
+#include "manager/settling.h"
+
+/* A proxy that is down blocks everything, and is not worth holding up the picture for. */
+#define BLOCKED_TIMEOUT_MS 1000
+
+struct step {
+	struct call *call;
+	struct settling settling;
+	double began_at;
+	json_t *result;
+	json_t *results; /* Part of result. */
+};
+
+struct pause {
+	struct call *call;
+	struct timer *timer;
+	uint64_t end_ms;
+};
+
+/* In slices, so that a session that ends does not leave its caller waiting. */
+#define PAUSE_SLICE_MS 250
+
+static void on_pause_slice(void *context)
+{
+	struct pause *pause = context;
+	uint64_t now_ms = loop_now_ms();
+
+	if (now_ms < pause->end_ms && pause->call->session->state == SESSION_RUNNING) {
+		uint64_t left_ms = pause->end_ms - now_ms;
+
+		timer_start(pause->timer, left_ms < PAUSE_SLICE_MS ? left_ms : PAUSE_SLICE_MS);
+		return;
+	}
+	timer_free(pause->timer);
+	call_reply(pause->call, NULL);
+	free(pause);
+}
+
+static void wait_run(struct call *call)
+{
+	struct pause *pause = must_alloc(sizeof(*pause));
+
+	pause->call = call;
+	pause->timer = timer_new(on_pause_slice, pause);
+	pause->end_ms = loop_now_ms() + (uint64_t)field_integer(call->params, "ms");
+	timer_start(pause->timer, 0);
+}
+
+static const struct param wait_params[] = {
+	{ "ms", PARAM_INTEGER, "How long, in milliseconds.", .required = true,
+	  .max = SETTLING_TIMEOUT_MAX_MS },
+	{ 0 },
+};
+
+static const struct method wait_action = { "wait", .params = wait_params, .run = wait_run };
+
+static const struct method *find_action(const json_t *action, struct fault *fault)
+{
+	const char *name = field_text(action, "method");
+	const struct method *method =
+		text_equal(name, wait_action.name) ? &wait_action : method_find(name, fault);
+
+	if (method && (method == &wait_action || method->is_action))
+		return method;
+	fault_format(
+		fault, FAULT_INVALID_PARAMS,
+		"That is not an action; use wait, or a method of mouse, keyboard, clipboard or "
+		"window.");
+	return NULL;
+}
+
+int step_prepare(struct call *call, struct fault *fault)
+{
+	struct fault cause;
+	json_t *action;
+	size_t i;
+
+	json_array_foreach(json_object_get(call->params, "actions"), i, action) {
+		const struct method *method = find_action(action, &cause);
+		json_t *params = json_object_get(action, "params");
+		json_t *checked;
+
+		if (!method || call_check_inner(call, method, params, &checked, &cause) < 0)
+			return fault_set(fault, cause.kind, "actions[%zu] (%.60s): %.1500s", i,
+					 field_text(action, "method"), cause.message);
+		json_object_set_new(action, "params", checked);
+	}
+	return 0;
+}
+
+/* Answers with fault, or with the result and the picture if that is NULL. */
+static void step_end(struct step *step, const uint8_t *data, size_t size, const struct fault *fault)
+{
+	struct call *call = step->call;
+	AUTO_JSON json_t *result = step->result;
+	struct fault ended;
+
+	settling_finish(&step->settling);
+	free(step);
+
+	if (session_check_alive(call->session, &ended) < 0)
+		call_fail(call, &ended);
+	else if (fault)
+		forward_fail(call, fault);
+	else
+		call_reply_data(call, take_ptr(&result), data, size);
+}
+
+static void on_shot(void *context, json_t *result, const uint8_t *data, size_t size,
+		    const struct fault *fault)
+{
+	struct step *step = context;
+
+	json_object_update(step->result, result);
+	step_end(step, data, size, fault);
+}
+
+static void shoot(struct step *step)
+{
+	json_t *options = json_object_get(step->call->params, "shot");
+	struct fault unused;
+
+	if (json_is_object(options))
+		call_run_inner(step->call, method_find("screen.shot", &unused), options, on_shot,
+			       step);
+	else
+		step_end(step, (const uint8_t *)"", 0, NULL);
+}
+
+static const struct param blocked_results[] = { METHOD_BLOCKED_PARAM, { 0 } };
+
+static void on_blocked(struct peer_answer *answer, void *context)
+{
+	struct step *step = context;
+	AUTO_JSON json_t *checked = NULL;
+	struct fault ignored;
+
+	if (answer->result && param_check(blocked_results, answer->result, &checked, &ignored) == 0)
+		json_object_update(step->result, checked);
+	shoot(step);
+}
+
+/* If the display failed meanwhile, the screen has not settled, but there may still be a picture. */
+static void on_settled(void *context, const struct fault *display_fault)
+{
+	struct step *step = context;
+	const struct peer_request request = {
+		.method = "proxy.blocked",
+		.params = json_pack("{sf}", "since", step->began_at),
+		.on_answer = on_blocked,
+		.context = step,
+		.timeout_ms = BLOCKED_TIMEOUT_MS,
+	};
+	struct fault ignored;
+
+	json_object_set_new(step->result, "settled",
+			    json_boolean(!display_fault && step->settling.reached));
+	json_object_update(step->result, step->settling.seen);
+	if (session_ask(step->call->session, WORKER_PROXY, &request, &ignored) < 0)
+		shoot(step);
+}
+
+static void settle(struct step *step)
+{
+	const json_t *params = step->call->params;
+	bool change =
+		field_is_true(params, "expect_change") && !field_exists(step->result, "failed");
+	struct fault fault;
+
+	step->settling.on_done = on_settled;
+	if (settling_wait(&step->settling, change, true,
+			  (uint64_t)field_integer(params, "timeout_ms"), &fault) < 0)
+		on_settled(step, &fault);
+}
+
+static void act(struct step *step);
+
+static void on_acted(void *context, json_t *result, const uint8_t *data, size_t size,
+		     const struct fault *fault)
+{
+	struct step *step = context;
+
+	(void)data;
+	(void)size;
+	if (!fault) {
+		json_array_append(step->results, result);
+		act(step);
+		return;
+	}
+	json_object_set_new(step->result, "failed",
+			    json_pack("{sI ss so}", "index",
+				      (json_int_t)json_array_size(step->results), "kind",
+				      fault_kind_name(fault->kind), "message",
+				      text_to_json(fault->message, strlen(fault->message))));
+	settle(step);
+}
+
+static void act(struct step *step)
+{
+	const json_t *action = json_array_get(json_object_get(step->call->params, "actions"),
+					      json_array_size(step->results));
+	struct fault unused;
+
+	if (action)
+		call_run_inner(step->call, find_action(action, &unused),
+			       json_object_get(action, "params"), on_acted, step);
+	else
+		settle(step);
+}
+
+static void on_looking(void *step, const struct fault *fault)
+{
+	if (fault)
+		step_end(step, NULL, 0, fault);
+	else
+		act(step);
+}
+
+/* Only the display knows the keys and the screen's size. A place stays for each other action. */
+static json_t *lookout_params(const json_t *params)
+{
+	json_t *actions = json_array();
+	struct fault unused;
+	json_t *action;
+	size_t i;
+
+	json_array_foreach(json_object_get(params, "actions"), i, action)
+		json_array_append(actions, find_action(action, &unused)->worker == WORKER_DISPLAY
+						   ? action
+						   : json_null());
+	return json_pack("{sb so sO*}", "ignore_moving", json_array_size(actions) > 0, "actions",
+			 actions, "shot_region",
+			 json_object_get(json_object_get(params, "shot"), "region"));
+}
+
+void step_run(struct call *call)
+{
+	struct step *step = must_alloc(sizeof(*step));
+	struct fault fault;
+
+	step->call = call;
+	step->began_at = loop_wall_time();
+	step->results = json_array();
+	step->result = json_pack("{so s[]}", "results", step->results, "blocked");
+	step->settling = (struct settling){
+		.session = call->session,
+		.on_done = on_looking,
+		.context = step,
+	};
+	if (settling_start(&step->settling, lookout_params(call->params), &fault) < 0)
+		step_end(step, NULL, 0, &fault);
+}

@@ -1,0 +1,222 @@
+/*
+ * We ask the page, and do not count load events. Chromium holds a call back while a navigation is
+ * under way, and a page takes its input before our call. So one answer proves both.
+ */
+#include "session/page/await.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/field.h"
+#include "common/loop.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "session/guest/embed.h"
+#include "session/page/revive.h"
+#include "session/page/tabs.h"
+
+/* While a tab is between documents, or we are not attached to it yet. */
+#define RETRY_MS 10
+
+#define URL_MAX 8192
+#define TITLE_MAX 1024
+
+EMBED(await_script, "session/page/loaded.js");
+
+struct awaiting {
+	LIST_ENTRY(awaiting) link;
+	struct peer_call *call;
+	bool for_load;
+	struct timer *deadline;
+	struct timer *retry;
+
+	json_int_t step;  /* The one call whose answer is awaited. */
+	char *tab_id;	  /* The tab that is being asked, or NULL. */
+	json_t *answered; /* From the id of each tab that has, to whether it has the keyboard. */
+	json_t *front;	  /* The target that the result describes. */
+};
+
+static LIST_HEAD(, awaiting) awaitings;
+
+static json_t *bounded_text(const char *text, size_t max)
+{
+	return text ? text_to_json(text, MIN(strlen(text), max)) : json_null();
+}
+
+static void cancel_step(struct awaiting *awaiting)
+{
+	if (tabs_cdp())
+		cdp_cancel(tabs_cdp(), awaiting->step);
+	awaiting->step = 0;
+	free(take_ptr(&awaiting->tab_id));
+}
+
+static void finish(struct awaiting *awaiting, bool reached)
+{
+	peer_reply(awaiting->call,
+		   json_pack("{sb so so}", "reached", reached, "url",
+			     bounded_text(field_text(awaiting->front, "url"), URL_MAX), "title",
+			     bounded_text(field_text(awaiting->front, "title"), TITLE_MAX)));
+	cancel_step(awaiting);
+	LIST_REMOVE(awaiting, link);
+	timer_free(awaiting->deadline);
+	timer_free(awaiting->retry);
+	json_decref(awaiting->answered);
+	json_decref(awaiting->front);
+	free(awaiting);
+}
+
+static void try_again(struct awaiting *awaiting, uint64_t delay_ms)
+{
+	cancel_step(awaiting);
+	timer_start(awaiting->retry, delay_ms);
+}
+
+/* Takes params. Returns false if the tab has gone meanwhile. */
+static bool ask_tab(struct awaiting *awaiting, const char *method, json_t *params,
+		    cdp_answer_fn *on_answer)
+{
+	const struct tab *tab = tabs_find(awaiting->tab_id);
+
+	if (!tab || !tab->session) {
+		json_decref(params);
+		return false;
+	}
+	awaiting->step = cdp_call(tabs_cdp(), &(struct cdp_request){ tab->session, method, params,
+								     on_answer, awaiting });
+	return true;
+}
+
+/* An error means that the document was replaced, and then the next one is asked. */
+static void on_evaluated(const json_t *result, const char *error, void *context)
+{
+	struct awaiting *awaiting = context;
+	bool has_focus = field_is_true(json_object_get(result, "result"), "value");
+
+	(void)error;
+	if (result)
+		json_object_set_new(awaiting->answered, awaiting->tab_id, json_boolean(has_focus));
+	try_again(awaiting, result ? 0 : RETRY_MS);
+}
+
+static void on_world(const json_t *result, const char *error, void *context)
+{
+	struct awaiting *awaiting = context;
+
+	(void)error;
+	if (!result ||
+	    !ask_tab(awaiting, "Runtime.evaluate",
+		     json_pack("{ss sI sb}", "expression", await_script, "contextId",
+			       field_integer(result, "executionContextId"), "awaitPromise", true),
+		     on_evaluated))
+		try_again(awaiting, RETRY_MS);
+}
+
+static void ask(struct awaiting *awaiting, const char *id)
+{
+	const struct tab *tab = tabs_find(id);
+
+	awaiting->tab_id = must_strdup(id);
+	if (!tab || !tab->session)
+		try_again(awaiting, RETRY_MS);
+	else if (awaiting->for_load)
+		ask_tab(awaiting, "Page.createIsolatedWorld",
+			json_pack("{ss ss}", "frameId", tab->page_id, "worldName", "deskbox"),
+			on_world);
+	else
+		ask_tab(awaiting, "Runtime.evaluate", json_pack("{ss}", "expression", "0"),
+			on_evaluated);
+}
+
+/* A page behind a dialog is stopped, and is as settled as it will get. */
+static bool needs_no_asking(const struct awaiting *awaiting, const char *id)
+{
+	const struct tab *tab = tabs_find(id);
+
+	return !id || field_exists(awaiting->answered, id) ||
+	       (tab && (tab->has_dialog || tab->crashed)) ||
+	       (tab && !awaiting->for_load && (tab->navigating || tab->stuck_call));
+}
+
+/* Each window has a tab in front. The list is read again after each, as the answer may change it.
+ */
+static void on_tabs(const json_t *result, const char *error, void *context)
+{
+	struct awaiting *awaiting = context;
+	const char *unasked = NULL;
+	json_t *target, *front = NULL;
+	size_t i;
+
+	(void)error;
+	revive_note_tabs(result);
+	json_array_foreach(json_object_get(result, "targetInfos"), i, target) {
+		const char *id = field_text(target, "targetId");
+
+		if (!tabs_is_active(target))
+			continue;
+		if (!front || (id && field_is_true(awaiting->answered, id)))
+			front = target;
+		if (!needs_no_asking(awaiting, id))
+			unasked = id;
+	}
+
+	json_decref(awaiting->front);
+	awaiting->front = json_incref(front);
+	if (unasked)
+		ask(awaiting, unasked);
+	else
+		finish(awaiting, true);
+}
+
+static void list_tabs(void *context)
+{
+	struct awaiting *awaiting = context;
+
+	if (!tabs_cdp()) {
+		finish(awaiting, true);
+		return;
+	}
+	awaiting->step = cdp_call(tabs_cdp(),
+				  &(struct cdp_request){ NULL, "Target.getTargets",
+							 tabs_list_params(), on_tabs, awaiting });
+}
+
+static void on_tabs_change(void)
+{
+	struct awaiting *awaiting;
+
+	LIST_FOREACH(awaiting, &awaitings, link)
+		try_again(awaiting, 0);
+}
+
+static void on_deadline(void *context)
+{
+	struct awaiting *awaiting = context;
+	struct tab *tab = tabs_find(awaiting->tab_id);
+
+	/* Or a page that loops would slow every key, also those meant for another window. */
+	if (tab && !awaiting->for_load)
+		tabs_mark_stuck(tab);
+	finish(awaiting, false);
+}
+
+void await_page(struct peer_call *call, void *context)
+{
+	struct awaiting *awaiting = must_alloc(sizeof(*awaiting));
+
+	(void)context;
+	awaiting->call = call;
+	awaiting->for_load = text_equal(field_text(call->params, "until"), "loaded");
+	awaiting->answered = json_object();
+	awaiting->deadline = timer_new(on_deadline, awaiting);
+	awaiting->retry = timer_new(list_tabs, awaiting);
+	LIST_INSERT_HEAD(&awaitings, awaiting, link);
+
+	timer_start(awaiting->deadline, (uint64_t)field_integer(call->params, "timeout_ms"));
+	list_tabs(awaiting);
+}
+
+void await_start(void)
+{
+	tabs_start(on_tabs_change);
+}
