@@ -5,8 +5,6 @@
 #include "common/log.h"
 #include "common/own.h"
 
-/* What timeout(1) exits with. */
-#define EXIT_TIMED_OUT 124
 #define EXIT_CODE_MAX 255
 
 static const struct option_spec options[] = {
@@ -94,7 +92,7 @@ static int exit_status(const json_t *result)
 	json_int_t code = field_integer(result, "exit_code");
 
 	if (field_is_true(result, "timed_out"))
-		return EXIT_TIMED_OUT;
+		return EXIT_TIMEOUT;
 	return code >= 0 && code <= EXIT_CODE_MAX ? (int)code : EXIT_FAILURE;
 }
 

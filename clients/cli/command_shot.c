@@ -1,66 +1,54 @@
-#include <fcntl.h>
-
-#include "clients/cli/invocation.h"
-#include "clients/cli/output.h"
-#include "common/field.h"
-#include "common/file.h"
+/* Screenshots, and the size of the screen. */
+#include "clients/cli/numbers.h"
+#include "clients/cli/picture.h"
 #include "common/own.h"
-#include "common/text.h"
-
-#define DEFAULT_PATH "screenshot.png"
 
 static const struct option_spec options[] = {
-	{ "output", 'o', OPTION_TEXT, "FILE", "Default " DEFAULT_PATH "; - for standard output." },
-	COMMAND_OPTION_JSON,
+	PICTURE_OPTIONS,
 	{ 0 },
 };
 
-static int save(const char *path, const struct buffer *picture, struct fault *fault)
+static int shot_run(struct invocation *invocation)
 {
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
-
-	if (fd >= 0 && isatty(fd))
-		return fault_set(fault, FAULT_INVALID_PATH, "%s is a terminal; name a file.", path);
-
-	int r = fd < 0 ? -errno : file_write_all(fd, picture->data, picture->size);
-	return r < 0 ? fault_errno(fault, r, "Cannot write %s", path) : 0;
-}
-
-static int run(struct invocation *invocation)
-{
-	const char *given = field_text(invocation->options, "output");
-	const char *path = given ? given : DEFAULT_PATH;
-	bool to_output = text_equal(path, "-");
-	bool as_json = field_is_true(invocation->options, "json");
+	AUTO_JSON json_t *params = json_object();
 	AUTO_ANSWER struct client_answer answer = { 0 };
 
-	if (to_output && isatty(STDOUT_FILENO))
-		return invocation_refuse("Standard output is a terminal; redirect it, or give "
-					 "-o FILE.");
-	if (to_output && as_json)
-		return invocation_refuse("--json needs standard output, so give -o FILE.");
-
-	int r = invocation_call(invocation, "screen.shot", NULL, &answer);
-	if (r < 0)
-		return r;
-	if (to_output)
-		return output_bytes(STDOUT_FILENO, &answer.data, &invocation->fault);
-
-	r = save(path, &answer.data, &invocation->fault);
-	if (r < 0)
-		return r;
-	if (!as_json)
-		return output_line(path, &invocation->fault);
-	json_object_set_new(answer.result, "path", json_string(path));
-	return output_json(answer.result, &invocation->fault);
+	return picture_pass_options(invocation, params)
+		?: invocation_call(invocation, "screen.shot", take_ptr(&params), &answer)
+		?: picture_deliver(invocation, &answer);
 }
 
 const struct command command_shot = {
 	.name = "shot",
-	.summary = "Save a screenshot as a PNG, and print the file's name.",
+	.summary = "Save a screenshot, and print the file's name.",
 	.usage = "[ID]",
-	.example = "deskbox shot -o page.png\n",
+	.example = "deskbox shot -o page.png\n"
+		   "deskbox shot --fit 1280x720 --cursor -o small.jpg\n"
+		   "deskbox shot --region 0,0,640,400 -o - >corner.png\n",
 	.options = options,
 	.takes_session = true,
-	.run = run,
+	.run = shot_run,
+};
+
+static int resize_run(struct invocation *invocation)
+{
+	AUTO_JSON json_t *size = numbers_split(invocation_word(invocation, 0), "x", 2);
+
+	if (!size)
+		return invocation_refuse("The size is WIDTHxHEIGHT, such as 1920x1080.");
+	return invocation_call(invocation, "screen.resize",
+			       json_pack("{sO sO}", "width", json_array_get(size, 0), "height",
+					 json_array_get(size, 1)),
+			       NULL);
+}
+
+const struct command command_resize = {
+	.name = "resize",
+	.summary = "Change the size of the screen.",
+	.usage = "[ID] WIDTHxHEIGHT",
+	.example = "deskbox resize 1920x1080\n",
+	.takes_session = true,
+	.words_min = 1,
+	.words_max = 1,
+	.run = resize_run,
 };

@@ -5,6 +5,7 @@
 #include "clients/cli/command.h"
 
 #define EXIT_USAGE 2
+#define EXIT_TIMEOUT 124 /* As from timeout(1). */
 
 struct invocation {
 	const struct command *command;

@@ -5,6 +5,4 @@ form=$(base64 -w0 "$(dirname "$0")/form.html")
 id=$(deskbox create "data:text/html;base64,$form") # Also prints a URL to watch it at.
 trap 'deskbox rm "$id"' EXIT
 deskbox type "$id" $'Ada Lovelace\tada@example.com\tHello from an agent.'
-deskbox key "$id" Tab Return
-deskbox exec "$id" -- sleep 1 # Lets the page draw its answer.
-deskbox shot "$id" -o signed.png
+deskbox step "$id" 'key=Tab Return' -o signed.png

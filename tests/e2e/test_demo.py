@@ -1,4 +1,4 @@
-"""What a new user runs first: scripts/demo, and the README's example."""
+"""What a new user runs first: scripts/demo, and the examples."""
 
 import contextlib
 import os
@@ -9,9 +9,15 @@ from pathlib import Path
 from PIL import Image, ImageChops
 
 from harness.client import TIMEOUT_S
-from harness.manager import BUILD, DESKBOX, ROOT, assert_no_sanitizer_report, clean_environment
+from harness.manager import (
+    BUILD,
+    DESKBOX,
+    ROOT,
+    Manager,
+    assert_no_sanitizer_report,
+    clean_environment,
+)
 from harness.pixels import find_colour
-from harness.waiting import eventually
 
 # Of clients/examples/form.html.
 BUTTON = (0x4F, 0x46, 0xE5)
@@ -59,23 +65,17 @@ def test_the_printed_commands_work_and_ctrl_c_ends_it(tmp_path):
     with demo(tmp_path) as process:
         lines = read_welcome(process)
         assert any("/watch#ticket=" in line for line in lines)
-        type_name, take_shot = (line for line in lines if line.startswith(str(DESKBOX)))
+        (command,) = (line for line in lines if line.startswith(str(DESKBOX)))
 
-        def screen():
-            paste(take_shot, tmp_path)
+        def screen_after(line):
+            paste(line, tmp_path)
             return Image.open(tmp_path / "form.png").convert("RGB")
 
-        def typed_width():
-            left, _, right, _ = (
-                ImageChops.difference(empty, screen()).crop(form).getbbox() or [0] * 4
-            )
-            return right - left
-
-        empty = screen()
+        empty = screen_after(command.replace("Ada Lovelace", ""))
         left, top, right, _ = find_colour(empty, BUTTON)
-        form = (left, top - 300, right, top)
-        paste(type_name, tmp_path)
-        eventually(lambda: typed_width() > 60)
+        change = ImageChops.difference(empty, screen_after(command))
+        left, _, right, _ = change.crop((left, top - 300, right, top)).getbbox()
+        assert right - left > 60
 
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(TIMEOUT_S) == 0
@@ -111,3 +111,20 @@ def test_the_example_fills_in_the_form(manager, tmp_path):
     subprocess.run([example], cwd=tmp_path, env=env, check=True, timeout=TIMEOUT_S)
     assert find_colour(Image.open(tmp_path / "signed.png").convert("RGB"), THANKS)
     assert manager.call("session.list")["sessions"] == []
+
+
+def test_the_readmes_example(site, tmp_path):
+    site.add("/", f"<body style='background: rgb{THANKS}'>This domain")
+    example = (ROOT / "README.md").read_text().split("## Example")[1].split("```")[1]
+    script = example.removeprefix("sh").replace("https://example.com", "http://example.com")
+
+    with Manager(*(flag.replace(site.name, "example.com") for flag in site.flags)) as manager:
+        env = clean_environment(
+            PATH=f"{BUILD}:{os.environ['PATH']}", DESKBOX_STATE_DIR=str(manager.state_dir)
+        )
+        output = subprocess.check_output(
+            ["bash", "-ec", script], cwd=tmp_path, env=env, text=True, timeout=TIMEOUT_S
+        )
+        assert manager.call("session.list")["sessions"] == []
+    assert "example.org" in output
+    assert find_colour(Image.open(tmp_path / "page.png").convert("RGB"), THANKS)
