@@ -250,11 +250,15 @@ static void on_keeper_answer(struct peer_answer *answer, void *context)
 	struct fault fault;
 
 	fault_format(&fault, FAULT_INTERNAL, "The session's X server is not running.");
-	if (answer->fd >= 0) {
+
+	/* A new server is refused at first: it is larger than any screen until the guest shrinks
+	 * it. */
+	if (answer->fd >= 0)
 		(void)open_link(link, take_fd(&answer->fd), &fault);
-	} else if (answer->fault && answer->fault->kind != FAULT_NOT_FOUND) {
+
+	if (answer->fault && answer->fault->kind != FAULT_NOT_FOUND) {
 		fault = *answer->fault;
-	} else if (loop_now_ms() < link->give_up_at_ms) {
+	} else if (!link->connection && loop_now_ms() < link->give_up_at_ms) {
 		timer_start(link->retry, APPEAR_RETRY_MS);
 		return;
 	}

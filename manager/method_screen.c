@@ -1,7 +1,11 @@
-#include "manager/method.h"
+#include "common/own.h"
+#include "manager/forward.h"
 
 /* Only a bound on the number: an image that fits already is left as it is. */
 #define FIT_MAX 65535
+
+/* For the windows to draw themselves after a resize. A page may never come to rest. */
+#define REDRAW_TIMEOUT_MS 2000
 
 const struct param method_shot_params[] = {
 	{ "format", PARAM_TEXT, "PNG is exact. JPEG is smaller for photographs.",
@@ -11,7 +15,7 @@ const struct param method_shot_params[] = {
 	{ "fit", PARAM_LIST, "`[width, height]` to shrink the image into, keeping its aspect.",
 	  .min = 2, .max = 2, .inner = PARAM_OF(.type = PARAM_INTEGER, .min = 1, .max = FIT_MAX) },
 	{ "cursor", PARAM_BOOLEAN, "Whether to draw the pointer.", .fallback = "false" },
-	{ "compact", PARAM_BOOLEAN, "Whether to take longer over a smaller PNG.",
+	{ "compact", PARAM_BOOLEAN, "Whether to take longer over a smaller file.",
 	  .fallback = "false" },
 	{ 0 },
 };
@@ -25,6 +29,71 @@ static const struct param shot_results[] = {
 	{ 0 },
 };
 
+static const struct param resize_params[] = {
+	{ "width", PARAM_INTEGER, "In pixels.", .required = true, .min = SCREEN_WIDTH_MIN,
+	  .max = SCREEN_WIDTH_MAX },
+	{ "height", PARAM_INTEGER, "In pixels.", .required = true, .min = SCREEN_HEIGHT_MIN,
+	  .max = SCREEN_HEIGHT_MAX },
+	{ 0 },
+};
+
+/* Passes the new size on to a worker. */
+static void resize_ask(struct call *call, enum worker worker, const char *method,
+		       peer_answer_fn *on_answer)
+{
+	const struct peer_request request = {
+		.method = method,
+		.params = json_incref(call->params),
+		.on_answer = on_answer,
+		.context = call,
+		.timeout_ms = WORKER_TIMEOUT_MS,
+	};
+	struct fault fault;
+
+	if (session_ask(call->session, worker, &request, &fault) < 0)
+		forward_fail(call, &fault);
+}
+
+static void on_redrawn(void *call, json_t *result, const uint8_t *data, size_t size,
+		       const struct fault *fault)
+{
+	(void)result;
+	(void)data;
+	(void)size;
+	if (fault)
+		call_fail(call, fault);
+	else
+		call_reply(call, NULL);
+}
+
+static void on_size_recorded(struct peer_answer *answer, void *call)
+{
+	AUTO_JSON json_t *params = json_pack("{si}", "timeout_ms", REDRAW_TIMEOUT_MS);
+	struct fault unused;
+
+	if (answer->fault)
+		forward_fail(call, answer->fault);
+	else
+		call_run_inner(call, method_find("screen.wait", &unused), params, on_redrawn, call);
+}
+
+static void on_resized(struct peer_answer *answer, void *context)
+{
+	struct call *call = context;
+
+	if (answer->fault) {
+		forward_fail(call, answer->fault);
+		return;
+	}
+	json_object_update(call->session->record, call->params);
+	resize_ask(call, WORKER_KEEPER, "keeper.amend", on_size_recorded);
+}
+
+static void resize_run(struct call *call)
+{
+	resize_ask(call, WORKER_GUEST, "screen.resize", on_resized);
+}
+
 const struct method methods_screen[] = {
 	{
 		.name = "screen.shot",
@@ -34,6 +103,15 @@ const struct method methods_screen[] = {
 		.params = method_shot_params,
 		.results = shot_results,
 		.worker = WORKER_DISPLAY,
+	},
+	{
+		.name = "screen.resize",
+		.doc = "Change the size of the screen, and wait until the windows have followed.",
+		.ticket_roles = ROLE_AGENT,
+		.scope = SCOPE_SCREEN,
+		.is_input = true,
+		.params = resize_params,
+		.run = resize_run,
 	},
 	{ 0 },
 };

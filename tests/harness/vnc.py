@@ -6,6 +6,8 @@ from PIL import Image
 
 from harness.client import open_websocket
 
+RAW, NEW_SIZE = 0, -223
+
 
 class Viewer:
     def __init__(self, url, token, **options):
@@ -23,7 +25,7 @@ class Viewer:
         self.image = Image.new("RGB", (width, height))
 
         self.send(struct.pack(">B3xBBBBHHHBBB3x", 0, 32, 24, 0, 1, 255, 255, 255, 16, 8, 0))
-        self.send(struct.pack(">BxHi", 2, 1, 0))  # The raw encoding alone.
+        self.send(struct.pack(">BxHii", 2, 2, RAW, NEW_SIZE))
 
     def send(self, data):
         self.socket.send_binary(data)
@@ -48,7 +50,10 @@ class Viewer:
         assert kind == 0
         for _ in range(count):
             x, y, width, height, encoding = self.unpack(">HHHHi")
-            assert encoding == 0
+            if encoding == NEW_SIZE:
+                self.image = Image.new("RGB", (width, height))
+                return self.update()
+            assert encoding == RAW
             pixels = self.read(width * height * 4)
             self.image.paste(Image.frombytes("RGB", (width, height), pixels, "raw", "BGRX"), (x, y))
         return self.image.copy()
