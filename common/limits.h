@@ -16,6 +16,9 @@
 #define SCREEN_HEIGHT_MIN 240
 #define SCREEN_HEIGHT_MAX 2160
 
+/* In bytes of UTF-8. Written as JSON, it fits in what the manager takes from a session. */
+#define CLIPBOARD_MAX 500000
+
 /* A session's id is its node's name, a hyphen and 32 hex digits. */
 #define NODE_NAME_MAX 30
 #define SESSION_ID_SIZE (NODE_NAME_MAX + 1 + 32 + 1)

@@ -1,8 +1,9 @@
-/* One call of the mouse or the keyboard, as a series of steps with waits between them. */
+/* One call of input, as a series of steps with waits between them. */
 #pragma once
 
 #include "display/devices.h"
 #include "display/ping.h"
+#include "display/selection.h"
 
 enum {
 	ACTION_DONE,
@@ -12,9 +13,10 @@ enum {
 struct action {
 	struct devices *devices;
 	struct ping *ping;
+	struct selection *selection;
 
 	void *state;	  /* The type's own: state_size bytes, which start as zeroes. */
-	uint64_t wait_ms; /* Before the next step. The answer to a ping cuts it short. */
+	uint64_t wait_ms; /* Before the next step. News of a ping or a paste cuts it short. */
 	json_t *result;	  /* NULL for an empty one. */
 };
 
@@ -22,7 +24,10 @@ struct action {
 struct action_type {
 	size_t state_size;
 
-	/* Checks everything that can be checked, and sends no input. The link is entered. */
+	/*
+	 * Checks everything that can be checked beforehand. The link is entered. It may be a dry
+	 * run, so it sends no input, and uses only devices and its state.
+	 */
 	int (*start)(struct action *action, const json_t *params, struct fault *fault);
 
 	/* Returns ACTION_DONE, ACTION_WAITING or an error. The link is entered. */
@@ -41,5 +46,16 @@ static inline int action_wait(struct action *action, uint64_t wait_ms)
 
 extern const struct action_type action_mouse_move;
 extern const struct action_type action_mouse_click;
+extern const struct action_type action_mouse_down;
+extern const struct action_type action_mouse_up;
+extern const struct action_type action_mouse_drag;
+extern const struct action_type action_mouse_scroll;
 extern const struct action_type action_keyboard_type;
 extern const struct action_type action_keyboard_press;
+extern const struct action_type action_keyboard_down;
+extern const struct action_type action_keyboard_up;
+extern const struct action_type action_clipboard_get;
+extern const struct action_type action_clipboard_set;
+extern const struct action_type action_window_list;
+extern const struct action_type action_window_focus;
+extern const struct action_type action_window_close;

@@ -2,13 +2,12 @@
 
 #include <sys/param.h>
 #include <xcb/xcbext.h>
+#include <xcb/xkb.h>
 #include <xcb/xtest.h>
 #include <xkbcommon/xkbcommon-keysyms.h>
 
+#include "common/loop.h"
 #include "common/own.h"
-
-/* Up to "forward". The server reports the state of only the first five. */
-#define BUTTON_LAST 9
 
 /* What every reply has, and its length does not count. */
 #define REPLY_HEADER_SIZE 32
@@ -21,6 +20,20 @@ static void fake(struct devices *devices, uint8_t type, uint8_t detail, int x, i
 {
 	xcb_test_fake_input(xlink_connection(devices->link), type, detail, XCB_CURRENT_TIME,
 			    xlink_setup(devices->link)->root, (int16_t)x, (int16_t)y, 0);
+}
+
+/* The server keeps keys down for a client that has gone, such as our own last connection. */
+int devices_open(struct devices *devices)
+{
+	xcb_connection_t *x = xlink_connection(devices->link);
+
+	if (xlink_require(devices->link, &xcb_test_id) < 0 ||
+	    xlink_require(devices->link, &xcb_xkb_id) < 0)
+		return -EPROTO;
+
+	AUTO_FREE xcb_xkb_use_extension_reply_t *reply = xcb_xkb_use_extension_reply(
+		x, xcb_xkb_use_extension(x, XCB_XKB_MAJOR_VERSION, XCB_XKB_MINOR_VERSION), NULL);
+	return reply && reply->supported ? devices_release_all(devices) : -EPROTO;
 }
 
 int devices_load_keymap(struct devices *devices)
@@ -99,12 +112,35 @@ static struct fingering finger(const struct keymap *keymap, const struct chord *
 	return fingering;
 }
 
+static bool is_held(const struct keymap *keymap, xcb_keycode_t code)
+{
+	if (keymap->entries[code].plain == XKB_KEY_Shift_L)
+		for (int other = 0; other < KEYMAP_KEYCODES; other++)
+			if (keymap->entries[other].holds_shift)
+				return true;
+	return keymap->entries[code].is_held;
+}
+
+static bool is_modifier(uint32_t keysym)
+{
+	return keysym >= XKB_KEY_Shift_L && keysym <= XKB_KEY_Hyper_R;
+}
+
 void devices_press_chord(struct devices *devices, const struct chord *chord)
 {
 	struct fingering fingering = finger(&devices->keymap, chord);
 
-	for (size_t i = 0; i < fingering.count; i++)
-		fake(devices, XCB_KEY_PRESS, fingering.codes[i], 0, 0);
+	for (size_t i = 0; i < fingering.count; i++) {
+		xcb_keycode_t code = fingering.codes[i];
+
+		/* A held modifier already does its work. Any other key has to be struck anew. */
+		if (is_held(&devices->keymap, code)) {
+			if (is_modifier(devices->keymap.entries[code].plain))
+				continue;
+			fake(devices, XCB_KEY_RELEASE, code, 0, 0);
+		}
+		fake(devices, XCB_KEY_PRESS, code, 0, 0);
+	}
 }
 
 void devices_release_chord(struct devices *devices, const struct chord *chord)
@@ -112,7 +148,42 @@ void devices_release_chord(struct devices *devices, const struct chord *chord)
 	struct fingering fingering = finger(&devices->keymap, chord);
 
 	for (size_t i = fingering.count; i > 0; i--)
-		fake(devices, XCB_KEY_RELEASE, fingering.codes[i - 1], 0, 0);
+		if (!is_held(&devices->keymap, fingering.codes[i - 1]))
+			fake(devices, XCB_KEY_RELEASE, fingering.codes[i - 1], 0, 0);
+}
+
+void devices_hold_chord(struct devices *devices, const struct chord *chord)
+{
+	struct key key;
+
+	devices_press_chord(devices, chord);
+	for (size_t i = 0; i < chord->count; i++) {
+		if (keymap_find(&devices->keymap, chord->keysyms[i], &key)) {
+			devices->keymap.entries[key.code].is_held = true;
+			devices->keymap.entries[key.code].holds_shift |= key.needs_shift;
+		}
+	}
+}
+
+void devices_let_go_chord(struct devices *devices, const struct chord *chord)
+{
+	static const struct chord shift = { 1, { XKB_KEY_Shift_L } };
+	bool held_shift = false;
+	struct key key;
+
+	for (size_t i = 0; i < chord->count; i++) {
+		if (keymap_find(&devices->keymap, chord->keysyms[i], &key)) {
+			struct keymap_entry *entry = &devices->keymap.entries[key.code];
+
+			held_shift |= entry->holds_shift;
+			entry->is_held = entry->holds_shift = false;
+		}
+	}
+	devices_release_chord(devices, chord);
+
+	/* "A" may have gone down, and "a" come up. */
+	if (held_shift)
+		devices_release_chord(devices, &shift);
 }
 
 int devices_caps_lock_is_on(struct devices *devices)
@@ -124,14 +195,62 @@ int devices_caps_lock_is_on(struct devices *devices)
 	return reply ? (reply->mask & XCB_MOD_MASK_LOCK) != 0 : -EPROTO;
 }
 
-void devices_move(struct devices *devices, int x, int y)
+void devices_set_mark(struct devices *devices, bool is_marked)
 {
-	fake(devices, XCB_MOTION_NOTIFY, 0, x, y);
+	devices->is_marked = is_marked;
+	xcb_xkb_latch_lock_state(xlink_connection(devices->link), XCB_XKB_ID_USE_CORE_KBD,
+				 XCB_MOD_MASK_3, is_marked ? XCB_MOD_MASK_3 : 0, false, 0, 0, false,
+				 0);
 }
 
-void devices_click(struct devices *devices, uint8_t button)
+int devices_find_pointer(struct devices *devices)
 {
+	xcb_connection_t *x = xlink_connection(devices->link);
+	const struct xsetup *screen = xlink_setup(devices->link);
+	AUTO_FREE xcb_query_pointer_reply_t *reply =
+		xcb_query_pointer_reply(x, xcb_query_pointer(x, screen->root), NULL);
+
+	if (!reply)
+		return -EPROTO;
+	devices->pointer.x = MAX(0, MIN(reply->root_x, screen->width - 1));
+	devices->pointer.y = MAX(0, MIN(reply->root_y, screen->height - 1));
+	return 0;
+}
+
+void devices_move(struct devices *devices, struct point point)
+{
+	devices->pointer = point;
+	fake(devices, XCB_MOTION_NOTIFY, 0, point.x, point.y);
+}
+
+static void note_press(struct devices *devices, uint8_t button)
+{
+	struct press *last = &devices->last_press;
+	bool is_same = last->button == button && point_equal(last->point, devices->pointer);
+
+	*last = (struct press){
+		.button = button,
+		.point = devices->pointer,
+		.at_ms = loop_now_ms(),
+		.previous_at_ms = is_same ? last->at_ms : 0,
+		.was_marked = devices->is_marked,
+	};
+}
+
+void devices_press_button(struct devices *devices, uint8_t button)
+{
+	if (devices->buttons_down & 1U << button)
+		devices_release_button(devices, button);
+	if (button < BUTTON_WHEEL_UP || button > BUTTON_WHEEL_RIGHT)
+		note_press(devices, button);
+
+	devices->buttons_down |= 1U << button;
 	fake(devices, XCB_BUTTON_PRESS, button, 0, 0);
+}
+
+void devices_release_button(struct devices *devices, uint8_t button)
+{
+	devices->buttons_down &= ~(1U << button);
 	fake(devices, XCB_BUTTON_RELEASE, button, 0, 0);
 }
 
@@ -144,12 +263,17 @@ int devices_release_all(struct devices *devices)
 	if (!reply || REPLY_HEADER_SIZE + (size_t)reply->length * 4 < sizeof(*reply))
 		return -EPROTO;
 
-	for (int code = 0; code < KEYMAP_KEYCODES; code++)
+	for (int code = 0; code < KEYMAP_KEYCODES; code++) {
+		struct keymap_entry *entry = &devices->keymap.entries[code];
+
+		entry->is_held = entry->holds_shift = false;
 		if (isset(reply->keys, code))
 			fake(devices, XCB_KEY_RELEASE, (uint8_t)code, 0, 0);
+	}
 
-	/* The server ignores the release of a button that is up. */
-	for (uint8_t button = 1; button <= BUTTON_LAST; button++)
-		fake(devices, XCB_BUTTON_RELEASE, button, 0, 0);
+	/* The server reports only the first five, and ignores the release of one that is up. */
+	for (int button = BUTTON_LEFT; button <= BUTTON_FORWARD; button++)
+		devices_release_button(devices, (uint8_t)button);
+	devices_set_mark(devices, false);
 	return 0;
 }

@@ -1,7 +1,5 @@
 #include "display/input.h"
 
-#include <xcb/xtest.h>
-
 #include "common/own.h"
 #include "common/text.h"
 
@@ -10,9 +8,21 @@ static const struct {
 	const struct action_type *type;
 } actions[] = {
 	{ "mouse.move", &action_mouse_move },
+	{ "mouse.position", &action_mouse_move },
 	{ "mouse.click", &action_mouse_click },
+	{ "mouse.down", &action_mouse_down },
+	{ "mouse.up", &action_mouse_up },
+	{ "mouse.drag", &action_mouse_drag },
+	{ "mouse.scroll", &action_mouse_scroll },
 	{ "keyboard.type", &action_keyboard_type },
 	{ "keyboard.press", &action_keyboard_press },
+	{ "keyboard.down", &action_keyboard_down },
+	{ "keyboard.up", &action_keyboard_up },
+	{ "clipboard.get", &action_clipboard_get },
+	{ "clipboard.set", &action_clipboard_set },
+	{ "window.list", &action_window_list },
+	{ "window.focus", &action_window_focus },
+	{ "window.close", &action_window_close },
 };
 
 struct job {
@@ -85,15 +95,18 @@ static int start_action(struct input *input, const struct job *job, struct fault
 static int step_action(struct input *input, const struct job *job, struct fault *fault)
 {
 	/* Nothing else could stop an action of minutes whose caller has gone. */
-	int r = peer_is_open(job->call->peer)
-			? job->type->step(&input->action, fault)
-			: fault_set(fault, FAULT_INTERNAL, "The caller has gone.");
-	if (r == ACTION_WAITING || r == -EPROTO)
-		return r;
+	if (!peer_is_open(job->call->peer))
+		return fault_set(fault, FAULT_INTERNAL, "The caller has gone.");
+	return job->type->step(&input->action, fault);
+}
 
-	if ((r < 0 && devices_release_all(&input->devices) < 0) || xlink_sync(input->link) < 0)
+/* status is how the action ended. */
+static int conclude(struct input *input, int status)
+{
+	if (status == -EPROTO || (status < 0 && devices_release_all(&input->devices) < 0) ||
+	    xlink_sync(input->link) < 0)
 		return -EPROTO;
-	return r;
+	return status;
 }
 
 static void advance(struct input *input)
@@ -109,6 +122,8 @@ static void advance(struct input *input)
 	/* Before leaving, which may already find the answer to a ping, and cut the wait short. */
 	if (r == ACTION_WAITING)
 		timer_start(input->timer, input->action.wait_ms);
+	else
+		r = conclude(input, r);
 
 	r = xlink_leave(input->link, r, &fault);
 	if (r != ACTION_WAITING)
@@ -139,21 +154,18 @@ static void on_turn(void *context)
 	}
 }
 
-static void on_ping_answer(void *context)
+static void on_news(void *context)
 {
 	struct input *input = context;
 
 	timer_start(input->timer, 0);
 }
 
-/* The server keeps keys down for a client that has gone, such as our own last connection. */
 static int on_open(void *context)
 {
 	struct input *input = context;
 
-	if (xlink_require(input->link, &xcb_test_id) < 0)
-		return -EPROTO;
-	return devices_release_all(&input->devices);
+	return devices_open(&input->devices);
 }
 
 static void on_close(void *context)
@@ -192,7 +204,7 @@ void input_submit(struct input *input, const char *method, struct peer_call *cal
 	}
 	if (input->queue_length == INPUT_QUEUE_MAX) {
 		peer_fail(call, FAULT_CAPACITY,
-			  "%d mouse and keyboard calls are already waiting; let them finish first.",
+			  "%d calls of input are already waiting; let them finish first.",
 			  INPUT_QUEUE_MAX);
 		return;
 	}
@@ -210,8 +222,12 @@ struct input *input_new(struct xlink *link)
 
 	input->link = link;
 	input->devices.link = link;
-	input->ping = ping_new(link, on_ping_answer, input);
-	input->action = (struct action){ .devices = &input->devices, .ping = input->ping };
+	input->ping = ping_new(link, on_news, input);
+	input->action = (struct action){
+		.devices = &input->devices,
+		.ping = input->ping,
+		.selection = selection_new(link, on_news, input),
+	};
 	input->timer = timer_new(on_turn, input);
 	STAILQ_INIT(&input->queue);
 

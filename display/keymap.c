@@ -68,9 +68,17 @@ bool keymap_find(const struct keymap *keymap, uint32_t keysym, struct key *ret)
 	return false;
 }
 
-void keymap_start_batch(struct keymap *keymap)
+void keymap_start_batch(struct keymap *keymap, uint64_t now_ms)
 {
 	keymap->batch++;
+	keymap->batch_at_ms = now_ms;
+}
+
+void keymap_keep_batch(struct keymap *keymap, uint64_t until_ms)
+{
+	for (int code = 0; code < KEYMAP_KEYCODES; code++)
+		if (keymap->entries[code].last_batch == keymap->batch)
+			keymap->entries[code].kept_until_ms = until_ms;
 }
 
 int keymap_reserve(struct keymap *keymap, uint32_t keysym)
@@ -88,11 +96,14 @@ int keymap_reserve(struct keymap *keymap, uint32_t keysym)
 	for (int code = 0; code < KEYMAP_KEYCODES; code++) {
 		struct keymap_entry *entry = &keymap->entries[code];
 
-		if (entry->is_spare && (!oldest || entry->last_batch < oldest->last_batch))
+		if (entry->is_spare && !entry->is_held &&
+		    (!oldest || entry->last_batch < oldest->last_batch))
 			oldest = entry;
 	}
 	if (!oldest || oldest->last_batch == keymap->batch)
 		return -ENOSPC;
+	if (oldest->kept_until_ms > keymap->batch_at_ms)
+		return -EAGAIN;
 
 	oldest->plain = oldest->shifted = keysym;
 	oldest->last_batch = keymap->batch;

@@ -22,8 +22,12 @@ struct keymap {
 		uint32_t shifted;
 		bool is_spare;
 		uint64_t last_batch; /* The last one that needed this key. */
+		uint64_t kept_until_ms;
+		bool is_held;	  /* Down from one call to another, and so never lent. */
+		bool holds_shift; /* It is held, and Shift with it. */
 	} entries[KEYMAP_KEYCODES];
 	uint64_t batch;
+	uint64_t batch_at_ms;
 };
 
 /* Takes in the server's mapping of the keycodes from first to last. -EPROTO if it is too short. */
@@ -33,10 +37,14 @@ int keymap_load(struct keymap *keymap, const xcb_get_keyboard_mapping_reply_t *r
 bool keymap_find(const struct keymap *keymap, uint32_t keysym, struct key *ret);
 
 /* Lets the keycodes that earlier batches borrowed be lent again. */
-void keymap_start_batch(struct keymap *keymap);
+void keymap_start_batch(struct keymap *keymap, uint64_t now_ms);
+
+/* Keeps this batch's keycodes from any batch that starts before until_ms. */
+void keymap_keep_batch(struct keymap *keymap, uint64_t until_ms);
 
 /*
  * Sees to it that keymap_find finds keysym until the next batch starts. Returns a keycode that the
- * caller has to remap to keysym, 0 if there is no need, or -ENOSPC if this batch has used them all.
+ * caller has to remap to keysym, 0 if there is no need, -EAGAIN if the next one is still kept, or
+ * -ENOSPC if this batch has used them all.
  */
 int keymap_reserve(struct keymap *keymap, uint32_t keysym);

@@ -1,51 +1,45 @@
-/* mouse.move and mouse.click. */
+/* The mouse.* actions. Each reads its parameters when it starts, and plans when its turn comes. */
 #include <xkbcommon/xkbcommon.h>
 
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
-#include "display/action.h"
+#include "display/gesture.h"
 
-/* Chromium takes two presses in the same millisecond for one event that it saw twice. */
-#define CLICK_GAP_MS 5
-
-/* After this the click is left to a window manager that hangs, and the call goes on. */
-#define MANAGER_TIMEOUT_MS 2000
+/* How far Chromium 156 scrolls for one notch of the wheel. */
+#define NOTCH_PIXELS 120
+#define NOTCHES_MAX 1000
 
 #define KEYSYM_NAME_SIZE 64
 
-struct point {
-	int x;
-	int y;
-};
+struct mouse;
+typedef void plan_fn(struct mouse *mouse, struct action *action);
 
-struct click {
+struct mouse {
+	plan_fn *plan; /* NULL once it has run. */
+	struct gesture gesture;
+
 	bool has_point;
-	struct point point;
+	struct point point; /* For the plan: the pointer's, if none was given. */
 	uint8_t button;
-	struct chord modifiers;
-	json_int_t count;
-	json_int_t done;
-	bool is_with_manager;
+	int count;
+	struct point notches;
+	struct buffer path; /* Of struct point. */
 };
 
 static const struct {
 	const char *name;
 	uint8_t number;
 } buttons[] = {
-	{ "left", 1 }, { "middle", 2 }, { "right", 3 }, { "back", 8 }, { "forward", 9 },
+	{ "left", BUTTON_LEFT }, { "middle", BUTTON_MIDDLE },	{ "right", BUTTON_RIGHT },
+	{ "back", BUTTON_BACK }, { "forward", BUTTON_FORWARD },
 };
 
-static int read_point(const struct action *action, const json_t *params, struct point *ret,
-		      struct fault *fault)
+static int check_point(const struct action *action, json_int_t x, json_int_t y, struct point *ret,
+		       struct fault *fault)
 {
 	const struct xsetup *screen = xlink_setup(action->devices->link);
-	json_int_t x = field_integer(params, "x");
-	json_int_t y = field_integer(params, "y");
 
-	if (!field_exists(params, "x") || !field_exists(params, "y"))
-		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "\"x\" and \"y\" must be given together.");
 	if (x < 0 || x >= screen->width || y < 0 || y >= screen->height)
 		return fault_set(
 			fault, FAULT_INVALID_PARAMS,
@@ -57,10 +51,10 @@ static int read_point(const struct action *action, const json_t *params, struct 
 	return 0;
 }
 
-static int read_button(const json_t *params, uint8_t *ret, struct fault *fault)
+static int read_button(const char *name, uint8_t *ret, struct fault *fault)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(buttons); i++) {
-		if (text_equal(field_text(params, "button"), buttons[i].name)) {
+		if (text_equal(name, buttons[i].name)) {
 			*ret = buttons[i].number;
 			return 0;
 		}
@@ -99,77 +93,203 @@ static int read_modifiers(struct action *action, const json_t *params, struct ch
 	return 0;
 }
 
+/* Reads whichever of the parameters that these actions share are there. */
+static int mouse_start(struct action *action, const json_t *params, plan_fn *plan,
+		       struct fault *fault)
+{
+	struct mouse *mouse = action->state;
+	int r = 0;
+
+	mouse->plan = plan;
+	mouse->count = (int)field_integer(params, "count");
+	mouse->has_point = field_exists(params, "x");
+	if (mouse->has_point)
+		r = check_point(action, field_integer(params, "x"), field_integer(params, "y"),
+				&mouse->point, fault);
+	if (r == 0 && field_exists(params, "button"))
+		r = read_button(field_text(params, "button"), &mouse->button, fault);
+	return r < 0 ? r : read_modifiers(action, params, &mouse->gesture.modifiers, fault);
+}
+
+static int mouse_step(struct action *action, struct fault *fault)
+{
+	struct mouse *mouse = action->state;
+
+	if (mouse->plan) {
+		if (!mouse->has_point) {
+			if (devices_find_pointer(action->devices) < 0)
+				return -EPROTO;
+			mouse->point = action->devices->pointer;
+		}
+		mouse->plan(mouse, action);
+		mouse->plan = NULL;
+	}
+	return gesture_play(&mouse->gesture, action, fault);
+}
+
+static void mouse_finish(struct action *action)
+{
+	struct mouse *mouse = action->state;
+
+	gesture_finish(&mouse->gesture);
+	buffer_finish(&mouse->path);
+}
+
+#define MOUSE_ACTION(start)                                           \
+	{                                                             \
+		sizeof(struct mouse), start, mouse_step, mouse_finish \
+	}
+
+/* With a button down this is part of a drag, which programs have to see on its way. */
+static void go_to_point(struct mouse *mouse, const struct devices *devices)
+{
+	const struct point path[] = { devices->pointer, mouse->point };
+
+	if (!mouse->has_point)
+		return;
+	if (devices->buttons_down == 0 || point_equal(path[0], path[1]))
+		gesture_jump(&mouse->gesture, mouse->point);
+	else
+		gesture_glide(&mouse->gesture, path, ARRAY_SIZE(path));
+}
+
+static void prepare_press(struct mouse *mouse, struct devices *devices)
+{
+	go_to_point(mouse, devices);
+	gesture_separate(&mouse->gesture, devices, mouse->button, mouse->point);
+	gesture_begin(&mouse->gesture);
+}
+
+/* Also mouse.position, which is a move with no point. */
+static void move_plan(struct mouse *mouse, struct action *action)
+{
+	go_to_point(mouse, action->devices);
+	action->result = json_pack("{si si}", "x", mouse->point.x, "y", mouse->point.y);
+}
+
 static int move_start(struct action *action, const json_t *params, struct fault *fault)
 {
-	return read_point(action, params, action->state, fault);
+	return mouse_start(action, params, move_plan, fault);
 }
 
-static int move_step(struct action *action, struct fault *fault)
+const struct action_type action_mouse_move = MOUSE_ACTION(move_start);
+
+static void click_plan(struct mouse *mouse, struct action *action)
 {
-	const struct point *point = action->state;
-
-	(void)fault;
-	devices_move(action->devices, point->x, point->y);
-	action->result = json_pack("{si si}", "x", point->x, "y", point->y);
-	return ACTION_DONE;
+	prepare_press(mouse, action->devices);
+	gesture_click(&mouse->gesture, mouse->button, mouse->count);
 }
-
-const struct action_type action_mouse_move = {
-	.state_size = sizeof(struct point),
-	.start = move_start,
-	.step = move_step,
-};
 
 static int click_start(struct action *action, const json_t *params, struct fault *fault)
 {
-	struct click *click = action->state;
-
-	click->count = field_integer(params, "count");
-	click->has_point = field_exists(params, "x") || field_exists(params, "y");
-
-	int r = click->has_point ? read_point(action, params, &click->point, fault) : 0;
-	if (r == 0)
-		r = read_button(params, &click->button, fault);
-	return r < 0 ? r : read_modifiers(action, params, &click->modifiers, fault);
+	return mouse_start(action, params, click_plan, fault);
 }
 
-/*
- * The window manager sees each press first, to move the focus, and the pointer is frozen until it
- * passes the press on. The keyboard is not, so without this wait keys would overtake the click.
- */
-static int click_once(struct action *action, struct click *click)
+const struct action_type action_mouse_click = MOUSE_ACTION(click_start);
+
+static void down_plan(struct mouse *mouse, struct action *action)
 {
-	if (click->done++ == 0) {
-		if (click->has_point)
-			devices_move(action->devices, click->point.x, click->point.y);
-		devices_press_chord(action->devices, &click->modifiers);
+	prepare_press(mouse, action->devices);
+	gesture_press(&mouse->gesture, mouse->button);
+}
+
+static int down_start(struct action *action, const json_t *params, struct fault *fault)
+{
+	return mouse_start(action, params, down_plan, fault);
+}
+
+const struct action_type action_mouse_down = MOUSE_ACTION(down_start);
+
+static void up_plan(struct mouse *mouse, struct action *action)
+{
+	go_to_point(mouse, action->devices);
+	gesture_release(&mouse->gesture, mouse->button);
+}
+
+static int up_start(struct action *action, const json_t *params, struct fault *fault)
+{
+	return mouse_start(action, params, up_plan, fault);
+}
+
+const struct action_type action_mouse_up = MOUSE_ACTION(up_start);
+
+static void drag_plan(struct mouse *mouse, struct action *action)
+{
+	down_plan(mouse, action);
+	gesture_glide(&mouse->gesture, (const struct point *)mouse->path.data,
+		      mouse->path.size / sizeof(struct point));
+	gesture_release(&mouse->gesture, mouse->button);
+}
+
+static int drag_start(struct action *action, const json_t *params, struct fault *fault)
+{
+	struct mouse *mouse = action->state;
+	const json_t *path = json_object_get(params, "path");
+
+	int r = mouse_start(action, params, drag_plan, fault);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < json_array_size(path); i++) {
+		const json_t *pair = json_array_get(path, i);
+		struct point point;
+
+		r = check_point(action, json_integer_value(json_array_get(pair, 0)),
+				json_integer_value(json_array_get(pair, 1)), &point, fault);
+		if (r < 0)
+			return r;
+		r = buffer_append(&mouse->path, &point, sizeof(point));
+		if (r < 0)
+			return fault_errno(fault, r, "Cannot keep the path");
+		if (i == 0)
+			mouse->point = point;
 	}
-	devices_click(action->devices, click->button);
-
-	click->is_with_manager = true;
-	ping_window_manager(action->ping);
-	return action_wait(action, MANAGER_TIMEOUT_MS);
+	mouse->has_point = true;
+	return 0;
 }
 
-static int click_step(struct action *action, struct fault *fault)
+const struct action_type action_mouse_drag = MOUSE_ACTION(drag_start);
+
+static void scroll_plan(struct mouse *mouse, struct action *action)
 {
-	struct click *click = action->state;
+	struct point notches = mouse->notches;
 
-	(void)fault;
-	if (!click->is_with_manager)
-		return click_once(action, click);
-
-	click->is_with_manager = false;
-	ping_cancel(action->ping);
-	if (click->done < click->count)
-		return action_wait(action, CLICK_GAP_MS);
-
-	devices_release_chord(action->devices, &click->modifiers);
-	return ACTION_DONE;
+	go_to_point(mouse, action->devices);
+	gesture_begin(&mouse->gesture);
+	gesture_turn_wheel(&mouse->gesture, notches.y < 0 ? BUTTON_WHEEL_UP : BUTTON_WHEEL_DOWN,
+			   abs(notches.y));
+	gesture_turn_wheel(&mouse->gesture, notches.x < 0 ? BUTTON_WHEEL_LEFT : BUTTON_WHEEL_RIGHT,
+			   abs(notches.x));
 }
 
-const struct action_type action_mouse_click = {
-	.state_size = sizeof(struct click),
-	.start = click_start,
-	.step = click_step,
-};
+static int read_notches(const json_t *params, const char *name, int *ret, struct fault *fault)
+{
+	bool is_pixels = text_equal(field_text(params, "unit"), "pixel");
+	json_int_t per_notch = is_pixels ? NOTCH_PIXELS : 1;
+	json_int_t limit = NOTCHES_MAX * per_notch;
+	json_int_t amount = field_integer(params, name);
+
+	if (amount < -limit || amount > limit)
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "\"%s\" must be from %lld to %lld %s, not %lld.", name, -limit,
+				 limit, is_pixels ? "pixels" : "notches", amount);
+
+	/* The nearest, except that a short way is still a way. */
+	int notches = (int)((llabs(amount) + per_notch / 2) / per_notch);
+	if (notches == 0 && amount != 0)
+		notches = 1;
+	*ret = amount < 0 ? -notches : notches;
+	return 0;
+}
+
+static int scroll_start(struct action *action, const json_t *params, struct fault *fault)
+{
+	struct mouse *mouse = action->state;
+
+	int r = read_notches(params, "dx", &mouse->notches.x, fault);
+	if (r == 0)
+		r = read_notches(params, "dy", &mouse->notches.y, fault);
+	return r < 0 ? r : mouse_start(action, params, scroll_plan, fault);
+}
+
+const struct action_type action_mouse_scroll = MOUSE_ACTION(scroll_start);

@@ -1,12 +1,8 @@
 #include "display/ping.h"
 
-#include <string.h>
-#include <sys/param.h>
-
 #include "common/own.h"
+#include "display/xquery.h"
 
-/* How far above the focused window its program's top window is looked for. */
-#define ANCESTORS_MAX 16
 #define PROTOCOLS_MAX 32
 
 struct ping {
@@ -23,14 +19,6 @@ struct ping {
 	uint32_t serial;
 };
 
-static xcb_atom_t intern(xcb_connection_t *x, const char *name)
-{
-	AUTO_FREE xcb_intern_atom_reply_t *reply = xcb_intern_atom_reply(
-		x, xcb_intern_atom(x, false, (uint16_t)strlen(name), name), NULL);
-
-	return reply ? reply->atom : XCB_NONE;
-}
-
 static int on_open(void *context)
 {
 	struct ping *ping = context;
@@ -41,8 +29,8 @@ static int on_open(void *context)
 			  XCB_WINDOW_CLASS_INPUT_ONLY, XCB_COPY_FROM_PARENT, 0, NULL);
 
 	ping->window = XCB_NONE;
-	ping->wm_protocols = intern(x, "WM_PROTOCOLS");
-	ping->net_wm_ping = intern(x, "_NET_WM_PING");
+	ping->wm_protocols = xquery_atom(x, "WM_PROTOCOLS");
+	ping->net_wm_ping = xquery_atom(x, "_NET_WM_PING");
 	return ping->wm_protocols != XCB_NONE && ping->net_wm_ping != XCB_NONE ? 0 : -EPROTO;
 }
 
@@ -84,31 +72,13 @@ static void on_event(const xcb_generic_event_t *event, void *context)
 	}
 }
 
-/* A window may vanish at any moment, so in the next three a missing reply is no fault. */
-
 static bool takes_pings(const struct ping *ping, xcb_window_t window)
 {
-	xcb_connection_t *x = xlink_connection(ping->link);
-	xcb_get_property_cookie_t cookie = xcb_get_property(x, false, window, ping->wm_protocols,
-							    XCB_ATOM_ATOM, 0, PROTOCOLS_MAX);
-	AUTO_FREE xcb_get_property_reply_t *reply = xcb_get_property_reply(x, cookie, NULL);
+	AUTO_XPROPERTY struct xproperty protocols =
+		xproperty_read(xlink_connection(ping->link), window, ping->wm_protocols,
+			       PROTOCOLS_MAX * sizeof(xcb_atom_t));
 
-	if (!reply || reply->format != 32)
-		return false;
-
-	const xcb_atom_t *protocols = xcb_get_property_value(reply);
-	for (uint32_t i = 0; i < MIN(reply->value_len, reply->length); i++)
-		if (protocols[i] == ping->net_wm_ping)
-			return true;
-	return false;
-}
-
-static xcb_window_t parent_of(xcb_connection_t *x, xcb_window_t window)
-{
-	AUTO_FREE xcb_query_tree_reply_t *reply =
-		xcb_query_tree_reply(x, xcb_query_tree(x, window), NULL);
-
-	return reply ? reply->parent : XCB_NONE;
+	return xproperty_has_word(&protocols, ping->net_wm_ping);
 }
 
 static xcb_window_t under_pointer(xcb_connection_t *x, xcb_window_t root)
@@ -150,12 +120,12 @@ int ping_focused_program(struct ping *ping)
 	if (window == XCB_INPUT_FOCUS_POINTER_ROOT)
 		window = under_pointer(x, root);
 
-	for (int i = 0; i < ANCESTORS_MAX && window != XCB_NONE && window != root; i++) {
+	for (int i = 0; i < XQUERY_DEPTH_MAX && window != XCB_NONE && window != root; i++) {
 		if (takes_pings(ping, window)) {
 			send_to(ping, window);
 			return 1;
 		}
-		window = parent_of(x, window);
+		window = xquery_parent(x, window);
 	}
 	return 0;
 }

@@ -1,10 +1,20 @@
 #include <string.h>
 
 #include "common/field.h"
+#include "common/limits.h"
 #include "manager/call.h"
 
 /* What a key may cost on a busy machine, beyond the delays that were asked for. */
 #define KEY_WORK_MS 20
+
+/* Likewise: any call of the mouse, a point of a path, and the most notches that the display takes.
+ */
+#define MOUSE_WORK_MS 5000
+#define POINT_WORK_MS 100
+#define SCROLL_WORK_MS 20000
+
+/* The longest that the display waits for the clipboard's owner or for a window. */
+#define PROGRAM_WORK_MS 3000
 
 /* The display knows the screen's present size, so it checks the range and names it. */
 #define POINT_PARAMS(is_required)                                                     \
@@ -18,21 +28,70 @@ static const struct param point[] = {
 	{ 0 },
 };
 
+#define BUTTON_PARAM                                                                           \
+	{                                                                                      \
+		"button", PARAM_TEXT, "Which button.",                                         \
+			.fallback = "\"left\"",                                                \
+			.choices = PARAM_CHOICES("left", "middle", "right", "back", "forward") \
+	}
+
+#define MODIFIERS_PARAM                                                                   \
+	{                                                                                 \
+		"modifiers", PARAM_TEXT, "Keys to hold meanwhile, such as `ctrl+shift`.", \
+			.max = 256                                                        \
+	}
+
 static const struct param click_params[] = {
 	POINT_PARAMS(false),
-	{ "button", PARAM_TEXT, "Which button.", .fallback = "\"left\"",
-	  .choices = PARAM_CHOICES("left", "middle", "right", "back", "forward") },
+	BUTTON_PARAM,
 	{ "count", PARAM_INTEGER, "2 is a double click.", .fallback = "1", .min = 1, .max = 3 },
-	{ "modifiers", PARAM_TEXT, "Keys to hold meanwhile, such as `ctrl+shift`.", .max = 256 },
+	MODIFIERS_PARAM,
 	{ 0 },
 };
 
-static int optional_point_prepare(struct call *call, struct fault *fault)
+static const struct param button_params[] = {
+	POINT_PARAMS(false),
+	BUTTON_PARAM,
+	{ 0 },
+};
+
+static const struct param drag_params[] = {
+	{ "path", PARAM_LIST, "Points `[x, y]`, from the press to the release.", .required = true,
+	  .min = 2, .max = 1000,
+	  .inner = PARAM_OF(.type = PARAM_LIST, .min = 2, .max = 2,
+			    .inner = PARAM_OF(.type = PARAM_INTEGER)) },
+	BUTTON_PARAM,
+	MODIFIERS_PARAM,
+	{ 0 },
+};
+
+static int mouse_prepare(struct call *call, struct fault *fault)
 {
 	if (field_exists(call->params, "x") != field_exists(call->params, "y"))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "Give both \"x\" and \"y\", or neither to act at the pointer.");
+
+	call->work_ms = MOUSE_WORK_MS +
+			json_array_size(json_object_get(call->params, "path")) * POINT_WORK_MS;
 	return 0;
+}
+
+static const struct param scroll_params[] = {
+	POINT_PARAMS(false),
+	{ "dx", PARAM_INTEGER, "How far to the right; negative for left.", .fallback = "0" },
+	{ "dy", PARAM_INTEGER, "How far down; negative for up.", .fallback = "0" },
+	{ "unit", PARAM_TEXT, "A notch of the wheel is 120 pixels. At most 1,000 notches each way.",
+	  .fallback = "\"notch\"", .choices = PARAM_CHOICES("notch", "pixel") },
+	MODIFIERS_PARAM,
+	{ 0 },
+};
+
+static int scroll_prepare(struct call *call, struct fault *fault)
+{
+	int r = mouse_prepare(call, fault);
+
+	call->work_ms += SCROLL_WORK_MS;
+	return r;
 }
 
 static const struct param type_params[] = {
@@ -71,7 +130,56 @@ static int press_prepare(struct call *call, struct fault *fault)
 	return 0;
 }
 
-#define INPUT_METHOD .ticket_roles = ROLE_AGENT, .scope = SCOPE_SCREEN, .worker = WORKER_DISPLAY
+static const struct param key_params[] = {
+	{ "key", PARAM_TEXT, "A key such as `shift`, or a chord.", .required = true, .min = 1,
+	  .max = 256 },
+	{ 0 },
+};
+
+static const struct param clipboard_text[] = {
+	{ "text", PARAM_TEXT, "Any Unicode.", .required = true, .max = CLIPBOARD_MAX,
+	  .may_hold_nul = true },
+	{ 0 },
+};
+
+/* Bytes that are not UTF-8 grow on the way, so the display alone holds this to the limit. */
+static const struct param clipboard_results[] = {
+	{ "text", PARAM_TEXT, "Empty if the clipboard holds no text.", .required = true,
+	  .may_hold_nul = true },
+	{ 0 },
+};
+
+static const struct param window_members[] = {
+	{ "id", PARAM_INTEGER, "For `window.focus` and `window.close`.", .required = true },
+	{ "title", PARAM_TEXT, "Its first 512 bytes.", .required = true, .may_hold_nul = true },
+	{ "rect", PARAM_LIST, "`[x, y, w, h]`, with its title bar and border.", .required = true,
+	  .min = 4, .max = 4, .inner = PARAM_OF(.type = PARAM_INTEGER) },
+	{ "focused", PARAM_BOOLEAN, "Whether keys go to it.", .required = true },
+	{ 0 },
+};
+
+static const struct param window_list_results[] = {
+	{ "windows", PARAM_LIST, "The topmost first.", .required = true,
+	  .inner = PARAM_OF(.type = PARAM_OBJECT, .inner = window_members) },
+	{ 0 },
+};
+
+static const struct param window_params[] = {
+	{ "id", PARAM_INTEGER, "From `window.list`.", .required = true, .min = 1,
+	  .max = UINT32_MAX },
+	{ 0 },
+};
+
+static int program_prepare(struct call *call, struct fault *fault)
+{
+	(void)fault;
+	call->work_ms = PROGRAM_WORK_MS;
+	return 0;
+}
+
+#define INPUT_METHOD                                                                            \
+	.ticket_roles = ROLE_AGENT, .scope = SCOPE_SCREEN, .is_input = true, .is_action = true, \
+	.worker = WORKER_DISPLAY
 
 const struct method methods_input[] = {
 	{
@@ -80,18 +188,54 @@ const struct method methods_input[] = {
 		INPUT_METHOD,
 		.params = point,
 		.results = point,
+		.prepare = mouse_prepare,
+	},
+	{
+		.name = "mouse.position",
+		.doc = "Say where the pointer is.",
+		INPUT_METHOD,
+		.results = point,
 	},
 	{
 		.name = "mouse.click",
 		.doc = "Click at a point, or where the pointer is.",
 		INPUT_METHOD,
 		.params = click_params,
-		.prepare = optional_point_prepare,
+		.prepare = mouse_prepare,
+	},
+	{
+		.name = "mouse.down",
+		.doc = "Press a button, and leave it down.",
+		INPUT_METHOD,
+		.params = button_params,
+		.prepare = mouse_prepare,
+	},
+	{
+		.name = "mouse.up",
+		.doc = "Release a button.",
+		INPUT_METHOD,
+		.params = button_params,
+		.prepare = mouse_prepare,
+	},
+	{
+		.name = "mouse.drag",
+		.doc = "Press a button, move along a path, and release it.",
+		INPUT_METHOD,
+		.params = drag_params,
+		.prepare = mouse_prepare,
+	},
+	{
+		.name = "mouse.scroll",
+		.doc = "Turn the wheel at a point, or where the pointer is.",
+		INPUT_METHOD,
+		.params = scroll_params,
+		.prepare = scroll_prepare,
 	},
 	{
 		.name = "keyboard.type",
 		.doc = "Type text, as real key events.",
 		INPUT_METHOD,
+		.awaits_page = true,
 		.params = type_params,
 		.prepare = type_prepare,
 	},
@@ -99,8 +243,56 @@ const struct method methods_input[] = {
 		.name = "keyboard.press",
 		.doc = "Press and release keys.",
 		INPUT_METHOD,
+		.awaits_page = true,
 		.params = press_params,
 		.prepare = press_prepare,
+	},
+	{
+		.name = "keyboard.down",
+		.doc = "Press a key, and leave it down.",
+		INPUT_METHOD,
+		.params = key_params,
+		.prepare = program_prepare,
+	},
+	{
+		.name = "keyboard.up",
+		.doc = "Release a key.",
+		INPUT_METHOD,
+		.params = key_params,
+		.prepare = program_prepare,
+	},
+	{
+		.name = "clipboard.get",
+		.doc = "Read the text on the clipboard.",
+		INPUT_METHOD,
+		.results = clipboard_results,
+		.prepare = program_prepare,
+	},
+	{
+		.name = "clipboard.set",
+		.doc = "Put text on the clipboard.",
+		INPUT_METHOD,
+		.params = clipboard_text,
+	},
+	{
+		.name = "window.list",
+		.doc = "List the windows.",
+		INPUT_METHOD,
+		.results = window_list_results,
+	},
+	{
+		.name = "window.focus",
+		.doc = "Raise a window, and send keys to it.",
+		INPUT_METHOD,
+		.params = window_params,
+		.prepare = program_prepare,
+	},
+	{
+		.name = "window.close",
+		.doc = "Close a window, as its close button does.",
+		INPUT_METHOD,
+		.params = window_params,
+		.prepare = program_prepare,
 	},
 	{ 0 },
 };

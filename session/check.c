@@ -102,7 +102,8 @@ const struct check checks[] = {
 	},
 	PROGRAM("Xvfb", "xvfb x11-xkb-utils xkb-data", "read -r _ < <(Xvfb -displayfd 1)"),
 	PROGRAM("jwm", "jwm", "jwm -v"),
-	PROGRAM("xterm", "xterm", "xterm -version"),
+	/* It does nothing without a display, not even --version, but by then it has loaded. */
+	PROGRAM("lxterminal", "lxterminal", "lxterminal --version || test $? = 1"),
 	PROGRAM("chromium", "chromium",
 		"chromium --headless --disable-gpu --dump-dom 'data:,works' | grep -q works"),
 	{

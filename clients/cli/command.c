@@ -6,9 +6,12 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-	&command_serve, &command_doctor, &command_create, &command_ls,
-	&command_rm,	&command_watch,	 &command_shot,	  &command_click,
-	&command_type,	&command_key,	 &command_exec,	  &command_call,
+	&command_serve,	  &command_doctor, &command_create,  &command_ls,      &command_rm,
+	&command_watch,	  &command_events, &command_step,    &command_wait,    &command_shot,
+	&command_resize,  &command_click,  &command_move,    &command_pointer, &command_mousedown,
+	&command_mouseup, &command_drag,   &command_scroll,  &command_type,    &command_key,
+	&command_keydown, &command_keyup,  &command_getclip, &command_setclip, &command_windows,
+	&command_focus,	  &command_close,  &command_exec,    &command_call,
 };
 
 static const struct option_spec session_option = {
@@ -75,7 +78,7 @@ void command_print_overview(FILE *out)
 	      "Commands:\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n"
 	      "A session's ID may be shortened, or left out when there is one session.\n"
 	      "`deskbox COMMAND --help` says more about a command.\n"

@@ -38,8 +38,13 @@ struct command {
 };
 
 extern const struct command command_serve, command_doctor;
-extern const struct command command_create, command_ls, command_rm, command_watch;
-extern const struct command command_shot, command_click, command_type, command_key;
+extern const struct command command_create, command_ls, command_rm, command_watch, command_events;
+extern const struct command command_shot, command_resize, command_click, command_type, command_key;
+extern const struct command command_move, command_pointer, command_mousedown, command_mouseup;
+extern const struct command command_drag, command_scroll, command_keydown, command_keyup;
+extern const struct command command_getclip, command_setclip;
+extern const struct command command_windows, command_focus, command_close;
+extern const struct command command_step, command_wait;
 extern const struct command command_exec, command_call;
 
 /* Returns NULL if there is none of that name. */

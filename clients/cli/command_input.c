@@ -1,50 +1,11 @@
-/* The mouse and the keyboard. */
-#include <limits.h>
-
+/* The keyboard and the clipboard. */
 #include "clients/cli/invocation.h"
+#include "clients/cli/output.h"
+#include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
 
-static const struct option_spec click_options[] = {
-	{ "button", 'b', OPTION_TEXT, "NAME",
-	  "left (the default), middle, right, back or forward." },
-	{ "count", 'n', OPTION_INTEGER, "N", "2 for a double click." },
-	{ "modifiers", 'm', OPTION_TEXT, "KEYS", "Keys to hold meanwhile, such as ctrl+shift." },
-	{ 0 },
-};
-
-static int click_run(struct invocation *invocation)
-{
-	long long point[2];
-
-	for (size_t i = 0; i < ARRAY_SIZE(point); i++) {
-		const char *word = invocation_word(invocation, i);
-
-		if (text_parse_integer(word, INT_MIN, INT_MAX, &point[i]) < 0)
-			return invocation_refuse("X and Y are whole numbers, and \"%s\" is not.",
-						 word);
-	}
-
-	json_t *params = json_pack("{sI sI}", "x", point[0], "y", point[1]);
-	for (const struct option_spec *option = click_options; option->name; option++)
-		invocation_pass(invocation, option->name, params, option->name);
-	return invocation_call(invocation, "mouse.click", params, NULL);
-}
-
-const struct command command_click = {
-	.name = "click",
-	.summary = "Click at a point, in pixels from the top left.",
-	.usage = "[ID] X Y",
-	.example = "deskbox click 640 400\n"
-		   "deskbox click 3f2a 100 200 --button right\n",
-	.options = click_options,
-	.takes_session = true,
-	.words_min = 2,
-	.words_max = 2,
-	.run = click_run,
-};
-
-static int type_input(struct invocation *invocation)
+static int send_input(struct invocation *invocation, const char *method)
 {
 	AUTO_BUFFER struct buffer input = { 0 };
 
@@ -56,18 +17,23 @@ static int type_input(struct invocation *invocation)
 	if (!params)
 		return fault_set(&invocation->fault, FAULT_INVALID_PARAMS,
 				 "Standard input is not UTF-8 text.");
-	return invocation_call(invocation, "keyboard.type", params, NULL);
+	return invocation_call(invocation, method, params, NULL);
 }
 
-static int type_run(struct invocation *invocation)
+static int send_text(struct invocation *invocation, const char *method)
 {
 	const char *text = invocation_word(invocation, 0);
 
 	if (!text && isatty(STDIN_FILENO))
-		return invocation_refuse("Give the text to type, or pipe it in.");
+		return invocation_refuse("Give the text, or pipe it in.");
 	if (!text || (text_equal(text, "-") && !invocation->has_separator))
-		return type_input(invocation);
-	return invocation_call(invocation, "keyboard.type", json_pack("{ss}", "text", text), NULL);
+		return send_input(invocation, method);
+	return invocation_call(invocation, method, json_pack("{ss}", "text", text), NULL);
+}
+
+static int type_run(struct invocation *invocation)
+{
+	return send_text(invocation, "keyboard.type");
 }
 
 const struct command command_type = {
@@ -109,4 +75,98 @@ const struct command command_key = {
 	.words_min = 1,
 	.words_max = COMMAND_WORDS_ANY,
 	.run = key_run,
+};
+
+static int send_key(struct invocation *invocation, const char *method)
+{
+	return invocation_call(invocation, method,
+			       json_pack("{ss}", "key", invocation_word(invocation, 0)), NULL);
+}
+
+static int keydown_run(struct invocation *invocation)
+{
+	return send_key(invocation, "keyboard.down");
+}
+
+const struct command command_keydown = {
+	.name = "keydown",
+	.summary = "Press a key, and leave it down.",
+	.usage = "[ID] KEY",
+	.example = "deskbox keydown shift\n",
+	.takes_session = true,
+	.words_min = 1,
+	.words_max = 1,
+	.run = keydown_run,
+};
+
+static int keyup_run(struct invocation *invocation)
+{
+	return send_key(invocation, "keyboard.up");
+}
+
+const struct command command_keyup = {
+	.name = "keyup",
+	.summary = "Release a key.",
+	.usage = "[ID] KEY",
+	.example = "deskbox keyup shift\n",
+	.takes_session = true,
+	.words_min = 1,
+	.words_max = 1,
+	.run = keyup_run,
+};
+
+static int setclip_run(struct invocation *invocation)
+{
+	return send_text(invocation, "clipboard.set");
+}
+
+const struct command command_setclip = {
+	.name = "setclip",
+	.summary = "Put text on the clipboard.",
+	.usage = "[ID] TEXT",
+	.details = "With - or no TEXT, it takes standard input.\n",
+	.example = "deskbox setclip 'Ada Lovelace'\n"
+		   "deskbox setclip 3f2a - <letter.txt\n",
+	.takes_session = true,
+	.words_max = 1,
+	.run = setclip_run,
+};
+
+static int print_text(const json_t *text, struct fault *fault)
+{
+	AUTO_BUFFER struct buffer out = { 0 };
+	const char *bytes = json_string_value(text) ?: "";
+	size_t size = json_string_length(text);
+
+	int r = isatty(STDOUT_FILENO) ? text_append_escaped(&out, bytes, size)
+				      : buffer_append(&out, bytes, size);
+	if (r == 0 && isatty(STDOUT_FILENO))
+		r = buffer_append_text(&out, "\n");
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot keep the text");
+	return output_bytes(STDOUT_FILENO, &out, fault);
+}
+
+static int getclip_run(struct invocation *invocation)
+{
+	AUTO_ANSWER struct client_answer answer = { 0 };
+
+	int r = invocation_call(invocation, "clipboard.get", NULL, &answer);
+	if (r < 0)
+		return r;
+	if (field_is_true(invocation->options, "json"))
+		return output_json(answer.result, &invocation->fault);
+	return print_text(json_object_get(answer.result, "text"), &invocation->fault);
+}
+
+const struct command command_getclip = {
+	.name = "getclip",
+	.summary = "Print the text on the clipboard.",
+	.usage = "[ID]",
+	.details = "A file or a pipe gets it exactly. A terminal gets one line, with control\n"
+		   "characters escaped.\n",
+	.example = "deskbox getclip >copied.txt\n",
+	.options = (const struct option_spec[]){ COMMAND_OPTION_JSON, { 0 } },
+	.takes_session = true,
+	.run = getclip_run,
 };

@@ -27,6 +27,8 @@ from harness.site import make_certificate
 from harness.waiting import eventually
 
 COMMANDS = ["create", "ls", "rm", "watch", "shot", "click", "type", "key", "exec", "call"]
+COMMANDS += ["move", "pointer", "mousedown", "mouseup", "drag", "scroll", "keydown", "keyup"]
+COMMANDS += ["getclip", "setclip", "windows", "focus", "close"]
 GREEN = (0, 160, 80)
 
 PAGE = """<body style="margin:0">

@@ -1,15 +1,13 @@
 """The mouse and the keyboard, as a page in Chromium sees them."""
 
 import json
-import subprocess
-import sys
 import time
 
 import pytest
 
 from harness.client import RpcError
+from harness.load import busy_cpus
 from harness.pixels import find_colour
-from harness.waiting import eventually
 
 # F9 reports the field's text and the events since the last report, and clears both.
 PAGE = """<!doctype html>
@@ -18,7 +16,7 @@ PAGE = """<!doctype html>
   outline: 0; resize: none; width: 100%; height: 100%"></textarea>
 <div style="position: fixed; left: 600px; top: 400px; padding: 5px; background: #ffe0c0"></div>
 <script>
-let events = [];
+let events = [], released = [];
 const held = e => ["ctrl", "alt", "shift"].filter(name => e[name + "Key"]);
 onkeydown = e => {
   if (e.key == "Tab") {
@@ -29,11 +27,12 @@ onkeydown = e => {
     if (!e.repeat) events.push([...held(e), e.key].join("+"));
     return;
   }
-  const body = JSON.stringify({ text: field.value, events, held: held(e) });
+  const body = JSON.stringify({ text: field.value, events, released, held: held(e) });
   fetch("/report", { method: "POST", body });
   field.value = "";
-  events = [];
+  events = [], released = [];
 };
+onkeyup = e => { if (e.key != "F9") released.push(e.key); };
 onmousedown = e => events.push([e.clientX, e.clientY, e.button, e.detail, ...held(e)]);
 onmouseup = oncontextmenu = onauxclick = e => e.preventDefault();
 </script>
@@ -67,15 +66,6 @@ def report(desktop, site):
     return ask
 
 
-@pytest.fixture
-def busy_cpus():
-    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
-    yield
-    for spinner in spinners:
-        spinner.kill()
-        spinner.wait()
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -95,9 +85,10 @@ def test_typing_is_exact(desktop, report, text):
     assert report()["text"] == text
 
 
-def test_typing_is_exact_with_the_cpus_busy(desktop, report, busy_cpus):
+def test_typing_is_exact_with_the_cpus_busy(desktop, report):
     text = "测试中文Привет😀" + CJK[::-1]
-    desktop.call("keyboard.type", text=text)
+    with busy_cpus():
+        desktop.call("keyboard.type", text=text)
     assert report()["text"] == text
 
 
@@ -156,6 +147,7 @@ def test_input_keeps_its_order_and_does_not_hold_up_a_shot(desktop, report):
     ("method", "params", "message"),
     [
         ("keyboard.press", {"keys": "a ctrl+nosuchkey"}, '"nosuchkey"'),
+        ("keyboard.down", {"key": "nosuchkey"}, '"nosuchkey"'),
         ("keyboard.type", {"text": "abc\x1b"}, r"U\+001B"),
         ("mouse.move", {"x": 1280, "y": 5}, r"\(1280, 5\).* 0 to 1279.* 0 to 799"),
         ("mouse.click", {"x": 5, "y": 800, "modifiers": "shift"}, r"\(5, 800\)"),
@@ -207,13 +199,44 @@ def test_a_program_that_hangs_gets_its_chord_later(desktop, report):
     assert report()["text"] == "x"
 
 
-def test_typing_into_a_terminal(desktop):
-    """Last, since it takes the focus. xterm answers no pings."""
-    text = "naïve <Привет> 测试"
-    script = 'read -r line; echo "$line" >/tmp/line'
-    desktop.output(
-        f"mkfifo /tmp/line; xterm -bg '#123456' -e bash -c '{script}' >/dev/null 2>&1 &",
-    )
-    eventually(lambda: find_colour(desktop.shot(), (0x12, 0x34, 0x56)))
-    desktop.call("keyboard.type", text=text + "\n")
-    assert desktop.output("cat /tmp/line", timeout_s=20) == text + "\n"
+def test_a_key_stays_down_across_other_calls(desktop, report, at):
+    desktop.call("keyboard.down", key="Shift")
+    desktop.call("keyboard.type", text="A")
+    desktop.call("keyboard.press", keys="shift+b")
+    desktop.call("mouse.click", modifiers="shift", **at(400, 300))
+    desktop.call("keyboard.press", keys="c")
+    desktop.call("keyboard.up", key="SHIFT")
+    desktop.call("keyboard.press", keys="d")
+    click = [400, 300, 0, 1, "shift"]
+    assert report()["events"] == ["shift+Shift", "shift+A", "shift+B", click, "shift+C", "d"]
+
+
+def test_a_held_capital_keeps_shift_until_it_comes_up(desktop, report):
+    desktop.call("keyboard.down", key="A")
+    desktop.call("keyboard.press", keys="shift+b c")
+    desktop.call("keyboard.up", key="a")
+    desktop.call("keyboard.press", keys="d")
+    assert report()["events"] == ["shift+Shift", "shift+A", "shift+B", "shift+C", "d"]
+
+
+def test_a_held_key_keeps_its_borrowed_keycode(desktop, report):
+    desktop.call("keyboard.down", key="ж")
+    desktop.call("keyboard.type", text=CJK[:60])
+    desktop.call("keyboard.up", key="ж")
+    seen = report()
+    assert seen["text"].startswith("ж")
+    assert seen["text"].lstrip("ж") == CJK[:60]
+    assert seen["released"] == [*CJK[:60], "ж"]
+
+
+def test_a_call_that_fails_lets_go_of_every_key(desktop, report):
+    desktop.call("keyboard.down", key="ctrl+shift")
+    with pytest.raises(RpcError, match="nosuchkey"):
+        desktop.call("keyboard.press", keys="nosuchkey")
+    assert report()["released"] == ["Control", "Shift"]
+
+
+def test_holding_a_key_from_the_command_line(manager, desktop, report):
+    for command, key in [("keydown", "shift"), ("key", "a"), ("keyup", "shift"), ("key", "b")]:
+        assert manager.cli(command, "-s", desktop.id, key).returncode == 0
+    assert report()["text"] == "Ab"

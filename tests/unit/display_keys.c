@@ -173,7 +173,7 @@ static void test_keymap_lends_a_keycode_once_in_a_batch(void **state)
 
 	(void)state;
 	assert_int_equal(load(&keymap, &layout), 0);
-	keymap_start_batch(&keymap);
+	keymap_start_batch(&keymap, 0);
 	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_eacute), 0);
 	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F20), 13);
 	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F20), 0);
@@ -183,9 +183,27 @@ static void test_keymap_lends_a_keycode_once_in_a_batch(void **state)
 	layout.keysyms[5][0] = layout.keysyms[5][1] = XKB_KEY_F20;
 	layout.keysyms[6][0] = XKB_KEY_a;
 	assert_int_equal(load(&keymap, &layout), 0);
-	keymap_start_batch(&keymap);
+	keymap_start_batch(&keymap, 0);
 	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F21), 13);
 	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F22), -ENOSPC);
+}
+
+static void test_keymap_lends_no_keycode_that_is_held_or_kept(void **state)
+{
+	struct keymap keymap = { 0 };
+
+	(void)state;
+	assert_int_equal(load(&keymap, &small_layout), 0);
+	keymap.entries[14].is_held = true;
+	keymap_start_batch(&keymap, 1000);
+	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F20), 13);
+	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F21), -ENOSPC);
+	keymap_keep_batch(&keymap, 1400);
+
+	keymap_start_batch(&keymap, 1399);
+	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F21), -EAGAIN);
+	keymap_start_batch(&keymap, 1400);
+	assert_int_equal(keymap_reserve(&keymap, XKB_KEY_F21), 13);
 }
 
 static void test_keymap_refuses_a_reply_that_is_too_short(void **state)
@@ -210,6 +228,7 @@ int main(void)
 		cmocka_unit_test(test_any_bytes_give_real_keys_or_a_fault),
 		cmocka_unit_test(test_keymap_finds_keys_and_their_level),
 		cmocka_unit_test(test_keymap_lends_a_keycode_once_in_a_batch),
+		cmocka_unit_test(test_keymap_lends_no_keycode_that_is_held_or_kept),
 		cmocka_unit_test(test_keymap_refuses_a_reply_that_is_too_short),
 	};
 
