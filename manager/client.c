@@ -56,7 +56,51 @@ void client_close(struct client *client)
 	if (!client)
 		return;
 	client->transport = NULL;
+	for (struct client_stream *stream; (stream = LIST_FIRST(&client->streams));)
+		stream->on_close(stream->context);
 	client_release(client);
+}
+
+void client_drained(struct client *client)
+{
+	for (struct client_stream *stream = LIST_FIRST(&client->streams), *next; stream;
+	     stream = next) {
+		next = LIST_NEXT(stream, link);
+		stream->on_drained(stream->context);
+	}
+}
+
+int client_check_notifiable(const struct client *client, const char *method, struct fault *fault)
+{
+	if (!client->transport || client->transport->unread_size)
+		return 0;
+	return fault_set(fault, FAULT_UNSUPPORTED,
+			 "%s sends notifications, which a POST cannot carry; call it over a "
+			 "WebSocket on the same URL.",
+			 method);
+}
+
+void client_add_stream(struct client *client, struct client_stream *stream)
+{
+	LIST_INSERT_HEAD(&client->streams, stream, link);
+}
+
+void client_remove_stream(struct client_stream *stream)
+{
+	LIST_REMOVE(stream, link);
+}
+
+bool client_is_behind(const struct client *client)
+{
+	return client->transport->unread_size(client->context) > CLIENT_UNREAD_MAX;
+}
+
+void client_notify(struct client *client, const struct notification *notification)
+{
+	AUTO_BUFFER struct buffer message = { 0 };
+
+	if (reply_encode_notification(&message, notification) == 0)
+		client->transport->send(client->context, &message, notification->binary, false);
 }
 
 static void set_decoding(struct client *client, bool decoding)
@@ -66,12 +110,19 @@ static void set_decoding(struct client *client, bool decoding)
 		client->transport->pause(client->context, decoding);
 }
 
+static size_t message_max(const struct client *client)
+{
+	return client->grant.role & (ROLE_TOKEN | ROLE_AGENT) ? MESSAGE_MAX
+							      : CLIENT_WATCHER_MESSAGE_MAX;
+}
+
 static void decode_first(void *context)
 {
 	struct client *client = context;
 	struct incoming *in = STAILQ_FIRST(&client->inbox);
 
-	in->error = in->oversized ? request_refuse_oversized(&in->request, &in->message, &in->fault)
+	in->error = in->oversized ? request_refuse_oversized(&in->request, &in->message,
+							     message_max(client), &in->fault)
 				  : request_decode(&in->request, &in->message, &in->fault);
 	buffer_finish(&in->message);
 }
@@ -118,7 +169,7 @@ void client_receive(struct client *client, const void *data, size_t size)
 
 	if (client->oversized)
 		return;
-	if (partial->size + size <= MESSAGE_MAX && buffer_append(partial, data, size) == 0)
+	if (partial->size + size <= message_max(client) && buffer_append(partial, data, size) == 0)
 		return;
 
 	/* The rest is read and dropped, so that the connection can go on. */

@@ -4,12 +4,20 @@
 #include <sys/queue.h>
 
 #include "common/buffer.h"
+#include "common/loop.h"
 #include "manager/access.h"
+#include "manager/reply.h"
 
 #define CLIENT_CALLS_MAX 256
 
-/* Of a message past MESSAGE_MAX, only this much is kept. */
+/* Watch URLs get passed around, and nothing that their tickets may call takes much. */
+#define CLIENT_WATCHER_MESSAGE_MAX MIB
+
+/* Of a message past its limit, only this much is kept. */
 #define CLIENT_OVERSIZED_KEPT (4 * KIB)
+
+/* With more than this unread, a client is behind. */
+#define CLIENT_UNREAD_MAX (256 * KIB)
 
 struct client_transport {
 	/* Takes message, which has REPLY_HEADROOM. It is NULL when a notification has ended. */
@@ -17,6 +25,18 @@ struct client_transport {
 
 	/* Optional: stop reading, or go on. */
 	void (*pause)(void *context, bool paused);
+
+	/* The bytes that wait to be sent. Only a transport that has it carries notifications. */
+	size_t (*unread_size)(void *context);
+};
+
+/* Whatever sends notifications to a client. A callback may remove its own stream, and no other. */
+struct client_stream {
+	loop_fn *on_drained; /* The client has read all that it was sent. */
+	loop_fn *on_close;   /* Must remove the stream. */
+	void *context;
+
+	LIST_ENTRY(client_stream) link;
 };
 
 struct client {
@@ -34,6 +54,8 @@ struct client {
 	STAILQ_HEAD(, incoming) inbox;
 	bool decoding;
 	size_t call_count;
+
+	LIST_HEAD(, client_stream) streams;
 };
 
 struct route;
@@ -47,6 +69,20 @@ void client_close(struct client *client);
 /* A message comes in any number of pieces, and then its end. */
 void client_receive(struct client *client, const void *data, size_t size);
 void client_end_message(struct client *client, bool binary);
+
+/* The transport has sent all that it was given. */
+void client_drained(struct client *client);
+
+/* Sets unsupported, naming the method, if the client came by POST. */
+int client_check_notifiable(const struct client *client, const char *method, struct fault *fault);
+
+/* Borrows stream. The client is notifiable and connected, and stays valid until on_close. */
+void client_add_stream(struct client *client, struct client_stream *stream);
+void client_remove_stream(struct client_stream *stream);
+
+/* For streams. One that finds its client behind waits for on_drained, which bounds the queue. */
+bool client_is_behind(const struct client *client);
+void client_notify(struct client *client, const struct notification *notification);
 
 /* For calls, each of which holds its client. */
 struct client *client_hold(struct client *client);

@@ -24,6 +24,9 @@
 
 #define EXIT_USAGE 2
 #define SHUTDOWN_TIMEOUT_MS 60000
+
+/* For the event `ended` of the last session to be written to its subscribers. */
+#define LAST_MESSAGES_MS 20
 #define OPEN_FILES_MAX 65536
 
 struct manager {
@@ -97,6 +100,13 @@ static void on_stopped(void *context)
 	loop_stop();
 }
 
+static void on_sessions_gone(void *context)
+{
+	struct manager *m = context;
+
+	timer_start(m->shutdown_timer, LAST_MESSAGES_MS);
+}
+
 /* A second signal does not wait: the keepers finish by themselves. */
 static void on_signal(void *context)
 {
@@ -108,7 +118,7 @@ static void on_signal(void *context)
 	}
 	m->shutdown_timer = timer_new(on_stopped, m);
 	timer_start(m->shutdown_timer, SHUTDOWN_TIMEOUT_MS);
-	registry_end_all(on_stopped, m);
+	registry_end_all(on_sessions_gone, m);
 }
 
 /* Without root we cannot start another, so a supervisor has to start us again. */

@@ -24,6 +24,10 @@ struct method {
 	const char *doc;
 	unsigned int ticket_roles; /* The token may call everything. */
 	enum method_scope scope;   /* All but the first take `session`. */
+	bool is_input;		   /* It waits for the session's earlier input. */
+	bool is_action;		   /* A `step` may hold it. */
+	bool awaits_page; /* After its worker, it waits for the page in front to have had the input.
+			   */
 	const struct param *params;
 	const struct param *results;
 
@@ -44,9 +48,11 @@ struct method {
 extern const struct method methods_session[];
 extern const struct method methods_screen[];
 extern const struct method methods_input[];
+extern const struct method methods_step[];
 extern const struct method methods_exec[];
 extern const struct method methods_file[];
 extern const struct method methods_egress[];
+extern const struct method methods_events[];
 
 /* `env`, as session.create and exec.run take it. */
 #define METHOD_ENV_PARAM(text)                                                                  \
@@ -64,6 +70,16 @@ extern const struct param method_shot_params[];
 	{                                                                            \
 		"region", PARAM_LIST, text, .min = 4, .max = 4,                      \
 					    .inner = PARAM_OF(.type = PARAM_INTEGER) \
+	}
+
+/* A rectangle in a result. */
+extern const struct param method_rect;
+
+/* `blocked`, as the proxy gives it and results have it. */
+#define METHOD_BLOCKED_PARAM                                                    \
+	{                                                                       \
+		"blocked", PARAM_LIST, "The hosts that were denied meanwhile.", \
+			.required = true, .inner = PARAM_OF(.type = PARAM_TEXT) \
 	}
 
 /* Sets unknown_method and returns NULL if there is none. */

@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "common/unix.h"
 #include "manager/access.h"
+#include "manager/collector.h"
 #include "manager/launcher.h"
 
 #define NODE_NAME "local"
@@ -86,6 +87,7 @@ void registry_publish(struct session *session, json_t *record)
 	session->record = json_incref(record);
 	if (session->state == SESSION_STARTING)
 		session->state = SESSION_RUNNING;
+	collector_start(session);
 }
 
 static void adoption_done(void)

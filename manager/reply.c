@@ -17,19 +17,23 @@ int reply_begin(struct buffer *out)
 	return buffer_append(out, headroom, sizeof(headroom));
 }
 
+static int encode_envelope(struct buffer *out, const json_t *envelope, bool binary)
+{
+	if (!envelope || reply_begin(out) < 0)
+		return -ENOMEM;
+	return binary ? frame_append_head(out, envelope) : frame_append_json(out, envelope);
+}
+
 static int encode(struct buffer *out, const struct request *request, const char *member,
 		  json_t *value)
 {
 	AUTO_JSON json_t *envelope =
 		json_pack("{ss sO? sO}", "jsonrpc", "2.0", "id", request->id, member, value);
 
-	if (!envelope || reply_begin(out) < 0)
-		return -ENOMEM;
-	return request->binary ? frame_append_head(out, envelope)
-			       : frame_append_json(out, envelope);
+	return encode_envelope(out, envelope, request->binary);
 }
 
-/* Reopens the result, which the text ends with, since jansson would be twenty times slower. */
+/* Reopens the object that the text ends with, since jansson would be twenty times slower. */
 static int splice_base64(struct buffer *out, bool has_members, const uint8_t *data, size_t size)
 {
 	out->size -= strlen("}}");
@@ -55,6 +59,21 @@ int reply_encode_result(struct buffer *out, const struct request *request, json_
 			"The answer would be larger than the limit of %zu MiB; ask for less.",
 			MESSAGE_MAX / MIB);
 	return 0;
+}
+
+int reply_encode_notification(struct buffer *out, const struct notification *notification)
+{
+	json_t *params = notification->params;
+	AUTO_JSON json_t *envelope = json_pack("{ss ss sO}", "jsonrpc", "2.0", "method",
+					       notification->method, "params", params);
+
+	int r = encode_envelope(out, envelope, notification->binary);
+	if (r < 0 || !notification->data)
+		return r;
+	if (notification->binary)
+		return buffer_append(out, notification->data, notification->size);
+	return splice_base64(out, json_object_size(params) > 0, notification->data,
+			     notification->size);
 }
 
 int reply_encode_error(struct buffer *out, const struct request *request, const struct fault *fault,

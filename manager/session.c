@@ -6,6 +6,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "common/unix.h"
+#include "manager/feed.h"
 
 /* jansson would take 20 ms of the loop over this much. */
 #define UNTRUSTED_JSON_MAX MIB
@@ -62,15 +63,27 @@ static void on_ended(struct peer_call *call, void *session)
 	peer_reply(call, NULL);
 }
 
+static void on_event(struct peer_call *call, void *session)
+{
+	feed_add(session, call->params);
+	peer_reply(call, NULL);
+}
+
 static void on_keeper_gone(struct peer *peer, void *session)
 {
 	(void)peer;
+	mark_ending(session, "crashed");
+	feed_end(session);
 	session_disconnect(session, "crashed");
 }
 
 struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
 {
-	static const struct peer_method keeper_methods[] = { { "ended", on_ended }, { 0 } };
+	static const struct peer_method keeper_methods[] = {
+		{ "event", on_event },
+		{ "ended", on_ended },
+		{ 0 },
+	};
 	AUTO_FREE struct session *session = must_alloc(sizeof(*session));
 	const struct peer_options options = {
 		.name = workers[WORKER_KEEPER].name,
@@ -83,6 +96,7 @@ struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
 	session->references = 1;
 	session->sessions_fd = sessions_fd;
 	STAILQ_INIT(&session->waiters);
+	STAILQ_INIT(&session->turns);
 	session->workers[WORKER_KEEPER] = peer_new(keeper_fd, &options);
 	return session->workers[WORKER_KEEPER] ? take_ptr(&session) : NULL;
 }
@@ -137,6 +151,15 @@ int session_ask(struct session *session, enum worker worker, const struct peer_r
 	}
 	peer_ask(session->workers[worker], request);
 	return 0;
+}
+
+void session_raise(struct session *session, const char *type, json_t *fields)
+{
+	AUTO_JSON json_t *event = json_pack("{ss}", "type", type);
+
+	json_object_update_new(event, fields);
+	if (session->state < SESSION_ENDING)
+		peer_notify(session->workers[WORKER_KEEPER], "keeper.raise", take_ptr(&event));
 }
 
 void session_end(struct session *session, const char *reason)

@@ -40,12 +40,14 @@ struct session {
 	/* `kind`, `key`, `labels`, and with a screen `width` and `height`. NULL while starting. */
 	json_t *record;
 
+	struct feed *feed; /* NULL while nobody subscribes to its events. */
+
 	int sessions_fd;
 	struct peer *workers[WORKER_COUNT];
 	STAILQ_HEAD(, session_waiter) waiters;
 
-	/* How long the input that the display has been sent may take, since it runs in order. */
-	uint64_t input_backlog_ms;
+	STAILQ_HEAD(, call) turns; /* See turn.h. */
+	size_t turn_count;
 };
 
 /* Takes keeper_fd, and borrows sessions_fd. Returns NULL if the socket cannot be watched. */
@@ -57,6 +59,12 @@ void session_release(struct session *session);
  */
 int session_ask(struct session *session, enum worker worker, const struct peer_request *request,
 		struct fault *fault);
+
+/*
+ * Logs an event, which subscribers then get. Takes fields, an object that is within
+ * JOURNAL_EVENT_SIZE_MAX. A session that is ending logs nothing more.
+ */
+void session_raise(struct session *session, const char *type, json_t *fields);
 
 /* Asks the keeper to remove the session. The first reason stands. */
 void session_end(struct session *session, const char *reason);

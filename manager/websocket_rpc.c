@@ -14,9 +14,14 @@ static void on_pause(void *websocket, bool paused)
 	websocket_pause(websocket, paused);
 }
 
+static size_t unread_size(void *websocket)
+{
+	return websocket_queued_size(websocket);
+}
+
 static void *rpc_open(struct websocket *websocket, const struct route *route)
 {
-	static const struct client_transport transport = { on_answer, on_pause };
+	static const struct client_transport transport = { on_answer, on_pause, unread_size };
 
 	return client_new(route, &transport, websocket);
 }
@@ -28,6 +33,11 @@ static void on_piece(void *client, const uint8_t *data, size_t size, bool binary
 		client_end_message(client, binary);
 }
 
+static void on_drained(void *client)
+{
+	client_drained(client);
+}
+
 static void rpc_close(void *client)
 {
 	client_close(client);
@@ -36,5 +46,6 @@ static void rpc_close(void *client)
 const struct websocket_service websocket_rpc = {
 	.open = rpc_open,
 	.on_piece = on_piece,
+	.on_drained = on_drained,
 	.close = rpc_close,
 };

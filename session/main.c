@@ -149,6 +149,14 @@ static void on_commit(struct peer_call *call, void *context)
 	on_describe(call, keeper);
 }
 
+static void on_amend(struct peer_call *call, void *context)
+{
+	struct keeper *keeper = context;
+
+	json_object_update(keeper->record, call->params);
+	peer_reply(call, NULL);
+}
+
 static void on_end(struct peer_call *call, void *context)
 {
 	const char *reason = field_text(call->params, "reason");
@@ -163,6 +171,7 @@ static struct peer_options manager_options(struct keeper *keeper)
 		{ "keeper.start", on_start },
 		{ "keeper.commit", on_commit },
 		{ "keeper.describe", on_describe },
+		{ "keeper.amend", on_amend },
 		{ "keeper.end", on_end },
 		{ "keeper.raise", events_on_raise },
 		{ "keeper.events", events_on_read },

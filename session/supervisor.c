@@ -11,6 +11,7 @@
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/worker.h"
+#include "session/events.h"
 #include "session/relay.h"
 
 /* A worker handles a session's bytes, so it is not trusted. Its calls are a few words each. */
@@ -82,9 +83,12 @@ static void restart_later(struct supervisor *supervisor)
 static void on_worker_exit(void *context, int events)
 {
 	struct supervisor *supervisor = context;
+	int code = stop(supervisor);
 
 	(void)events;
-	relay_remark(supervisor->relay, "ended with status %d, and is restarted", stop(supervisor));
+	relay_remark(supervisor->relay, "ended with status %d, and is restarted", code);
+	events_raise(json_pack("{ss ss si}", "type", "crashed", "process", supervisor->spec.name,
+			       "exit_code", code));
 	restart_later(supervisor);
 }
 
@@ -136,7 +140,9 @@ static void on_restart(void *context)
 	if (r < 0) {
 		relay_remark(supervisor->relay, "cannot be restarted yet: %s", strerror(-r));
 		restart_later(supervisor);
+		return;
 	}
+	events_raise(json_pack("{ss ss}", "type", "restarted", "process", supervisor->spec.name));
 }
 
 int supervisor_new(struct supervisor **ret, const struct supervisor_spec *spec)

@@ -124,6 +124,26 @@ int client_call(struct client *client, const struct client_request *request,
 	return r < 0 ? r : 0;
 }
 
+int client_await_notification(struct client *client, const char *method, json_t **ret_params,
+			      struct fault *fault)
+{
+	for (;;) {
+		AUTO_BUFFER struct buffer bytes = { 0 };
+		AUTO_JSON json_t *message = NULL;
+		bool binary;
+
+		int r = connection_receive(client->connection, &bytes, &binary, fault);
+		if (r == 0)
+			r = decode_message(&bytes, binary, &message, fault);
+		if (r < 0)
+			return r;
+		if (text_equal(field_text(message, "method"), method)) {
+			*ret_params = json_incref(json_object_get(message, "params"));
+			return 0;
+		}
+	}
+}
+
 int client_list_sessions(struct client *client, json_t **ret, struct fault *fault)
 {
 	/* A ticket may not list, and reaches one session only. */

@@ -49,6 +49,10 @@ int client_call(struct client *client, const struct client_request *request,
 		struct client_answer *ret, struct fault *fault);
 void client_answer_finish(struct client_answer *answer);
 
+/* After a call: waits for the next notification of that method. The caller owns *ret_params. */
+int client_await_notification(struct client *client, const char *method, json_t **ret_params,
+			      struct fault *fault);
+
 /* The array of the sessions that this client can reach. The caller owns *ret. */
 int client_list_sessions(struct client *client, json_t **ret, struct fault *fault);
 

@@ -90,7 +90,14 @@ def test_the_vnc_route_says_why_there_is_no_screen(manager, shell):
     assert upgrade_status(f"{ended.url}/vnc", manager.token) == 410
 
 
-WATCHING = {"rpc.discover", "session.get", "screen.shot", "egress.log"}
+WATCHING = {
+    "rpc.discover",
+    "session.get",
+    "events.subscribe",
+    "screen.shot",
+    "screen.wait",
+    "egress.log",
+}
 TOKEN_ONLY = {"session.create", "session.list", "session.destroy", "session.ticket"}
 
 
@@ -154,3 +161,12 @@ def test_only_the_token_is_shown_the_urls(manager):
         }
         assert box.info["watch_url"].startswith(f"{box.url}/watch#")
         assert manager.token not in json.dumps(box.info)
+
+
+def test_a_watchers_messages_are_small(manager, shell):
+    for role, kind in ("view", "too_large"), ("agent", "invalid_params"):
+        with (
+            manager.connect(token=shell.ticket(role)) as client,
+            pytest.raises(RpcError, match=kind),
+        ):
+            client.call("session.get", padding="x" * (1 << 20))

@@ -76,7 +76,7 @@ class Client:
         if "id" in message:
             self.answers[message["id"]] = message, tail
         else:
-            self.notifications.append(message)
+            self.notifications.append((message, tail))
 
     def wait(self, request_id):
         while request_id not in self.answers:
@@ -85,6 +85,18 @@ class Client:
         if "error" in message:
             raise RpcError(message["error"])
         return Result(message["result"], tail)
+
+    def notification(self, method, /, **wanted):
+        """Waits for one whose parameters include `wanted`, and takes the oldest such."""
+        index = 0
+        while True:
+            while index == len(self.notifications):
+                self.receive()
+            message, tail = self.notifications[index]
+            if message["method"] == method and wanted.items() <= message["params"].items():
+                del self.notifications[index]
+                return Result(message["params"], tail)
+            index += 1
 
     def call(self, method, /, **params):
         return self.wait(self.send(method, **params))

@@ -33,3 +33,21 @@ def cgroups_named(text):
 
 def mounts_of(pid):
     return Path(f"/proc/{pid}/mountinfo").read_text()
+
+
+def name_of(pid):
+    """The kernel's name for a process, at most 15 characters, or None if it has gone."""
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
+
+
+def session_processes(manager_pid, session_id):
+    """Maps the names of a session's keeper and of that one's children to their pids."""
+    (keeper,) = (
+        pid
+        for pid in descendants(manager_pid)
+        if name_of(pid) == "deskbox-keeper"
+        and session_id.encode() in Path(f"/proc/{pid}/cmdline").read_bytes()
+    )
+    children = [pid for pid, parent in processes().items() if parent == keeper]
+    return {name_of(pid): pid for pid in [keeper, *children]}

@@ -1,0 +1,20 @@
+/*
+ * The session's event log. It is the keeper's so that it outlasts a manager. What is in it comes
+ * from the keeper itself, or from the manager, which has checked it.
+ */
+#pragma once
+
+#include "common/peer.h"
+
+/* Borrows event, which has just been logged. */
+typedef void events_fn(json_t *event, void *context);
+
+void events_init(events_fn *on_event, void *context);
+void events_finish(void);
+
+/* Takes event, an object with `type`. It gets a `seq`, and a `time` unless it has one. */
+void events_raise(json_t *event);
+
+/* The manager's methods keeper.raise and keeper.events. */
+void events_on_raise(struct peer_call *call, void *context);
+void events_on_read(struct peer_call *call, void *context);
