@@ -75,7 +75,7 @@ static json_t *proxy_params(const struct call *call)
 
 static json_t *guest_params(const struct call *call)
 {
-	return PICK(call, "kind", "width", "height", "env", "pids");
+	return PICK(call, "kind", "width", "height", "env", "pids", "locale", "timezone");
 }
 
 static json_t *page_params(const struct call *call)
@@ -108,7 +108,10 @@ static void give_up(struct creation *creation, const struct fault *fault)
 {
 	struct session *session = creation->call->session;
 
+	/* A shutdown takes the workers away, and that is not their failure. */
 	creation->fault = *fault;
+	if (text_equal(session->end_reason, "shutdown"))
+		(void)session_check_alive(session, &creation->fault);
 	if (fault->kind != FAULT_INVALID_PARAMS)
 		log_line("%s: not created: %s", session->id, fault->message);
 	session_end(session, "failed");

@@ -12,6 +12,8 @@ static const struct option_spec options[] = {
 	{ "kind", 0, OPTION_TEXT, "KIND", "desktop (the default), or shell for no screen." },
 	{ "url", 0, OPTION_TEXT, "URL", "The page that the browser opens." },
 	{ "size", 0, OPTION_TEXT, "WxH", "The screen, in pixels." },
+	{ "locale", 0, OPTION_TEXT, "TAG", "Its language and region, such as de-DE." },
+	{ "timezone", 0, OPTION_TEXT, "ZONE", "Its time zone, such as Europe/Berlin." },
 	{ "allow", 0, OPTION_LIST, "RULE", "A host that it may reach. Repeatable." },
 	{ "deny", 0, OPTION_LIST, "RULE", "A host that it may never reach. Repeatable." },
 	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for its commands. Repeatable." },
@@ -30,9 +32,10 @@ static const struct {
 	const char *option;
 	const char *parameter;
 } passed[] = {
-	{ "kind", "kind" },    { "url", "url" },   { "allow", "allow" },
-	{ "deny", "deny" },    { "ttl", "ttl_s" }, { "memory", "memory_mb" },
-	{ "disk", "disk_mb" }, { "cpus", "cpus" }, { "pids", "pids" },
+	{ "kind", "kind" },	{ "url", "url" },	    { "allow", "allow" },
+	{ "deny", "deny" },	{ "ttl", "ttl_s" },	    { "memory", "memory_mb" },
+	{ "disk", "disk_mb" },	{ "cpus", "cpus" },	    { "pids", "pids" },
+	{ "locale", "locale" }, { "timezone", "timezone" },
 };
 
 static int pass_size(const char *size, json_t *params)

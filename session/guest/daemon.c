@@ -14,9 +14,8 @@
 #include "common/spawn.h"
 #include "session/guest/child.h"
 #include "session/guest/environment.h"
+#include "session/guest/outbox.h"
 
-/* Hidden, as the directory of X is, so that a command that clears out /tmp leaves it. */
-#define LOG_DIRECTORY "/tmp/.deskbox"
 #define LOG_QUOTE_MAX 600
 
 /* The delay doubles after each short life, and a long one starts it over. */
@@ -31,13 +30,15 @@ struct daemon {
 	struct timer *restart;
 	uint64_t started_ms;
 	uint64_t delay_ms;
+	bool has_ended;
+	bool has_crashed;
 	int child_link_fd; /* For the fork. */
 };
 
 int daemon_exec(const struct daemon *daemon, char *const *argv, int link_fd, size_t links)
 {
 	/* With no log, as on a full disk, it still starts. */
-	mkdir(LOG_DIRECTORY, 0755);
+	mkdir(DAEMON_DIRECTORY, 0755);
 	unlink(daemon->log_path);
 	int log_fd =
 		open(daemon->log_path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0644);
@@ -54,6 +55,8 @@ int daemon_exec(const struct daemon *daemon, char *const *argv, int link_fd, siz
 	if (r < 0)
 		return r;
 
+	for (char *const *variable = daemon->options->variables; variable && *variable; variable++)
+		putenv(*variable);
 	execvp(argv[0], argv);
 	return -errno;
 }
@@ -130,6 +133,11 @@ static void on_child_exit(int exit_code, void *context)
 	struct fault fault;
 
 	daemon->child = NULL;
+	daemon->has_ended = true;
+	daemon->has_crashed = exit_code != 0 || !daemon->options->may_quit;
+	if (daemon->has_crashed)
+		outbox_raise("crashed", json_pack("{ss si}", "process", daemon->options->process,
+						  "exit_code", exit_code));
 	daemon_explain(daemon, what, &fault);
 	end_life(daemon, &fault);
 }
@@ -178,7 +186,7 @@ struct daemon *daemon_new(const struct daemon_options *options)
 
 	*daemon = (struct daemon){
 		.options = options,
-		.log_path = must_format(LOG_DIRECTORY "/%s.log", options->name),
+		.log_path = must_format(DAEMON_DIRECTORY "/%s.log", options->name),
 		.restart = timer_new(on_restart, daemon),
 		.delay_ms = RESTART_DELAY_MIN_MS,
 	};
@@ -188,7 +196,25 @@ struct daemon *daemon_new(const struct daemon_options *options)
 void daemon_stop(struct daemon *daemon)
 {
 	timer_stop(daemon->restart);
+	if (daemon->child)
+		daemon->has_ended = true;
 	child_kill(take_ptr(&daemon->child));
+}
+
+bool daemon_has_ended(const struct daemon *daemon)
+{
+	return daemon->has_ended;
+}
+
+bool daemon_has_crashed(const struct daemon *daemon)
+{
+	return daemon->has_crashed;
+}
+
+void daemon_report_ready(struct daemon *daemon)
+{
+	if (daemon->has_ended)
+		outbox_raise("restarted", json_pack("{ss}", "process", daemon->options->process));
 }
 
 void daemon_signal(const struct daemon *daemon, int number)

@@ -1,12 +1,16 @@
 /* A program of the desktop: run as agent, and started again, ever more slowly, when it ends. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/fault.h"
 
 /* The X display that each of them gets. */
 #define DAEMON_DISPLAY ":0"
+
+/* For their logs. Hidden, as that of X is, so that a command that clears out /tmp leaves it. */
+#define DAEMON_DIRECTORY "/tmp/.deskbox"
 
 struct daemon;
 
@@ -24,6 +28,10 @@ struct daemon_options {
 
 	/* It has ended, or could not start. The fault quotes the end of its log. */
 	void (*on_exit)(const struct fault *fault);
+
+	char *const *variables; /* Optional: NAME=VALUE for daemon_exec to add. Ends with NULL. */
+	const char *process;	/* What events call it. */
+	bool may_quit; /* Whether status 0 is no crash, as for a window that one can close. */
 };
 
 /* Borrows options. A daemon lasts as long as this process, and its program no longer. */
@@ -34,6 +42,13 @@ void daemon_start(struct daemon *daemon);
 
 /* Kills it, with no on_exit, and leaves it stopped. */
 void daemon_stop(struct daemon *daemon);
+
+/* Whether its program has run before and ended, and whether the last end was a crash. */
+bool daemon_has_ended(const struct daemon *daemon);
+bool daemon_has_crashed(const struct daemon *daemon);
+
+/* Its owner has found it fit for use. After an end, that raises the event `restarted`. */
+void daemon_report_ready(struct daemon *daemon);
 
 /* Does nothing unless it runs. */
 void daemon_signal(const struct daemon *daemon, int number);

@@ -10,7 +10,10 @@
 #include "common/worker.h"
 #include "session/guest/command.h"
 #include "session/guest/daemon.h"
+#include "session/guest/region.h"
+#include "session/guest/resize.h"
 #include "session/guest/settings.h"
+#include "session/guest/xsize.h"
 
 #define START_TIMEOUT_MS 20000
 
@@ -28,8 +31,6 @@ struct link {
 };
 
 static struct {
-	int width;
-	int height;
 	struct daemon *x, *jwm, *page;
 	struct link x_link, jwm_link;
 
@@ -72,6 +73,7 @@ static void on_deadline(void *context)
 
 static void on_x_ready(void)
 {
+	daemon_report_ready(desktop.x);
 	desktop.awaited = desktop.jwm;
 	daemon_start(desktop.jwm);
 }
@@ -83,13 +85,15 @@ static void on_jwm_ready(void)
 		timer_free(take_ptr(&desktop.deadline));
 		peer_reply(take_ptr(&desktop.call), NULL);
 	}
+	daemon_report_ready(desktop.jwm);
 	daemon_start(desktop.page);
 }
 
 /* As a command and not as a child of jwm, so that it has the variables and limits of one. */
 static void open_terminal(void)
 {
-	char *argv[] = { "xterm", "-fa", "Monospace", "-fs", "11", "-b", "6", NULL };
+	/* Unlike xterm it answers pings, which exact typing needs. */
+	char *argv[] = { "lxterminal", "--no-remote", NULL };
 	const struct command_options options = {
 		.argv = argv,
 		.user = &user_agent,
@@ -131,15 +135,24 @@ static void link_open(struct link *link, int fd)
 	link->watch = watch_new(fd, WATCH_READ, on_news, link);
 }
 
+static char *const x_variables[] = {
+	"LD_PRELOAD=" SETTINGS_XVFB_PRELOAD_PATH,
+
+	/* glibc 2.36 would copy each row of pixels by `rep movsb`, which is slow on AMD's Zen. */
+	"GLIBC_TUNABLES=glibc.cpu.x86_rep_movsb_threshold=65536",
+	NULL,
+};
+
 static int exec_x(const struct daemon *daemon, int link_fd)
 {
-	AUTO_FREE char *screen = must_format("%dx%dx24", desktop.width, desktop.height);
+	AUTO_FREE char *screen = must_format("%dx%dx24", XSIZE_START_WIDTH, XSIZE_START_HEIGHT);
+	AUTO_FREE char *dpi = must_format("%d", XSIZE_DPI);
 
 	/* clang-format off */
 	char *argv[] = {
 		"Xvfb", DAEMON_DISPLAY,
 		"-screen", "0", screen,
-		"-dpi", "96",
+		"-dpi", dpi,
 		"-displayfd", "3",
 		"-nolisten", "tcp",
 		"-ac",			/* Whoever can reach the socket belongs to the session. */
@@ -169,7 +182,8 @@ static int exec_jwm(const struct daemon *daemon, int link_fd)
 {
 	char *argv[] = { "jwm", "-f", SETTINGS_JWM_PATH, NULL };
 
-	return daemon_exec(daemon, argv, link_fd, 1);
+	int r = resize_new_server();
+	return r < 0 ? r : daemon_exec(daemon, argv, link_fd, 1);
 }
 
 static void on_jwm_start(int link_fd)
@@ -195,11 +209,16 @@ static int exec_page(const struct daemon *daemon, int link_fd)
 {
 	int fds[] = { -1, -1, STDERR_FILENO, [WORKER_FD_LISTENER] = GUEST_FD_PAGE_LISTENER };
 	int program_fd = GUEST_FD_PAGE_PROGRAM;
-	char *argv[] = { "deskbox-page", NULL };
+	char *argv[] = {
+		"deskbox-page",
+		(char *)region_locale(),
+		(char *)region_timezone(),
+		daemon_has_ended(daemon) ? DESKTOP_PAGE_RESTARTED : NULL,
+		NULL,
+	};
 	char *variables[4] = { NULL };
 	size_t count = 0;
 
-	(void)daemon;
 	(void)link_fd;
 	for (char **variable = environ; *variable; variable++)
 		if (is_sanitizer_option(*variable) && count < ARRAY_SIZE(variables) - 1)
@@ -215,6 +234,13 @@ static int exec_page(const struct daemon *daemon, int link_fd)
 	return -errno;
 }
 
+/* Its callers wait in the queue of its socket, so it is as good as ready. */
+static void on_page_start(int link_fd)
+{
+	close(link_fd);
+	daemon_report_ready(desktop.page);
+}
+
 static void on_page_exit(const struct fault *fault)
 {
 	log_line("%s", fault->message);
@@ -222,9 +248,13 @@ static void on_page_exit(const struct fault *fault)
 
 void desktop_start(struct peer_call *call, int width, int height)
 {
-	static const struct daemon_options x = { "Xvfb", exec_x, on_x_start, on_x_exit };
-	static const struct daemon_options jwm = { "jwm", exec_jwm, on_jwm_start, on_jwm_exit };
-	static const struct daemon_options page = { "deskbox-page", exec_page, NULL, on_page_exit };
+	static const struct daemon_options x = {
+		"Xvfb", exec_x, on_x_start, on_x_exit, .process = "xvfb", .variables = x_variables
+	};
+	static const struct daemon_options jwm = { "jwm", exec_jwm, on_jwm_start, on_jwm_exit,
+						   .process = "window_manager" };
+	static const struct daemon_options page = { "deskbox-page", exec_page, on_page_start,
+						    on_page_exit, .process = "page_worker" };
 	struct fault fault;
 
 	if (settings_install(&fault) < 0) {
@@ -232,8 +262,7 @@ void desktop_start(struct peer_call *call, int width, int height)
 		return;
 	}
 
-	desktop.width = width;
-	desktop.height = height;
+	resize_init(width, height);
 	desktop.x = daemon_new(&x);
 	desktop.jwm = daemon_new(&jwm);
 	desktop.page = daemon_new(&page);

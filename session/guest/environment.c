@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/own.h"
+#include "session/guest/region.h"
 #include "session/guest/words.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -10,9 +11,12 @@
 
 json_t *environment_new(const struct user *user)
 {
-	return json_pack("{ss ss ss ss ss ss}", "PATH", SYSTEM_PATH, "HOME", user->home, "USER",
-			 user->name, "LOGNAME", user->name, "SHELL", "/bin/bash", "LANG",
-			 "C.UTF-8");
+	json_t *variables =
+		json_pack("{ss ss ss ss ss}", "PATH", SYSTEM_PATH, "HOME", user->home, "USER",
+			  user->name, "LOGNAME", user->name, "SHELL", "/bin/bash");
+
+	region_set_variables(variables);
+	return variables;
 }
 
 int environment_check(json_t *variables, struct fault *fault)

@@ -32,7 +32,7 @@
 	</Group>
 
 	<Group>
-		<Class>XTerm</Class>
+		<Class>Lxterminal</Class>
 		<Option>centered</Option>
 	</Group>
 

@@ -25,6 +25,9 @@
 #include "session/guest/exec.h"
 #include "session/guest/files.h"
 #include "session/guest/job.h"
+#include "session/guest/outbox.h"
+#include "session/guest/region.h"
+#include "session/guest/resize.h"
 
 static void guest_start(struct peer_call *call, void *context)
 {
@@ -38,7 +41,10 @@ static void guest_start(struct peer_call *call, void *context)
 		peer_fail(call, FAULT_INVALID_REQUEST, "The session has been started already.");
 		return;
 	}
-	if (environment_check(json_object_get(params, "env"), &fault) < 0) {
+	if (environment_check(json_object_get(params, "env"), &fault) < 0 ||
+	    region_choose(field_text(params, "locale"), field_text(params, "timezone"), &fault) <
+		    0 ||
+	    region_install(&fault) < 0) {
 		peer_fail_with(call, &fault);
 		return;
 	}
@@ -69,9 +75,11 @@ static void file_write_call(struct peer_call *call, void *context)
 
 static const struct peer_method methods[] = {
 	{ "guest.start", guest_start },
+	{ "events.take", outbox_on_take },
 	{ "exec.run", exec_run },
 	{ "file.read", file_read_call },
 	{ "file.write", file_write_call },
+	{ "screen.resize", resize_on_call },
 	{ 0 },
 };
 

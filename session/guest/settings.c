@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <libgen.h>
-#include <string.h>
 
 #include "common/file.h"
 #include "common/own.h"
@@ -10,16 +9,19 @@
 
 EMBED(settings_jwm, "session/guest/jwm.xml");
 EMBED(settings_chromium, "session/guest/chromium-policy.json");
+EMBED(settings_xvfb, "xvfb-preload.so");
 
 static const struct {
 	const char *path;
-	const char *text;
+	const char *start;
+	const char *end;
 } files[] = {
-	{ SETTINGS_JWM_PATH, settings_jwm },
-	{ "/etc/chromium/policies/managed/deskbox.json", settings_chromium },
+	{ SETTINGS_JWM_PATH, settings_jwm, settings_jwm_end },
+	{ "/etc/chromium/policies/managed/deskbox.json", settings_chromium, settings_chromium_end },
+	{ SETTINGS_XVFB_PRELOAD_PATH, settings_xvfb, settings_xvfb_end },
 };
 
-static int install(const char *path, const char *text)
+static int install(const char *path, const char *data, size_t size)
 {
 	AUTO_FREE char *copy = must_strdup(path);
 
@@ -28,13 +30,14 @@ static int install(const char *path, const char *text)
 		return r;
 
 	unlink(path);
-	return file_create(AT_FDCWD, path, 0644, text, strlen(text));
+	return file_create(AT_FDCWD, path, 0644, data, size);
 }
 
 int settings_install(struct fault *fault)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		int r = install(files[i].path, files[i].text);
+		int r = install(files[i].path, files[i].start,
+				(size_t)(files[i].end - files[i].start));
 		if (r < 0)
 			return fault_errno(fault, r, "Cannot write %s in the session",
 					   files[i].path);

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "session/guest/daemon.h"
 #include "session/page/chromium.h"
+#include "session/page/intl.h"
 
 /* No event tells of the window. Without a window manager it never gets maximized, so we go on. */
 #define WINDOW_POLL_MS 5
@@ -81,6 +82,7 @@ static void look_for_window(void *context)
 static void on_event(const char *session, const char *method, const json_t *params, void *context)
 {
 	(void)context;
+	intl_on_event(session, method, params);
 	for (struct browser_client *client = LIST_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = LIST_NEXT(client, link);
@@ -92,6 +94,7 @@ static void on_chromium_start(int link_fd)
 {
 	browser.cdp = cdp_new(link_fd, on_event, NULL);
 	browser.window_deadline_ms = 0;
+	intl_start(browser.cdp);
 	look_for_window(NULL);
 }
 
@@ -114,6 +117,8 @@ void browser_start(void)
 		.exec = chromium_exec,
 		.on_start = on_chromium_start,
 		.on_exit = on_chromium_exit,
+		.process = "browser",
+		.may_quit = true,
 	};
 
 	browser.poll = timer_new(look_for_window, NULL);
@@ -133,6 +138,11 @@ void browser_add_client(struct browser_client *client)
 void browser_remove_client(struct browser_client *client)
 {
 	LIST_REMOVE(client, link);
+}
+
+bool browser_has_crashed(void)
+{
+	return daemon_has_crashed(browser.daemon);
 }
 
 void browser_show(void)

@@ -1,6 +1,7 @@
 /* The session's one Chromium. When it dies or is closed, it comes back on the same profile. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/queue.h>
 
 #include "common/fault.h"
@@ -22,6 +23,9 @@ void browser_start(void);
 /* Borrows client. It may call on_ready or on_exit before it returns. */
 void browser_add_client(struct browser_client *client);
 void browser_remove_client(struct browser_client *client);
+
+/* Whether it last ended by a crash, and not by being closed. */
+bool browser_has_crashed(void);
 
 /* Brings the browser to the front with a new tab, or starts it at once if it is not running. */
 void browser_show(void);

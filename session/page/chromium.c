@@ -1,8 +1,11 @@
 #include "session/page/chromium.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "common/limits.h"
+#include "common/own.h"
+#include "session/guest/region.h"
 
 /* Debian's /usr/bin/chromium is a script that starts a dozen programs and adds flags of its own. */
 #define DEBIAN_PROGRAM "/usr/lib/chromium/chromium"
@@ -30,14 +33,18 @@ static char accounts_nowhere[] =
 
 int chromium_exec(const struct daemon *daemon, int link_fd)
 {
+	const char *locale = region_locale();
+	AUTO_FREE char *languages =
+		must_format("--accept-lang=%s,%.*s", locale, (int)strcspn(locale, "-"), locale);
 	char *argv[] = {
 		access(DEBIAN_PROGRAM, X_OK) == 0 ? DEBIAN_PROGRAM : "chromium",
 		"--remote-debugging-pipe",
 		profile,
 		"--start-maximized",
 		"--disable-gpu",
-		"--disable-smooth-scrolling", /* A scroll is one frame, not an animation to wait for. */
+		"--disable-smooth-scrolling", /* A scroll is then one frame. */
 		disabled_features,
+		languages,
 
 		/* Nothing on the screen but the page. The guest's policy file does the rest. */
 		"--no-first-run",
@@ -45,6 +52,7 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		"--hide-crash-restore-bubble",
 		"--disable-search-engine-choice-screen",
 		"--password-store=basic",
+		"--deny-permission-prompts",
 
 		/* No traffic but the page's, since all of it shows in the egress log. */
 		"--disable-background-networking",

@@ -1,4 +1,4 @@
-/* Chromium's command line. Nothing that a caller sends is ever part of it. */
+/* Chromium's command line. Of what a caller sends, only the checked locale is part of it. */
 #pragma once
 
 #include "session/guest/daemon.h"

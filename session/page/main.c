@@ -12,14 +12,21 @@
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/service.h"
+#include "common/text.h"
 #include "common/worker.h"
 #include "session/guest/child.h"
 #include "session/guest/desktop.h"
+#include "session/guest/outbox.h"
+#include "session/guest/region.h"
+#include "session/page/await.h"
 #include "session/page/browser.h"
 #include "session/page/open.h"
+#include "session/page/revive.h"
 
 static const struct peer_method methods[] = {
+	{ "events.take", outbox_on_take },
 	{ "page.open", open_page },
+	{ "page.await", await_page },
 	{ 0 },
 };
 
@@ -29,9 +36,10 @@ static void on_browser_button(void *context)
 	browser_show();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct peer_options options = { .name = "manager", .methods = methods };
+	struct fault fault;
 
 	log_init("deskbox-page");
 
@@ -42,13 +50,17 @@ int main(void)
 	}
 	prctl(PR_SET_NAME, "deskbox-page", 0, 0, 0);
 
-	if (!service_new(WORKER_FD_LISTENER, &options)) {
+	if (argc < 3 || !service_new(WORKER_FD_LISTENER, &options)) {
 		log_line("this program is started by a session's guest, not by hand");
 		return EXIT_FAILURE;
 	}
+	if (region_choose(argv[1], argv[2], &fault) < 0)
+		log_line("%s", fault.message);
 	child_init();
 	signal_watch_new(DESKTOP_BROWSER_SIGNAL, on_browser_button, NULL);
 	browser_start();
+	await_start();
+	revive_start(text_equal(argv[3], DESKTOP_PAGE_RESTARTED));
 	loop_run();
 	return EXIT_SUCCESS;
 }

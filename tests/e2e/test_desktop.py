@@ -1,10 +1,13 @@
 """The desktop: what is on the screen when creation answers, and what comes back when it dies."""
 
+import os
+import signal
 import threading
 
 import pytest
 
-from harness.client import TIMEOUT_S, RpcError
+from harness import host
+from harness.client import TIMEOUT_S
 from harness.pixels import find_colour
 from harness.waiting import eventually
 
@@ -13,6 +16,10 @@ BLUE = (0, 0, 255)
 WHITE = (255, 255, 255)
 RED_PAGE = '<!doctype html><body style="background: red">'
 BLUE_PAGE = '<!doctype html><body style="background: blue">'
+KEYS_PAGE = f"""{RED_PAGE}<script>
+    onkeypress = e => fetch("/key", {{ method: "POST", body: e.key }})</script>"""
+
+POP_UP_MS = 700
 
 TASKBAR_HEIGHT = 28
 BROWSER_BUTTON = {"x": 35, "y": 786}
@@ -20,6 +27,7 @@ TERMINAL_BUTTON = {"x": 110, "y": 786}
 
 # Its tabs and its toolbar. A warning bar or a row of bookmarks would add 30 pixels or more.
 BROWSER_TOP_MAX = 100
+TOOLBAR_ICONS = [900, 50, 380, 26]
 
 BROWSER = "pgrep -of '[c]hromium --remote-debugging-pipe'"
 
@@ -30,10 +38,7 @@ def assert_page_fills_the_screen(image, colour):
 
 
 def shows_blank_page(session):
-    try:
-        image = session.shot()
-    except RpcError:
-        return False  # X is not back yet.
+    image = session.shot()
     corners = [(0, BROWSER_TOP_MAX), (image.width - 1, image.height - TASKBAR_HEIGHT - 1)]
     return all(image.getpixel(corner) == WHITE for corner in corners)
 
@@ -79,8 +84,7 @@ def test_on_a_blank_page_the_address_bar_has_the_keyboard(manager, site):
 @pytest.fixture(scope="module")
 def desktop(manager, sites):
     """Shared by the tests below, of which the later ones replace its page."""
-    page = "<script>onkeydown = e => fetch('/key', {method: 'POST', body: e.key})</script>"
-    url = sites[0].add("/keys", RED_PAGE + page)
+    url = sites[0].add("/keys", KEYS_PAGE)
     with manager.create(url=url, allow=[sites[0].name], env={"GREETING": "hello"}) as session:
         yield session
 
@@ -131,30 +135,156 @@ def test_the_browser_reaches_for_nothing_but_the_page(desktop, site):
     assert {entry["host"] for entry in desktop.call("egress.log")["entries"]} <= {site.name}
 
 
-def test_a_closed_browser_comes_back_with_its_cookies(desktop, site):
-    def visit(path, page):
-        site.reset()
-        desktop.call("keyboard.press", keys="ctrl+l")
-        desktop.call("keyboard.type", text=site.add(path, page))
-        desktop.call("keyboard.press", keys="Return")
-        eventually(lambda: desktop.shot().getpixel((640, 700)) == BLUE)
-        return site.requests[0]
+def await_colour(session, colour):
+    eventually(lambda: session.shot().getpixel((640, 700)) == colour)
 
-    visit("/login", BLUE_PAGE + "<script>document.cookie = 'user=ada; max-age=999'</script>")
-    before = desktop.output(BROWSER)
-    desktop.call("keyboard.press", keys="ctrl+shift+w")
-    eventually(lambda: desktop.run(f"test -e /proc/{before}")["exit_code"] == 1)
+
+def visit(session, url, colour):
+    session.call("keyboard.press", keys="ctrl+l")
+    session.call("keyboard.type", text=f"{url}\n")
+    await_colour(session, colour)
+
+
+def assert_nothing_pops_up(session, colour):
+    """Chromium's bubbles hang from the toolbar, and come a moment after their cause."""
+    region = [0, BROWSER_TOP_MAX, 1280, 400]
+    session.call("screen.wait", until="changed", region=region, timeout_ms=POP_UP_MS)
+    assert [found for _, found in session.shot(region=region).getcolors(1 << 24)] == [colour]
+
+
+def test_a_korean_page_with_emoji_that_asks_for_notifications(desktop, site):
+    # No font has the first. Missing glyphs would all look like it, and so like each other.
+    glyphs = "\u0378한글中文かなبعकह😀🎉"
+    cells = "".join(
+        f'<div style="position: fixed; left: {80 * i}px; bottom: 200px; font-size: 48px; '
+        f'line-height: 80px">{glyph}</div>'
+        for i, glyph in enumerate(glyphs)
+    )
+    page = f"""<!doctype html><html lang=ko><body style="background: blue">{cells}
+        <p style="color: blue">{"안녕하세요. 이 페이지는 한국어로 쓰여 있습니다. " * 20}</p>
+        <script>Notification.requestPermission().then(
+            body => fetch("/answer", {{method: "POST", body}}))</script>"""
+    visit(desktop, site.add("/korean", page), BLUE)
+    assert site.next_post().body == b"denied"
+    assert_nothing_pops_up(desktop, BLUE)
+
+    image, top = desktop.shot(), 800 - TASKBAR_HEIGHT - 280
+    drawn = [image.crop((80 * i, top, 80 * i + 80, top + 80)) for i in range(len(glyphs))]
+    assert len({cell.tobytes() for cell in drawn}) == len(glyphs)
+    assert all(len(cell.getcolors(1 << 24)) > 1 for cell in drawn[1:])
+    has_red = [cell.getchannel("R").getextrema()[1] > 200 for cell in drawn]
+    assert has_red == [glyph in "😀🎉" for glyph in glyphs]
+
+
+def test_no_permission_is_asked_for(desktop):
+    """The page is a file, since most of these exist only in a secure context."""
+    page = """<!doctype html><body style="background: red"><script>
+        onclick = () => Promise.allSettled([
+            Notification.requestPermission(),
+            new Promise(done => navigator.geolocation.getCurrentPosition(done, done)),
+            navigator.mediaDevices.getUserMedia({ audio: true, video: true }),
+            navigator.clipboard.readText(),
+            navigator.requestMIDIAccess({ sysex: true }),
+            IdleDetector.requestPermission(),
+            getScreenDetails(),
+        ]).then(() => document.body.style.background = "blue")</script>"""
+    desktop.call("file.write", path="/tmp/asks.html", data=page.encode())
+    visit(desktop, "file:///tmp/asks.html", RED)
+    desktop.call("mouse.click", x=640, y=700)
+    await_colour(desktop, BLUE)
+    assert_nothing_pops_up(desktop, BLUE)
+
+
+def test_a_password_is_not_offered_for_saving(desktop, site):
+    site.add("/welcome", BLUE_PAGE)
+    form = """<form method=post action=/welcome><input name=user autofocus>
+        <input name=password type=password><button>Sign in</button></form>"""
+    visit(desktop, site.add("/form", RED_PAGE + form), RED)
+    desktop.call("screen.wait")
+    icons = desktop.shot(region=TOOLBAR_ICONS)
+    desktop.call("keyboard.type", text="ada\tlovelace\n")
+    assert site.next_post().body == b"user=ada&password=lovelace"
+    await_colour(desktop, BLUE)
+    assert_nothing_pops_up(desktop, BLUE)
+    assert desktop.shot(region=TOOLBAR_ICONS) == icons  # An offer starts as a key there.
+
+
+def test_a_page_may_download_several_files(desktop, site):
+    script = """<script>for (const i of [1, 2, 3]) setTimeout(() => Object.assign(
+        document.createElement("a"), { href: "/file", download: i + ".txt" }).click(), 100 * i)
+        </script>"""
+    site.add("/file", lambda request: request.respond("text", 200, {"Content-Type": "text/plain"}))
+    visit(desktop, site.add("/downloads", RED_PAGE + script), RED)
+    eventually(lambda: desktop.run("cat Downloads/?.txt")["stdout"] == "text" * 3)
+
+
+def test_a_closed_browser_comes_back_blank_with_its_cookies(desktop, site):
+    script = "<script>document.cookie = 'user=ada; max-age=999'</script>"
+    visit(desktop, site.add("/login", BLUE_PAGE + script), BLUE)
+    with desktop.manager.connect() as client:
+        client.call("events.subscribe", session=desktop.id)
+        desktop.call("keyboard.press", keys="ctrl+shift+w")
+        event = client.notification("event")
+    assert (event["type"], event["process"]) == ("restarted", "browser")
     eventually(lambda: shows_blank_page(desktop))
-    assert visit("/account", BLUE_PAGE).headers["Cookie"] == "user=ada"
+
+    site.reset()
+    visit(desktop, site.add("/account", BLUE_PAGE), BLUE)
+    assert site.requests[0].headers["Cookie"] == "user=ada"
 
 
-@pytest.mark.parametrize("find", [BROWSER, "pgrep deskbox-page", "pgrep -o jwm", "pgrep Xvfb"])
-def test_what_is_killed_comes_back(desktop, find):
-    before, browser = desktop.output(find), desktop.output(BROWSER)
-    desktop.output(f"kill -KILL {before}")
-    eventually(lambda: desktop.run(find)["stdout"] not in ("", before))
-    if "jwm" in find:
-        assert desktop.output(BROWSER) == browser
-    else:
-        eventually(lambda: desktop.run(BROWSER)["stdout"] not in ("", browser))
-    eventually(lambda: shows_blank_page(desktop))
+@pytest.fixture(scope="module")
+def two_tabs(manager, sites):
+    """A desktop whose first tab is red, takes keys and is in front, and whose second is blue."""
+    url = sites[0].add("/keys", KEYS_PAGE)
+    with manager.create(url=url, allow=[sites[0].name]) as session:
+        session.call("keyboard.press", keys="ctrl+t")
+        visit(session, sites[0].add("/blue", BLUE_PAGE), BLUE)
+        session.call("step", actions=[{"method": "keyboard.press", "params": {"keys": "ctrl+1"}}])
+        yield session
+
+
+@pytest.mark.parametrize(
+    "process, find, last_back",
+    [
+        ("browser", BROWSER, "browser"),
+        ("page_worker", "pgrep deskbox-page", "browser"),
+        ("xvfb", "pgrep Xvfb", "browser"),
+        ("window_manager", "pgrep -o jwm", "window_manager"),
+        ("display", None, "display"),
+    ],
+)
+def test_what_is_killed_comes_back(two_tabs, site, process, find, last_back):
+    box, browser = two_tabs, two_tabs.output(BROWSER)
+    with box.manager.connect() as client:
+        client.call("events.subscribe", session=box.id)
+        if find:
+            box.output(f"kill -KILL $({find})")
+        else:
+            workers = host.session_processes(box.manager.process.pid, box.id)
+            os.kill(workers["deskbox-display"], signal.SIGKILL)
+        assert client.notification("event", type="crashed", process=process)["exit_code"] == 137
+        for name in {process, last_back}:
+            client.notification("event", type="restarted", process=name)
+
+    assert (box.output(BROWSER) != browser) == (last_back == "browser")
+    await_colour(box, RED)
+    box.call("screen.wait")
+    assert_page_fills_the_screen(box.shot(), RED)
+    box.call("keyboard.type", text="é")
+    assert site.next_post().body.decode() == "é"
+
+    for key, colour in ("ctrl+9", BLUE), ("ctrl+1", RED):
+        box.call("step", actions=[{"method": "keyboard.press", "params": {"keys": key}}])
+        await_colour(box, colour)
+
+
+def test_a_browser_that_keeps_dying_comes_back_blank(two_tabs):
+    two_tabs.call("events.subscribe")
+
+    def url_after_a_crash():
+        two_tabs.output(f"kill -KILL $({BROWSER})")
+        two_tabs.client.notification("event", type="restarted", process="browser")
+        return two_tabs.call("step", actions=[{"method": "wait", "params": {"ms": 1}}])["url"]
+
+    assert "about:blank" in (url_after_a_crash() for _ in range(4))

@@ -1,0 +1,17 @@
+/*
+ * Opens the tabs again that a browser had when it died, and then raises `restarted`. Chromium's own
+ * record of them is written seconds late, so we keep one, in a file that outlasts this process.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* After browser_start. has_predecessor: an earlier page worker has taken its browser with it. */
+void revive_start(bool has_predecessor);
+
+/*
+ * Borrows a list of the tabs from Target.getTargets. No event tells that another tab has come to
+ * the front, so whoever has such a list anyway passes it on.
+ */
+void revive_note_tabs(const json_t *result);
