@@ -18,6 +18,9 @@ struct action {
 	void *state;	  /* The type's own: state_size bytes, which start as zeroes. */
 	uint64_t wait_ms; /* Before the next step. News of a ping or a paste cuts it short. */
 	json_t *result;	  /* NULL for an empty one. */
+
+	/* The last step may set this if the server is known to have done all that was sent. */
+	bool is_synced;
 };
 
 /* An error from start or step comes with a fault, unless it is the -EPROTO of display/xlink.h. */

@@ -6,7 +6,7 @@
 #define PASTE_TIMEOUT_MS 3000
 
 /* Room for CLIPBOARD_MAX with every byte escaped, but not for the six of a control character. */
-#define RESULT_JSON_MAX (2 * CLIPBOARD_MAX + KIB)
+#define RESULT_JSON_MAX (2 * (size_t)CLIPBOARD_MAX + KIB)
 
 struct clipboard {
 	json_t *text;

@@ -237,13 +237,21 @@ static int play_touch(struct gesture *gesture, struct action *action, const stru
 int gesture_play(struct gesture *gesture, struct action *action, struct fault *fault)
 {
 	const struct touch *touches = (const struct touch *)gesture->touches.data;
+	size_t count = gesture->touches.size / sizeof(*touches);
 
 	if (gesture->error < 0)
 		return fault_errno(fault, gesture->error, "Cannot plan the mouse's movement");
-	if (gesture->awaited)
-		*take_ptr(&gesture->awaited) = ping_cancel(action->ping);
 
-	while (gesture->played < gesture->touches.size / sizeof(*touches)) {
+	/* A plain click ends here, with an answer that came through the server after it. */
+	if (gesture->awaited) {
+		bool is_missed = ping_cancel(action->ping);
+
+		*take_ptr(&gesture->awaited) = is_missed;
+		action->is_synced = !is_missed && gesture->played == count &&
+				    gesture->modifiers.count == 0 && !action->devices->is_marked;
+	}
+
+	while (gesture->played < count) {
 		int r = play_touch(gesture, action, &touches[gesture->played++]);
 		if (r != ACTION_DONE)
 			return r;

@@ -88,6 +88,7 @@ static void end_job(struct input *input, const struct fault *fault)
 static int start_action(struct input *input, const struct job *job, struct fault *fault)
 {
 	input->action.state = must_alloc(job->type->state_size);
+	input->action.is_synced = false;
 	input->link_was_lost = false;
 	return job->type->start(&input->action, job->call->params, fault);
 }
@@ -103,10 +104,11 @@ static int step_action(struct input *input, const struct job *job, struct fault 
 /* status is how the action ended. */
 static int conclude(struct input *input, int status)
 {
-	if (status == -EPROTO || (status < 0 && devices_release_all(&input->devices) < 0) ||
-	    xlink_sync(input->link) < 0)
+	if (status == -EPROTO || (status < 0 && devices_release_all(&input->devices) < 0))
 		return -EPROTO;
-	return status;
+	if (status == ACTION_DONE && input->action.is_synced)
+		return status;
+	return xlink_sync(input->link) < 0 ? -EPROTO : status;
 }
 
 static void advance(struct input *input)

@@ -10,7 +10,7 @@ CLICK_TURNS = 4
 CLICK_ROUNDS = 25
 TYPING_TURNS = 3
 
-# Either side's click finds a browser that has finished with the one before.
+# Long enough for the CPUs to fall asleep. Waking them is about half of what a lone click costs.
 REST_S = 0.02
 
 TEXT = ("The quick brown fox jumps over 13 lazy dogs. " * 23)[:1000]
@@ -28,23 +28,21 @@ field.oninput = () => {{
 """
 
 
-def time_clicks(client, places):
+def time_clicks(client, places, rest_s):
     times = []
-    for index in range(CLICK_ROUNDS):
-        x, y = places[index % len(places)]
-        time.sleep(REST_S)
+    for x, y in places * CLICK_ROUNDS:
+        time.sleep(rest_s)
         times.append(time_call(lambda x=x, y=y: client.call("mouse.click", x=x, y=y))[0])
     return times
 
 
-def compare_clicks(box, client, work, places):
+def compare_clicks(box, client, work, places, rest_s=0, note=""):
+    commands = [f"xdotool mousemove {x} {y} click --delay 0 1" for x, y in places]
     ours, peer = [], []
     for _ in range(CLICK_TURNS):
-        ours += time_clicks(client, places)
-        for index in range(CLICK_ROUNDS):
-            x, y = places[index % len(places)]
-            peer += time_commands(box, 1, f"xdotool mousemove {x} {y} click --delay 0 1")
-    row(work, ours, "xdotool --delay 0", peer)
+        ours += time_clicks(client, places, rest_s)
+        peer += [took / len(places) for took in time_commands(box, CLICK_ROUNDS, *commands)]
+    row(work, ours, "xdotool --delay 0", peer, note)
 
 
 def time_arrival(site, type_text):
@@ -70,6 +68,8 @@ def run(manager, site, urls):
     site.reset()
     with manager.create(url=site.add("/input", PAGE), allow=[site.name]) as box:
         client = LightClient(box)
-        compare_clicks(box, client, "A click", [(300, 300), (600, 400)])
-        compare_clicks(box, client, "A click where the last one was", [(300, 300)])
+        places = [(300, 300), (600, 400)]
+        compare_clicks(box, client, "A click, one after another", places)
+        compare_clicks(box, client, "The same, all at one point", places[:1])
+        compare_clicks(box, client, "A click after a rest", places, REST_S, "the peer has no rest")
         compare_typing(box, client, site)
