@@ -23,14 +23,24 @@ doctor_LIBS := $(keeper_LIBS)
 
 guest_FOLDER := session/guest
 $(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json
+guest_LIBS := -lxcb -lxcb-randr
+
+# Xvfb loads this, so it is built without sanitizers. The guest carries it into the session.
+$(BUILD)/obj/session/guest/settings.o: $(BUILD)/obj/xvfb-preload.so
+$(BUILD)/obj/session/guest/settings.o: private PROJECT_CFLAGS += -Wa,-I$(BUILD)/obj
+$(BUILD)/obj/xvfb-preload.so: session/guest/preload/xvfb.c session/guest/xsize.h common/limits.h
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) -I. -D_GNU_SOURCE -O2 -Wall -Wextra -fPIC -shared -s -Wl,-z,relro,-z,now -o $@ $<
 
 page_FOLDER := session/page
+$(BUILD)/obj/session/page/await.o: session/page/loaded.js
 page_USES := session/guest
 
 # libvncserver is under the GPL. Nothing else may link it: see "Licence" in the README.
 display_FOLDER := display
 display_LIBS := -lvncserver -lxcb -lxcb-shm -lxcb-damage -lxcb-xtest -lxcb-xfixes -lxcb-randr \
-	-lxkbcommon -lisal -lpng -ljpeg -lyuv -lz -lm
+	-lxcb-xkb -lxkbcommon -lisal -lpng -ljpeg -lyuv -lz -lm
 
 proxy_FOLDER := proxy
 proxy_LIBS := -lcares -lhttp_parser -lidn2
