@@ -1,6 +1,7 @@
 #include "common/channel.h"
 
 #include <string.h>
+#include <sys/socket.h>
 
 #include "common/own.h"
 #include "common/unix.h"
@@ -9,6 +10,9 @@
 
 /* A larger input buffer is given back as soon as it is empty. */
 #define IDLE_CAPACITY_MAX (4 * MIB)
+
+/* So that a screenshot goes in one write, with no copy queued. The kernel may grant less. */
+#define SEND_BUFFER_SIZE (2 * MIB)
 
 struct channel_output {
 	STAILQ_ENTRY(channel_output) link;
@@ -20,6 +24,7 @@ void channel_init(struct channel *channel, int fd, size_t frame_max, bool accept
 {
 	*channel = (struct channel){ .fd = fd, .frame_max = frame_max, .accepts_fds = accepts_fds };
 	STAILQ_INIT(&channel->output);
+	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SEND_BUFFER_SIZE }, sizeof(int));
 }
 
 static void drop_first_output(struct channel *channel)

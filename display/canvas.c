@@ -72,11 +72,15 @@ static void mark_tile(struct canvas_tile *tile, int first, int count, const uint
 	tile->columns = __builtin_popcount(columns) > CANVAS_THIN_COLUMNS ? UINT32_MAX : columns;
 }
 
-/* Gives `version` to the tiles in which the pixels from left to right of row y would change. */
-static void mark_tiles(struct canvas *canvas, int left, int right, int y, const uint32_t *pixels,
+/*
+ * Copies the pixels from left to right of row y, and gives `version` to the tiles that this
+ * changes. Tile by tile, as glibc 2.36 would copy a whole row by `rep movsb`, which is slow on
+ * AMD's Zen.
+ */
+static void update_row(struct canvas *canvas, int left, int right, int y, const uint32_t *pixels,
 		       uint64_t version)
 {
-	const uint32_t *row = canvas_row(canvas, y);
+	uint32_t *row = canvas_row(canvas, y);
 	struct canvas_tile *tile = canvas_tile_at(canvas, left, y);
 
 	for (int x = left; x < right; tile++) {
@@ -84,6 +88,8 @@ static void mark_tiles(struct canvas *canvas, int left, int right, int y, const 
 		int end = MIN(right, x - first + CANVAS_TILE_SIDE);
 
 		mark_tile(tile, first, end - x, row + x, pixels + (x - left), version);
+		if (tile->version == version)
+			memcpy(row + x, pixels + (x - left), (size_t)(end - x) * sizeof(*row));
 		x = end;
 	}
 }
@@ -96,12 +102,9 @@ void canvas_update(struct canvas *canvas, struct rect area, const uint32_t *pixe
 	assert(area.y >= 0 && area.height >= 0 && area.y + area.height <= canvas->height);
 
 	for (int y = area.y; y < area.y + area.height; y++, pixels += stride) {
-		uint32_t *row = canvas_row(canvas, y) + area.x;
-
-		if (!pixels_differ(row, pixels, area.width))
+		if (!pixels_differ(canvas_row(canvas, y) + area.x, pixels, area.width))
 			continue;
-		mark_tiles(canvas, area.x, area.x + area.width, y, pixels, version);
-		memcpy(row, pixels, (size_t)area.width * sizeof(*row));
+		update_row(canvas, area.x, area.x + area.width, y, pixels, version);
 		canvas->version = version;
 	}
 }
