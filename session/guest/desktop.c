@@ -135,13 +135,7 @@ static void link_open(struct link *link, int fd)
 	link->watch = watch_new(fd, WATCH_READ, on_news, link);
 }
 
-static char *const x_variables[] = {
-	"LD_PRELOAD=" SETTINGS_XVFB_PRELOAD_PATH,
-
-	/* glibc 2.36 would copy each row of pixels by `rep movsb`, which is slow on AMD's Zen. */
-	"GLIBC_TUNABLES=glibc.cpu.x86_rep_movsb_threshold=65536",
-	NULL,
-};
+static char *const x_variables[] = { "LD_PRELOAD=" SETTINGS_XVFB_PRELOAD_PATH, NULL };
 
 static int exec_x(const struct daemon *daemon, int link_fd)
 {

@@ -11,6 +11,9 @@
 /* Set in the type of an event that a client made up. */
 #define EVENT_SENT 0x80
 
+/* Who a request says that it is from: one that acts for the user, and is not to be refused. */
+#define SOURCE_PAGER 2
+
 struct follower {
 	xcb_connection_t *x;
 	xcb_window_t root;
@@ -80,6 +83,21 @@ static void await_geometry(const struct follower *follower, uint32_t width, uint
 	}
 }
 
+/* When jwm starts over, it gives the keyboard to the window under the pointer. */
+static void activate(const struct follower *follower, xcb_window_t window)
+{
+	const xcb_client_message_event_t message = {
+		.response_type = XCB_CLIENT_MESSAGE,
+		.format = 32,
+		.window = window,
+		.type = intern(follower, "_NET_ACTIVE_WINDOW"),
+		.data.data32 = { SOURCE_PAGER },
+	};
+
+	xcb_send_event(follower->x, false, follower->root, XCB_EVENT_MASK_SUBSTRUCTURE_REDIRECT,
+		       (const char *)&message);
+}
+
 /* The server hands a request to move a window to the window manager, which then makes the move. */
 static void await_window_manager(const struct follower *follower)
 {
@@ -140,13 +158,23 @@ static void await_programs(const struct follower *follower)
 	}
 }
 
-void xfollow_wait(xcb_connection_t *x, xcb_window_t root, int width, int height)
+xcb_window_t xfollow_active_window(xcb_connection_t *x, xcb_window_t root)
+{
+	const struct follower follower = { .x = x, .root = root };
+
+	return read_property(&follower, root, "_NET_ACTIVE_WINDOW").word[0];
+}
+
+void xfollow_wait(xcb_connection_t *x, xcb_window_t root, int width, int height,
+		  xcb_window_t active)
 {
 	const struct follower follower = { x, root, loop_now_ms() + XFOLLOW_TIMEOUT_MS };
 	const uint32_t events = XCB_EVENT_MASK_PROPERTY_CHANGE | XCB_EVENT_MASK_SUBSTRUCTURE_NOTIFY;
 
 	xcb_change_window_attributes(x, root, XCB_CW_EVENT_MASK, &events);
 	await_geometry(&follower, (uint32_t)width, (uint32_t)height);
+	if (active != XCB_NONE)
+		activate(&follower, active);
 	await_window_manager(&follower);
 	await_programs(&follower);
 }

@@ -144,11 +144,13 @@ int xsize_change(int width, int height)
 	if (r < 0 || (server.width == width && server.height == height))
 		return r;
 
+	xcb_window_t active = xfollow_active_window(server.x, server.root);
+
 	r = set_size(&server, width, height);
 	if (r < 0)
 		return r;
 
 	xcb_ungrab_server(server.x);
-	xfollow_wait(server.x, server.root, width, height);
+	xfollow_wait(server.x, server.root, width, height, active);
 	return 0;
 }

@@ -153,6 +153,29 @@ def test_the_command_line_resizes(manager, desktop):
     assert manager.cli("resize", desktop.id, "1000").returncode == 2
 
 
+def test_the_keyboard_stays_with_its_window(desktop):
+    def focused():
+        return [w for w in desktop.call("window.list")["windows"] if w["focused"]]
+
+    desktop.output("setsid xterm -T small -geometry 20x5+10+10 >/dev/null 2>&1 &")
+    (terminal,) = eventually(lambda: [w for w in focused() if w["title"] == "small"])
+    desktop.call("mouse.move", x=310, y=200)
+    desktop.call("screen.resize", width=820, height=620)
+    assert focused() == [terminal]
+    desktop.call("window.close", id=terminal["id"])
+
+
+def test_a_program_that_hangs_only_delays_the_answer(desktop):
+    stopped = "$(pgrep -x jwm)"
+    desktop.output(f"kill -STOP {stopped}")
+    try:
+        desktop.call("screen.resize", width=900, height=640)
+        assert desktop.shot().size == (900, 640)
+    finally:
+        desktop.output(f"kill -CONT {stopped}")
+    eventually(lambda: find_colour(desktop.shot(), CORNER_COLOUR) == (880, 592, 900, 612))
+
+
 def test_the_size_outlives_the_manager():
     with Manager() as first:
         session = first.create(width=640, height=480)
