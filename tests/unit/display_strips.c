@@ -3,15 +3,19 @@
 
 #include <png.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "common/limits.h"
 #include "common/own.h"
+#include "display/huffman.h"
 #include "display/strips.h"
+#include "display/texture.h"
 
 enum paint {
 	PAINT_FLAT,
 	PAINT_NOISE,
 	PAINT_GRADIENT,
+	PAINT_GRAIN,
 	PAINT_COUNT,
 };
 
@@ -62,6 +66,8 @@ static void paint(struct scene *scene, struct rect area, enum paint kind)
 		for (int x = 0; x < area.width; x++) {
 			uint32_t slope = (uint32_t)(y * 0x030201 + x * x / 64 * 0x000103);
 
+			if (kind == PAINT_GRAIN)
+				slope = (uint32_t)below(scene, INT32_MAX) & 0x070707;
 			corner[y * width + x] = kind == PAINT_NOISE
 							? (uint32_t)below(scene, INT32_MAX)
 							: base + (kind == PAINT_FLAT ? 0 : slope);
@@ -165,6 +171,66 @@ static void test_gradients_are_filtered(void **state)
 	scene_finish(&scene);
 }
 
+static void test_textures_are_told_apart(void **state)
+{
+	struct scene scene = scene_of(640, 128);
+
+	(void)state;
+	for (enum paint kind = 0; kind < PAINT_COUNT; kind++)
+		paint(&scene, (struct rect){ 0, (int)kind * 32, 640, 32 }, kind);
+	assert_int_equal(texture_of(&scene.canvas, PAINT_FLAT * 32, 32), TEXTURE_SHARP);
+	assert_int_equal(texture_of(&scene.canvas, PAINT_NOISE * 32, 32), TEXTURE_SHARP);
+	assert_int_equal(texture_of(&scene.canvas, PAINT_GRADIENT * 32, 32), TEXTURE_SMOOTH);
+	assert_int_equal(texture_of(&scene.canvas, PAINT_GRAIN * 32, 32), TEXTURE_GRAINY);
+	scene_finish(&scene);
+}
+
+static void assert_inflates_to(uint8_t *deflated, size_t deflated_size, const uint8_t *data,
+			       size_t size)
+{
+	AUTO_FREE uint8_t *inflated = must_alloc(size + 1);
+	z_stream stream = {
+		.next_in = deflated,
+		.avail_in = (uInt)deflated_size,
+		.next_out = inflated,
+		.avail_out = (uInt)size + 1,
+	};
+
+	assert_int_equal(inflateInit2(&stream, -MAX_WBITS), Z_OK);
+	assert_int_equal(inflate(&stream, Z_SYNC_FLUSH), Z_OK);
+	assert_int_equal(stream.total_out, size);
+	assert_memory_equal(inflated, data, size);
+
+	/* zlib's way of saying: between two blocks, neither the last, with no bits left over. */
+	assert_int_equal(stream.data_type, 128);
+	inflateEnd(&stream);
+}
+
+/* In odd rounds the sample of every 17th byte misleads, and the other bytes get the longest codes.
+ */
+static void test_huffman_blocks_inflate_and_stay_within_their_room(void **state)
+{
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t round = 0; round < 200; round++) {
+		size_t size = round < 100 ? round + 1 : 1 + unit_below(&seed, 100000);
+		AUTO_FREE uint8_t *data = must_alloc(size);
+		AUTO_FREE uint8_t *out = must_alloc(HUFFMAN_SIZE_MAX(size));
+
+		for (size_t i = 0; i < size; i++) {
+			size_t random = unit_below(&seed, 1 << 20);
+
+			data[i] = (uint8_t)(round % 2 && i % 17 ? random
+								: (size_t)__builtin_ctzl(~random));
+		}
+
+		ssize_t out_size = huffman_deflate(data, size, out);
+		assert_true(out_size > 0);
+		assert_inflates_to(out, (size_t)out_size, data, size);
+	}
+}
+
 static void test_record_names_just_the_tiles_that_differ(void **state)
 {
 	struct scene scene = scene_of(100, 40);
@@ -212,6 +278,8 @@ int main(void)
 		cmocka_unit_test(test_largest_screen_with_noise_that_does_not_compress),
 		cmocka_unit_test(test_only_strips_that_changed_are_compressed),
 		cmocka_unit_test(test_gradients_are_filtered),
+		cmocka_unit_test(test_textures_are_told_apart),
+		cmocka_unit_test(test_huffman_blocks_inflate_and_stay_within_their_room),
 		cmocka_unit_test(test_record_names_just_the_tiles_that_differ),
 		cmocka_unit_test(test_copy_keeps_up_at_its_own_pace),
 	};
