@@ -1,0 +1,53 @@
+"""screen.shot beside the screenshots of Playwright and of the DevTools protocol."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from bench_shots import DRAW_S, FULL_CHANGE, size_note, time_shots
+from harness.manager import ROOT
+from light import LightClient
+from measure import heading, row
+
+OUR_ROUNDS = 50
+PEER_ROUNDS = 15
+
+NOBODY = 65534
+
+
+def time_peers(site, url, home):
+    """Maps each peer's name to its times and its size. Chromium has no sandbox as root."""
+    as_user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
+    os.chown(home, as_user.get("user", -1), -1)
+    settings = {
+        "url": url,
+        "host_rule": f"MAP {site.name} 127.0.0.1:{site.servers[80].server_port}",
+        "rounds": PEER_ROUNDS,
+        "key": FULL_CHANGE,
+        "draw_s": DRAW_S,
+    }
+    output = subprocess.check_output(
+        ["/usr/bin/python3", "-", json.dumps(settings)],
+        input=(Path(__file__).parent / "browser_peers.py").read_bytes(),
+        cwd=home,
+        env={"HOME": home, "TMPDIR": home, "PYTHONPATH": home, "PATH": "/usr/bin"},
+        **as_user,
+    )
+    return json.loads(output)
+
+
+def run(manager, site, urls):
+    heading("screen.shot beside a headless browser's own, PNG, 1280x800, after a full change")
+    with tempfile.TemporaryDirectory() as home:
+        # A copy, since that user may be unable to enter the checkout.
+        (packages,) = ROOT.glob("build/tools/lib/python3*/site-packages")
+        shutil.copytree(packages, home, dirs_exist_ok=True)
+
+        for name, url in urls.items():
+            with manager.create(url=url, allow=[site.name]) as box:
+                ours, size = time_shots(LightClient(box), FULL_CHANGE, OUR_ROUNDS)
+            for peer, (theirs, peer_size) in time_peers(site, url, home).items():
+                row(name, ours, peer, theirs, size_note(size, peer_size))
