@@ -5,6 +5,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/registry.h"
+#include "manager/setup.h"
 
 /* Generous, since many browsers may be starting on few CPUs. */
 #define STEP_TIMEOUT_MS 120000
@@ -84,17 +85,25 @@ static json_t *page_params(const struct call *call)
 			 "timeout_ms", PAGE_TIMEOUT_MS);
 }
 
+static bool has_setup(const struct call *call)
+{
+	return field_exists(call->params, "setup");
+}
+
+/* The step with no method is the setup script. */
 static const struct step {
 	enum worker worker;
 	const char *method;
 	json_t *(*params)(const struct call *call);
+	bool (*is_needed)(const struct call *call);
 } steps[] = {
-	{ WORKER_KEEPER, "keeper.start", keeper_params },
-	{ WORKER_PROXY, "proxy.start", proxy_params },
-	{ WORKER_GUEST, "guest.start", guest_params },
-	{ WORKER_DISPLAY, "display.ready", NULL },
-	{ WORKER_PAGE, "page.open", page_params },
-	{ WORKER_KEEPER, "keeper.commit", NULL },
+	{ WORKER_KEEPER, "keeper.start", keeper_params, NULL },
+	{ WORKER_PROXY, "proxy.start", proxy_params, NULL },
+	{ WORKER_GUEST, "guest.start", guest_params, NULL },
+	{ WORKER_DISPLAY, "display.ready", NULL, has_screen },
+	{ WORKER_GUEST, NULL, NULL, has_setup },
+	{ WORKER_PAGE, "page.open", page_params, has_screen },
+	{ WORKER_KEEPER, "keeper.commit", NULL, NULL },
 };
 
 static void on_removed(void *context)
@@ -112,7 +121,9 @@ static void give_up(struct creation *creation, const struct fault *fault)
 	creation->fault = *fault;
 	if (text_equal(session->end_reason, "shutdown"))
 		(void)session_check_alive(session, &creation->fault);
-	if (fault->kind != FAULT_INVALID_PARAMS)
+
+	/* What a script prints is the caller's, and may be private. */
+	if (fault->kind != FAULT_INVALID_PARAMS && fault->kind != FAULT_SETUP_FAILED)
 		log_line("%s: not created: %s", session->id, fault->message);
 	session_end(session, "failed");
 	session_await_end(session, on_removed, creation);
@@ -130,16 +141,25 @@ static void succeed(struct creation *creation, json_t *description)
 
 static void on_step_done(struct peer_answer *answer, void *context);
 
+static void on_setup_done(void *creation, const struct fault *fault)
+{
+	on_step_done(&(struct peer_answer){ .fault = fault, .fd = -1 }, creation);
+}
+
 static void start_step(struct creation *creation)
 {
 	const struct call *call = creation->call;
 	struct fault fault;
 
-	while (!has_screen(call) && (steps[creation->step].worker == WORKER_DISPLAY ||
-				     steps[creation->step].worker == WORKER_PAGE))
+	while (steps[creation->step].is_needed && !steps[creation->step].is_needed(call))
 		creation->step++;
 
 	const struct step *step = &steps[creation->step];
+	if (!step->method) {
+		setup_run(call, on_setup_done, creation);
+		return;
+	}
+
 	const struct peer_request request = {
 		.method = step->method,
 		.params = step->params ? step->params(call) : NULL,

@@ -19,6 +19,7 @@ enum method_scope {
 };
 
 /* A family is an array of these that ends with { 0 }. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is the one to read. */
 struct method {
 	const char *name;
 	const char *doc;
@@ -26,16 +27,14 @@ struct method {
 	enum method_scope scope;   /* All but the first take `session`. */
 	bool is_input;		   /* It waits for the session's earlier input. */
 	bool is_action;		   /* A `step` may hold it. */
-	bool awaits_page; /* After its worker, it waits for the page in front to have had the input.
-			   */
+	bool awaits_page;	   /* It ends by waiting for the page in front to have its input. */
 	const struct param *params;
 	const struct param *results;
 
 	/* Optional: checks what the table cannot say. It may rewrite the call for its worker. */
 	int (*prepare)(struct call *call, struct fault *fault);
 
-	/* Either the manager runs it, and ends it with call_reply or call_fail, or a worker does.
-	 */
+	/* Either the manager runs it, up to call_reply or call_fail, or a worker does. */
 	void (*run)(struct call *call);
 	enum worker worker;
 

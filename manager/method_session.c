@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "manager/create.h"
 #include "manager/describe.h"
+#include "manager/setup.h"
 
 #define LIFETIME_MAX_S (30 * 24 * 3600)
 #define LABEL_NAME_MAX 128
@@ -38,6 +39,10 @@ static const struct param create_params[] = {
 	  .fallback = "\"en-US\"", .max = 64 },
 	{ "timezone", PARAM_TEXT, "An IANA name, such as `Europe/Berlin`, for both too.",
 	  .fallback = "\"UTC\"", .max = 64 },
+	{ "setup", PARAM_TEXT, "A [script](tools.md#setup) that runs before `url` is opened.",
+	  .max = SETUP_SIZE_MAX },
+	{ "setup_timeout_s", PARAM_NUMBER, "How long `setup` may take.", .fallback = "1800",
+	  .min = 0.1, .max = 86400 },
 	METHOD_ENV_PARAM("Variables for commands. The browser does not get them."),
 	LABELS_PARAM("Your own notes, which `session.list` can select by.", .fallback = "{}"),
 	{ "ttl_s", PARAM_NUMBER, "Seconds until the session is destroyed.", .fallback = "3600",

@@ -186,6 +186,11 @@ static int make_skeleton(const struct identity *identity)
 		if (r < 0)
 			return r;
 	}
+
+	/* Debian has no `python` unless asked for one, and scripts and models expect it. */
+	if (access("/usr/bin/python", F_OK) < 0 &&
+	    symlink("/usr/bin/python3", UPPER "usr/local/bin/python") < 0)
+		return -errno;
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "common/limits.h"
 #include "common/own.h"
 #include "session/network.h"
+#include "session/toolset.h"
 #include "session/tree.h"
 
 #define ROOT TEMPLATE_ROOT "/"
@@ -94,7 +95,6 @@ static const struct {
 	  "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\nnetworks: files\n"
 	  "protocols: files\nservices: files\n" },
 	{ ROOT "etc/timezone", 0644, "Etc/UTC\n" },
-	{ ROOT "etc/environment", 0644, "" },
 	{ ROOT "etc/profile", 0644,
 	  "[ -n \"$BASH\" ] && [ -n \"$PS1\" ] && . /etc/bash.bashrc\n"
 	  "for script in /etc/profile.d/*.sh; do [ -r \"$script\" ] && . \"$script\"; done\n"
@@ -162,7 +162,11 @@ static int make_own_files(int template_fd)
 		r = symlinkat(links[i].target, template_fd, links[i].path) < 0 ? -errno : 0;
 	for (size_t i = 0; i < ARRAY_SIZE(top_links) && r == 0; i++)
 		r = copy_top_link(template_fd, top_links[i]);
-	return r;
+	if (r < 0)
+		return r;
+
+	AUTO_CLOSE int root_fd = tree_open(template_fd, TEMPLATE_ROOT);
+	return root_fd < 0 ? root_fd : toolset_install(root_fd);
 }
 
 int template_build(int template_fd, struct fault *fault)

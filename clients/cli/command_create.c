@@ -1,9 +1,11 @@
-#include <limits.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "clients/cli/invocation.h"
+#include "clients/cli/numbers.h"
 #include "clients/cli/output.h"
 #include "common/field.h"
+#include "common/file.h"
 #include "common/log.h"
 #include "common/own.h"
 #include "common/text.h"
@@ -16,6 +18,7 @@ static const struct option_spec options[] = {
 	{ "timezone", 0, OPTION_TEXT, "ZONE", "Its time zone, such as Europe/Berlin." },
 	{ "allow", 0, OPTION_LIST, "RULE", "A host that it may reach. Repeatable." },
 	{ "deny", 0, OPTION_LIST, "RULE", "A host that it may never reach. Repeatable." },
+	{ "setup", 0, OPTION_TEXT, "FILE", "A script to run first; - for standard input." },
 	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for its commands. Repeatable." },
 	{ "label", 'l', OPTION_LIST, "NAME=VALUE", "A label to find it by. Repeatable." },
 	{ "ttl", 0, OPTION_INTEGER, "SECONDS", "How long it lives." },
@@ -38,18 +41,28 @@ static const struct {
 	{ "locale", "locale" }, { "timezone", "timezone" },
 };
 
-static int pass_size(const char *size, json_t *params)
+static int pass_size(const char *text, json_t *params)
 {
-	AUTO_FREE char *copy = must_strdup(size);
-	char *rest = copy;
-	const char *first = strsep(&rest, "x");
-	long long width, height;
+	AUTO_JSON json_t *size = numbers_split(text, "x", 2);
 
-	if (!rest || text_parse_integer(first, 0, INT_MAX, &width) < 0 ||
-	    text_parse_integer(rest, 0, INT_MAX, &height) < 0)
-		return invocation_refuse("--size takes a size such as 1280x800, not \"%s\".", size);
-	json_object_set_new(params, "width", json_integer(width));
-	json_object_set_new(params, "height", json_integer(height));
+	if (!size)
+		return invocation_refuse("--size takes a size such as 1280x800, not \"%s\".", text);
+	json_object_set(params, "width", json_array_get(size, 0));
+	json_object_set(params, "height", json_array_get(size, 1));
+	return 0;
+}
+
+static int pass_setup(const char *path, json_t *params)
+{
+	AUTO_BUFFER struct buffer script = { 0 };
+
+	int r = file_read(AT_FDCWD, text_equal(path, "-") ? "/dev/stdin" : path, MESSAGE_MAX,
+			  &script);
+	if (r < 0)
+		return invocation_refuse("Cannot read %s: %s.", path, strerror(-r));
+	if (json_object_set_new(params, "setup",
+				json_stringn((const char *)script.data, script.size)) < 0)
+		return invocation_refuse("%s is not UTF-8 text.", path);
 	return 0;
 }
 
@@ -57,6 +70,7 @@ static int pass_size(const char *size, json_t *params)
 static int fill_params(const struct invocation *invocation, json_t *params)
 {
 	const char *size = field_text(invocation->options, "size");
+	const char *setup = field_text(invocation->options, "setup");
 	const char *url = invocation_word(invocation, 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(passed); i++)
@@ -70,6 +84,8 @@ static int fill_params(const struct invocation *invocation, json_t *params)
 	int status = invocation_pass_pairs(invocation, "env", params, "env");
 	if (status == 0)
 		status = invocation_pass_pairs(invocation, "label", params, "labels");
+	if (status == 0 && setup)
+		status = pass_setup(setup, params);
 	return status == 0 && size ? pass_size(size, params) : status;
 }
 

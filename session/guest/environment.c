@@ -11,9 +11,10 @@
 
 json_t *environment_new(const struct user *user)
 {
-	json_t *variables =
-		json_pack("{ss ss ss ss ss}", "PATH", SYSTEM_PATH, "HOME", user->home, "USER",
-			  user->name, "LOGNAME", user->name, "SHELL", "/bin/bash");
+	/* pip puts a user's programs in ~/.local/bin. */
+	json_t *variables = json_pack("{ss+ ss ss ss ss}", "PATH", user->home,
+				      "/.local/bin:" SYSTEM_PATH, "HOME", user->home, "USER",
+				      user->name, "LOGNAME", user->name, "SHELL", "/bin/bash");
 
 	region_set_variables(variables);
 	return variables;
