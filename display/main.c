@@ -15,6 +15,7 @@
 #include "common/worker.h"
 #include "display/input.h"
 #include "display/screen.h"
+#include "display/settle.h"
 #include "display/vnc.h"
 
 /* About twice what the largest screen takes with a full audience. */
@@ -23,6 +24,7 @@
 struct display {
 	struct screen *screen;
 	struct input *input;
+	struct settle *settle;
 	struct vnc *vnc;
 };
 
@@ -47,6 +49,34 @@ static void on_input(const char *method, struct peer_call *call, void *context)
 	input_submit(display->input, method, call);
 }
 
+static void on_lookout_start(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	settle_start(display->settle, call);
+}
+
+static void on_lookout_wait(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	settle_wait(display->settle, call);
+}
+
+static void on_lookout_end(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	settle_end(display->settle, call);
+}
+
+static void on_manager_gone(struct peer *manager, void *context)
+{
+	struct display *display = context;
+
+	settle_forget(display->settle, manager);
+}
+
 static void on_vnc_attach(struct peer_call *call, void *context)
 {
 	struct display *display = context;
@@ -57,6 +87,9 @@ static void on_vnc_attach(struct peer_call *call, void *context)
 static const struct peer_method methods[] = {
 	{ "display.ready", on_display_ready },
 	{ "screen.shot", on_screen_shot },
+	{ "lookout.start", on_lookout_start },
+	{ "lookout.wait", on_lookout_wait },
+	{ "lookout.end", on_lookout_end },
 	{ "vnc.attach", on_vnc_attach },
 	{ 0 },
 };
@@ -86,6 +119,7 @@ static int start(struct display *display)
 		.methods = methods,
 		.on_unlisted = on_input,
 		.context = display,
+		.on_close = on_manager_gone,
 		.accepts_fds = true,
 	};
 
@@ -100,6 +134,7 @@ static int start(struct display *display)
 
 	display->screen = screen_new(link, capture);
 	display->input = input_new(link);
+	display->settle = settle_new(link, capture, display->input);
 	r = vnc_new(link, capture, &display->vnc);
 	if (r < 0)
 		return log_errno(r, "cannot prepare for VNC");
