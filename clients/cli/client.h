@@ -1,12 +1,32 @@
-/* JSON-RPC calls to the manager, one at a time. It connects when a call needs it to. */
+/*
+ * JSON-RPC calls to the manager. It connects when a call needs it to. There is one connection, so a
+ * call to another session, or to the manager itself, drops the calls that wait and ends the
+ * notifications, without a word to their callbacks.
+ *
+ * The calls that block run the loop of common/loop.h until they are done, whoever stops it
+ * meanwhile. They are not for use inside a callback of that loop.
+ */
 #pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <sys/queue.h>
 
 #include "clients/cli/endpoint.h"
 #include "common/buffer.h"
 #include "common/limits.h"
+
+struct client_listener {
+	/* data is the tail of a binary frame, and may be taken. */
+	void (*on_notification)(void *context, const char *method, json_t *params,
+				struct buffer *data);
+
+	/* Optional: every request has been handed to the socket. */
+	void (*on_drained)(void *context);
+
+	/* The connection has ended, and every call that waited has been told so. */
+	void (*on_closed)(void *context, const struct fault *fault);
+};
 
 struct client {
 	struct endpoint endpoint;
@@ -18,6 +38,11 @@ struct client {
 	struct connection *connection;
 	char connection_session[SESSION_ID_SIZE]; /* Whose route it is on, or "". */
 	json_int_t last_id;
+	LIST_HEAD(, client_pending) pending;
+
+	const struct client_listener *listener;
+	void *listener_context;
+	bool paused;
 };
 
 struct client_request {
@@ -38,18 +63,38 @@ struct client_answer {
 
 #define AUTO_ANSWER __attribute__((cleanup(client_answer_finish)))
 
+/* One of answer and fault is NULL. What is in answer may be taken. */
+typedef void client_answer_fn(void *context, struct client_answer *answer,
+			      const struct fault *fault);
+
 /* Finds the manager as endpoint_find does. The client must not move afterwards. */
 int client_init(struct client *client, const char *state_dir, struct fault *fault);
 
 /* Accepts a client that is all zeroes. */
 void client_finish(struct client *client);
 
-/* An error of the API becomes the fault. ret may be NULL if the result does not matter. */
+/* Queues a call, and copies its data. on_answer follows once, unless it is NULL or this fails. */
+int client_send(struct client *client, const struct client_request *request,
+		client_answer_fn *on_answer, void *context, struct fault *fault);
+
+/*
+ * Sets who hears notifications; with NULL they are dropped. None that follows the answer to a
+ * blocking call is delivered or dropped before the loop runs again.
+ */
+void client_listen(struct client *client, const struct client_listener *listener, void *context);
+
+/* While paused, neither answers nor notifications arrive. A blocking call ends the pause. */
+void client_pause(struct client *client, bool paused);
+
+/* The bytes of requests that the socket has not taken yet. */
+size_t client_queued_size(const struct client *client);
+
+/* Blocks. An error of the API becomes the fault. ret may be NULL. */
 int client_call(struct client *client, const struct client_request *request,
 		struct client_answer *ret, struct fault *fault);
 void client_answer_finish(struct client_answer *answer);
 
-/* After a call: waits for the next notification of that method. The caller owns *ret_params. */
+/* After a call, with no listener: blocks until such a notification. The caller owns *ret_params. */
 int client_await_notification(struct client *client, const char *method, json_t **ret_params,
 			      struct fault *fault);
 

@@ -3,54 +3,131 @@
 #include <libwebsockets.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <uv.h>
 
 #include "common/limits.h"
+#include "common/loop.h"
 #include "common/own.h"
 
 #define PIECE_SIZE (64 * KIB)
 #define HANDSHAKE_TIMEOUT_S 15
 
-/* The manager's messages that have been read and not yet asked for. Base64 can swell an answer. */
+/* The manager's messages that have been read and not yet delivered. Base64 can swell an answer. */
 #define INPUT_MAX (2 * MESSAGE_MAX)
 
 /* Otherwise the library fills in tables as long as the limit on open files. */
-#define DESCRIPTORS_MAX 16
+#define DESCRIPTORS_MAX (CONNECTIONS_MAX + 2)
 
 struct message {
 	STAILQ_ENTRY(message) link;
 	struct buffer bytes;
 	bool binary;
+	bool begun;
+};
+
+struct queue {
+	STAILQ_HEAD(, message) messages;
+	size_t size;
 };
 
 struct connection {
 	const struct endpoint *endpoint;
-	struct lws_context *context;
-	struct lws *socket; /* Only while it is established. */
+	const struct connection_handler *handler;
+	void *context;
 
-	bool failed;
-	struct fault fault;
+	/* The library's callbacks only take notes. This tells the handler, outside the library. */
+	struct timer *delivery;
 
-	const struct buffer *output; /* NULL unless a message is on its way. */
-	size_t output_sent;
-	bool output_binary;
+	struct lws *socket; /* NULL once it has ended. */
+	bool established;
+	bool paused;
+	bool drained; /* And the handler has yet to hear of it. */
+	bool ended;
+	bool end_delivered;
+	struct connection_end end;
 
 	struct buffer partial;
-	STAILQ_HEAD(, message) input;
-	size_t input_size;
+	struct queue input;
+	struct queue output;
 };
 
-/* Keeps the first cause, and returns what tells libwebsockets to close. */
+/* Made for the first connection, and kept until the process exits. */
+static struct lws_context *library;
+
+static void queue_push(struct queue *queue, struct buffer *bytes, bool binary)
+{
+	struct message *message = must_alloc(sizeof(*message));
+
+	message->bytes = buffer_take(bytes);
+	message->binary = binary;
+	STAILQ_INSERT_TAIL(&queue->messages, message, link);
+	queue->size += message->bytes.size;
+}
+
+static struct message *queue_first(const struct queue *queue)
+{
+	return STAILQ_FIRST(&queue->messages);
+}
+
+static struct buffer queue_pop(struct queue *queue)
+{
+	AUTO_FREE struct message *message = queue_first(queue);
+
+	STAILQ_REMOVE_HEAD(&queue->messages, link);
+	queue->size -= message->bytes.size;
+	return message->bytes;
+}
+
+static void queue_drop_first(struct queue *queue)
+{
+	struct buffer bytes = queue_pop(queue);
+
+	buffer_finish(&bytes);
+}
+
+/* One thing at a time, with the timer started first, since the handler may free the connection. */
+static void on_delivery(void *context)
+{
+	struct connection *connection = context;
+	const struct message *first = queue_first(&connection->input);
+
+	if (first && !connection->paused) {
+		bool binary = first->binary;
+		AUTO_BUFFER struct buffer bytes = queue_pop(&connection->input);
+
+		timer_start(connection->delivery, 0);
+		connection->handler->on_message(connection->context, &bytes, binary);
+	} else if (connection->drained && connection->handler->on_drained) {
+		connection->drained = false;
+		timer_start(connection->delivery, 0);
+		connection->handler->on_drained(connection->context);
+	} else if (connection->ended && !connection->paused && !connection->end_delivered) {
+		const struct connection_end end = connection->end;
+
+		connection->end_delivered = true;
+		connection->handler->on_closed(connection->context, &end);
+	}
+}
+
+static void forget_socket(struct connection *connection)
+{
+	if (connection->socket)
+		lws_set_opaque_user_data(take_ptr(&connection->socket), NULL);
+}
+
+/* Ends the connection, and returns what tells libwebsockets to close. */
 __attribute__((format(printf, 2, 3))) static int fail(struct connection *connection,
 						      const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (!connection->failed)
-		fault_vformat(&connection->fault, FAULT_INTERNAL, format, arguments);
+	if (!connection->ended)
+		fault_vformat(&connection->end.fault, FAULT_INTERNAL, format, arguments);
 	va_end(arguments);
-	connection->failed = true;
-	connection->socket = NULL;
+	connection->ended = true;
+	forget_socket(connection);
+	timer_start(connection->delivery, 0);
 	return -1;
 }
 
@@ -99,53 +176,89 @@ static int on_headers(struct connection *connection, struct lws *socket, unsigne
 					    cursor, *cursor + room);
 }
 
+static int on_established(struct connection *connection, struct lws *socket)
+{
+	connection->established = true;
+	if (connection->paused)
+		lws_rx_flow_control(socket, false);
+	lws_callback_on_writable(socket);
+	return 0;
+}
+
 static int on_piece(struct connection *connection, struct lws *socket, const void *data,
 		    size_t size)
 {
-	connection->input_size += size;
-	if (connection->input_size > INPUT_MAX ||
+	if (connection->input.size + connection->partial.size + size > INPUT_MAX ||
 	    buffer_append(&connection->partial, data, size) < 0)
 		return fail(connection, "The manager's answer is too large to hold.");
-	if (!lws_is_final_fragment(socket))
-		return 0;
-
-	struct message *message = must_alloc(sizeof(*message));
-	message->bytes = buffer_take(&connection->partial);
-	message->binary = lws_frame_is_binary(socket);
-	STAILQ_INSERT_TAIL(&connection->input, message, link);
+	if (lws_is_final_fragment(socket)) {
+		queue_push(&connection->input, &connection->partial, lws_frame_is_binary(socket));
+		timer_start(connection->delivery, 0);
+	}
 	return 0;
 }
 
 /* Each fragment is copied, since the library masks it in place and builds a header before it. */
 static int on_writable(struct connection *connection, struct lws *socket)
 {
+	struct message *message = queue_first(&connection->output);
 	uint8_t fragment[LWS_PRE + PIECE_SIZE];
 
-	if (!connection->output)
+	/* The library asks only when it holds nothing back itself. */
+	if (!message) {
+		connection->drained = true;
+		timer_start(connection->delivery, 0);
 		return 0;
+	}
 
-	size_t left = connection->output->size - connection->output_sent;
+	size_t left = message->bytes.size;
 	size_t size = left < PIECE_SIZE ? left : PIECE_SIZE;
-	int flags =
-		lws_write_ws_flags(connection->output_binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT,
-				   connection->output_sent == 0, size == left);
+	int flags = lws_write_ws_flags(message->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT,
+				       !message->begun, size == left);
 
-	memcpy(fragment + LWS_PRE, connection->output->data + connection->output_sent, size);
+	if (size > 0)
+		memcpy(fragment + LWS_PRE, message->bytes.data, size);
 	if (lws_write(socket, fragment + LWS_PRE, size, (enum lws_write_protocol)flags) < 0)
 		return -1;
 
-	connection->output_sent += size;
-	if (size == left)
-		connection->output = NULL;
-	else
-		lws_callback_on_writable(socket);
+	if (size == left) {
+		queue_drop_first(&connection->output);
+	} else {
+		message->begun = true;
+		buffer_consume(&message->bytes, size);
+		connection->output.size -= size;
+	}
+	lws_callback_on_writable(socket);
 	return 0;
+}
+
+/* A close frame holds a status of two bytes, and then the reason. */
+static int on_close_frame(struct connection *connection, const uint8_t *frame, size_t size)
+{
+	connection->end.is_normal =
+		size >= 2 && (frame[0] << 8 | frame[1]) == LWS_CLOSE_STATUS_NORMAL;
+	if (size <= 2)
+		return fail(connection, "The manager closed the connection.");
+	return fail(connection, "The manager closed the connection: %.*s.", (int)size - 2,
+		    (const char *)frame + 2);
+}
+
+static int on_gone(struct connection *connection)
+{
+	if (!connection->established)
+		return on_refusal(connection, 0, NULL);
+	return fail(connection,
+		    "The manager closed the connection before it answered; its log may say why.");
 }
 
 static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *user, void *in,
 		    size_t size)
 {
-	struct connection *connection = user;
+	struct connection *connection = socket ? lws_get_opaque_user_data(socket) : NULL;
+
+	(void)user;
+	if (!connection)
+		return 0;
 
 	switch (reason) {
 	case LWS_CALLBACK_CLIENT_APPEND_HANDSHAKE_HEADER:
@@ -153,15 +266,16 @@ static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *
 	case LWS_CALLBACK_CLIENT_CONNECTION_ERROR:
 		return on_refusal(connection, lws_http_client_http_response(socket), in);
 	case LWS_CALLBACK_CLIENT_ESTABLISHED:
-		connection->socket = socket;
-		return 0;
+		return on_established(connection, socket);
 	case LWS_CALLBACK_CLIENT_RECEIVE:
 		return on_piece(connection, socket, in, size);
 	case LWS_CALLBACK_CLIENT_WRITEABLE:
 		return on_writable(connection, socket);
+	case LWS_CALLBACK_WS_PEER_INITIATED_CLOSE:
+		return on_close_frame(connection, in, size);
 	case LWS_CALLBACK_CLIENT_CLOSED:
-		return fail(connection, "The manager closed the connection before it answered; "
-					"its log may say why.");
+	case LWS_CALLBACK_WSI_DESTROY:
+		return on_gone(connection);
 	default:
 		return 0;
 	}
@@ -178,6 +292,9 @@ static struct lws_context *create_context(bool tls)
 		},
 		{ 0 },
 	};
+	/* A paused connection would not see the answer to a ping. */
+	static const lws_retry_bo_t no_pings = { 0 };
+	void *loops[] = { uv_default_loop() };
 	struct lws_context_creation_info info = {
 		.port = CONTEXT_PORT_NO_LISTEN,
 		.protocols = protocols,
@@ -187,7 +304,10 @@ static struct lws_context *create_context(bool tls)
 		.pt_serv_buf_size = PIECE_SIZE,
 		.fd_limit_per_thread = DESCRIPTORS_MAX,
 		/* Reading the system's certificates takes longer than all the rest of a command. */
-		.options = tls ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT : 0,
+		.options =
+			LWS_SERVER_OPTION_LIBUV | (tls ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT : 0),
+		.foreign_loops = loops,
+		.retry_and_idle_policy = &no_pings,
 		/* With NULL the library would obey http_proxy, and show that proxy the token. */
 		.http_proxy_address = "",
 	};
@@ -201,107 +321,95 @@ static void start_handshake(struct connection *connection, const char *route)
 	const struct url *url = &connection->endpoint->url;
 	AUTO_FREE char *path = must_format("%s%s", url->prefix, route);
 	struct lws_client_connect_info info = {
-		.context = connection->context,
+		.context = library,
 		.address = url->host,
 		.port = url->port,
 		.host = url->authority,
 		.path = path,
 		.alpn = "http/1.1",
-		.userdata = connection,
+		.opaque_user_data = connection,
+		.pwsi = &connection->socket,
 		/* A redirect would take the token along, wherever it led. */
 		.ssl_connection = LCCSCF_HTTP_NO_FOLLOW_REDIRECT | (url->tls ? LCCSCF_USE_SSL : 0),
 	};
 
 	if (!lws_client_connect_via_info(&info))
 		on_refusal(connection, 0, NULL);
+
+	/* libwebsockets 4.1 arms its timers only when it next runs. */
+	lws_cancel_service(library);
 }
 
-/* Waits for one round of events, unless the connection has failed. */
-static int advance(struct connection *connection, struct fault *fault)
-{
-	if (connection->failed) {
-		*fault = connection->fault;
-		return -ECONNRESET;
-	}
-	if (lws_service(connection->context, 0) < 0)
-		fail(connection, "Waiting for the manager failed.");
-	return 0;
-}
-
-int connection_open(const struct endpoint *endpoint, const char *route, struct connection **ret,
-		    struct fault *fault)
+struct connection *connection_new(const struct endpoint *endpoint, const char *route,
+				  const struct connection_handler *handler, void *context)
 {
 	struct connection *connection = must_alloc(sizeof(*connection));
-	int r = 0;
 
 	connection->endpoint = endpoint;
-	STAILQ_INIT(&connection->input);
-	connection->context = create_context(endpoint->url.tls);
-	if (connection->context)
+	connection->handler = handler;
+	connection->context = context;
+	connection->delivery = timer_new(on_delivery, connection);
+	STAILQ_INIT(&connection->input.messages);
+	STAILQ_INIT(&connection->output.messages);
+
+	if (!library)
+		library = create_context(endpoint->url.tls);
+	if (library)
 		start_handshake(connection, route);
 	else
-		fail(connection, "libwebsockets could not start.");
-
-	while (r == 0 && !connection->socket)
-		r = advance(connection, fault);
-	if (r < 0) {
-		connection_free(connection);
-		return r;
-	}
-	*ret = connection;
-	return 0;
-}
-
-static struct buffer take_first_message(struct connection *connection)
-{
-	AUTO_FREE struct message *message = STAILQ_FIRST(&connection->input);
-
-	STAILQ_REMOVE_HEAD(&connection->input, link);
-	connection->input_size -= message->bytes.size;
-	return message->bytes;
+		fail(connection,
+		     "libwebsockets did not start on libuv: install libwebsockets-evlib-uv.");
+	return connection;
 }
 
 void connection_free(struct connection *connection)
 {
 	if (!connection)
 		return;
-	if (connection->context)
-		lws_context_destroy(connection->context);
-	while (!STAILQ_EMPTY(&connection->input)) {
-		struct buffer unread = take_first_message(connection);
-
-		buffer_finish(&unread);
+	if (connection->socket) {
+		lws_set_timeout(connection->socket, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_ASYNC);
+		lws_cancel_service(library);
+		forget_socket(connection);
 	}
+	while (queue_first(&connection->input))
+		queue_drop_first(&connection->input);
+	while (queue_first(&connection->output))
+		queue_drop_first(&connection->output);
 	buffer_finish(&connection->partial);
+	timer_free(connection->delivery);
 	free(connection);
 }
 
-int connection_send(struct connection *connection, const struct buffer *message, bool binary,
-		    struct fault *fault)
+static bool is_open(const struct connection *connection)
 {
-	int r = 0;
-
-	connection->output = message;
-	connection->output_sent = 0;
-	connection->output_binary = binary;
-	if (connection->socket)
-		lws_callback_on_writable(connection->socket);
-
-	while (r == 0 && connection->output)
-		r = advance(connection, fault);
-	connection->output = NULL;
-	return r;
+	return connection->established && connection->socket;
 }
 
-int connection_receive(struct connection *connection, struct buffer *ret, bool *ret_binary,
-		       struct fault *fault)
+void connection_send(struct connection *connection, struct buffer *message, bool binary)
 {
-	while (STAILQ_EMPTY(&connection->input)) {
-		int r = advance(connection, fault);
-		if (r < 0)
-			return r;
-	}
-	*ret_binary = STAILQ_FIRST(&connection->input)->binary;
-	*ret = take_first_message(connection);
-	return 0;
+	queue_push(&connection->output, message, binary);
+	connection->drained = false;
+	if (is_open(connection))
+		lws_callback_on_writable(connection->socket);
+}
+
+size_t connection_queued_size(const struct connection *connection)
+{
+	return connection->output.size;
+}
+
+void connection_pause(struct connection *connection, bool paused)
+{
+	if (paused == connection->paused)
+		return;
+	connection->paused = paused;
+	if (is_open(connection))
+		lws_rx_flow_control(connection->socket, !paused);
+	if (paused)
+		return;
+
+	/* The library may hold input that it has read already, and no event would bring it back. */
+	if (is_open(connection))
+		lws_cancel_service(library);
+	timer_start(connection->delivery, 0);
 }
