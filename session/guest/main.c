@@ -23,6 +23,7 @@
 #include "session/guest/desktop.h"
 #include "session/guest/environment.h"
 #include "session/guest/exec.h"
+#include "session/guest/filejobs.h"
 #include "session/guest/files.h"
 #include "session/guest/job.h"
 #include "session/guest/outbox.h"
@@ -85,7 +86,11 @@ static const struct peer_method methods[] = {
 
 int main(void)
 {
-	const struct peer_options options = { .name = "manager", .methods = methods };
+	const struct peer_options options = {
+		.name = "manager",
+		.methods = methods,
+		.on_unlisted = filejobs_on_call,
+	};
 
 	log_init("deskbox-guest");
 

@@ -1,6 +1,43 @@
 #include "session/guest/path.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "common/field.h"
+#include "common/filename.h"
+#include "common/own.h"
+#include "session/guest/words.h"
+
+char *path_param(const json_t *params, const char *name, struct fault *fault)
+{
+	if (words_check_path(json_object_get(params, name), fault) < 0)
+		return NULL;
+	return filename_unescape(field_text(params, name));
+}
+
+json_t *path_to_json(const char *path)
+{
+	AUTO_FREE char *text = filename_escape(path);
+
+	return json_string_nocheck(text);
+}
+
+char *path_join(const char *directory, const char *name)
+{
+	size_t length = strlen(directory);
+
+	while (length > 0 && directory[length - 1] == '/')
+		length--;
+	return must_format("%.*s/%s", (int)length, directory, name);
+}
+
+int path_open_directory(const char *path, const char *verb, struct fault *fault)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? path_fault(fault, -errno, verb, path) : fd;
+}
 
 static enum fault_kind kind_of(int error)
 {
@@ -18,6 +55,8 @@ static enum fault_kind kind_of(int error)
 	case ENOTDIR:
 	case ELOOP:
 	case ENAMETOOLONG:
+	case ENOTEMPTY:
+	case EEXIST:
 		return FAULT_INVALID_PATH;
 	case ENOSPC:
 	case EDQUOT:
@@ -30,6 +69,19 @@ static enum fault_kind kind_of(int error)
 
 int path_fault(struct fault *fault, int error, const char *verb, const char *path)
 {
-	fault_format(fault, kind_of(error), "Cannot %s %.1000s: %s.", verb, path, strerror(-error));
+	path_refuse(fault, kind_of(error), verb, path, "%s", strerror(-error));
 	return error;
+}
+
+int path_refuse(struct fault *fault, enum fault_kind kind, const char *verb, const char *path,
+		const char *format, ...)
+{
+	AUTO_FREE char *text = filename_escape(path);
+	char cause[FAULT_MESSAGE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	return fault_set(fault, kind, "Cannot %s %.1000s: %s.", verb, text, cause);
 }

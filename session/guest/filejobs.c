@@ -1,0 +1,26 @@
+#include "session/guest/filejobs.h"
+
+#include "common/own.h"
+#include "common/text.h"
+#include "session/guest/entries.h"
+
+static const struct {
+	const char *method;
+	job_fn *work;
+} jobs[] = {
+	{ "file.list", entries_list },
+	{ "file.stat", entries_stat },
+	{ "file.mkdir", entries_mkdir },
+};
+
+void filejobs_on_call(const char *method, struct peer_call *call, void *context)
+{
+	(void)context;
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+		if (text_equal(jobs[i].method, method)) {
+			job_start(call, jobs[i].work);
+			return;
+		}
+	}
+	peer_fail(call, FAULT_UNKNOWN_METHOD, "The guest has no method \"%.80s\".", method);
+}
