@@ -45,13 +45,13 @@ static const struct copied {
 	const char *directory;
 	const char *const *patterns;
 } copies[] = {
-	{ "/etc",
-	  PATTERNS("alternatives", "bindresvport.blacklist", "ca-certificates.conf", "debconf.conf",
-		   "debian_version", "dpkg", "fonts", "gai.conf", "groff", "gtk-3.0", "host.conf",
-		   "ImageMagick-*", "inputrc", "java-*", "ld.so.cache", "ld.so.conf*",
-		   "locale.alias", "login.defs", "magic", "magic.mime", "manpath.config",
-		   "mime.types", "os-release", "pam.d", "protocols", "python3*", "security",
-		   "services", "shells", "skel", "terminfo", "ucf.conf", "vim", "X11", "xdg") },
+	{ "/etc", PATTERNS("adduser.conf", "alternatives", "bindresvport.blacklist",
+			   "ca-certificates.conf", "debconf.conf", "debian_version", "dpkg",
+			   "fonts", "gai.conf", "groff", "gtk-3.0", "host.conf", "ImageMagick-*",
+			   "inputrc", "java-*", "ld.so.cache", "ld.so.conf*", "locale.alias",
+			   "login.defs", "magic", "magic.mime", "manpath.config", "mime.types",
+			   "os-release", "pam.d", "protocols", "python3*", "security", "services",
+			   "shells", "skel", "terminfo", "ucf.conf", "vim", "X11", "xdg") },
 	{ "/etc/ssl", PATTERNS("certs", "openssl.cnf") },
 	{ "/var/cache", PATTERNS("fontconfig") },
 };

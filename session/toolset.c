@@ -44,6 +44,7 @@ static const struct {
 	   commands. */
 	{ "etc/sudoers", 0440,
 	  "Defaults !env_reset, !use_pty, !syslog, !fqdn, always_set_home\n"
+	  "Defaults env_file=/etc/environment\n"
 	  "Defaults secure_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\n"
 	  "root ALL=(ALL:ALL) ALL\nagent ALL=(ALL:ALL) NOPASSWD: ALL\n"
 	  "@includedir /etc/sudoers.d\n" },

@@ -129,6 +129,8 @@ def test_apt_installs_into_one_session_alone(manager, box, site, tmp_path):
     box.output("sudo apt-get update && sudo apt-get install -y deskbox-sample")
 
     assert box.output("deskbox-sample") == "sample\n"
+    variables = box.output("sudo printenv DEBIAN_FRONTEND MINE HOME", env={"MINE": "kept"})
+    assert variables.split() == ["noninteractive", "kept", "/root"]
     assert not Path("/usr/bin/deskbox-sample").exists()
     assert subprocess.run(["dpkg", "-s", "deskbox-sample"], capture_output=True).returncode == 1
     with manager.create(kind="shell") as other:
