@@ -179,13 +179,14 @@ static uint64_t pursue_change(struct lookout *lookout, uint64_t now_ms)
 /* A change ends the wait at once, since the manager then has to ask the browser again. */
 static uint64_t pursue_quiet(struct lookout *lookout, uint64_t now_ms)
 {
+	bool can_see = xlink_connection(lookout->settle->link) != NULL;
 	uint64_t quiet_ms = lookout->motion.changed_ms > lookout->acted_ms
 				    ? lookout->motion.changed_ms + QUIET_MS
 				    : lookout->acted_ms + REACTION_MS;
 
 	quiet_ms = MAX(quiet_ms, lookout->asked_ms + PRESENT_MS);
 	if (lookout->new_frames > 0 || now_ms >= MIN(quiet_ms, lookout->deadline_ms))
-		answer(lookout, lookout->new_frames == 0 && now_ms >= quiet_ms);
+		answer(lookout, can_see && lookout->new_frames == 0 && now_ms >= quiet_ms);
 	return MIN(quiet_ms, lookout->deadline_ms);
 }
 

@@ -79,12 +79,11 @@ static int ask_display(struct settling *settling, struct fault *fault)
 	return session_ask(settling->session, WORKER_DISPLAY, &request, fault);
 }
 
-/* A page worker that has died has taken the browser with it, so nothing is loading. */
+/* A page worker that has died has taken the browser with it, and both are coming back. */
 static void on_page_answer(struct peer_answer *answer, void *context)
 {
 	struct settling *settling = context;
-	bool loaded = answer->result ? take_answer(settling, page_results, answer->result)
-				     : answer->fault->kind != FAULT_TIMEOUT;
+	bool loaded = answer->result && take_answer(settling, page_results, answer->result);
 	struct fault fault;
 
 	settling->reached = loaded && settling->timeout_ms > 0;

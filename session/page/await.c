@@ -172,8 +172,10 @@ static void list_tabs(void *context)
 {
 	struct awaiting *awaiting = context;
 
+	/* The browser is on its way back, and on_tabs_change tells of its first tab. */
 	if (!tabs_cdp()) {
-		finish(awaiting, true);
+		if (!awaiting->for_load)
+			finish(awaiting, true);
 		return;
 	}
 	awaiting->step = cdp_call(tabs_cdp(),

@@ -301,6 +301,19 @@ def test_destroying_the_session_ends_a_step(manager):
                 box.client.wait(request)
 
 
+@pytest.mark.parametrize("find", ["-of '[c]hromium --remote-debugging-pipe'", "Xvfb"])
+def test_a_desktop_that_is_coming_back_has_not_settled(manager, site, find):
+    url = site.add("/endless", PAGE % f"onkeydown = () => {{ {ENDLESS} }}")
+    with manager.create(url=url, allow=[site.name]) as box:
+        keys = [action("keyboard.press", keys="a")]
+        running = box.client.send("step", actions=keys, timeout_ms=LONG_MS)
+        box.call("screen.wait", until="changed", timeout_ms=LONG_MS)
+        box.output(f"kill -KILL $(pgrep {find})")
+        result = box.client.wait(running)
+    assert (result["settled"], result["url"]) == (True, url)
+    assert find_colour(picture(result), BUTTON)
+
+
 def test_the_command_line(desktop, show, tmp_path):
     def cli(command, *arguments):
         return desktop.manager.cli(command, desktop.id, *arguments, cwd=tmp_path)
