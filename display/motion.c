@@ -143,6 +143,12 @@ static bool is_caret(struct motion *motion, const struct canvas *canvas, const s
 		return false;
 
 	int x = blob->box.x * TILE + __builtin_ffsll((long long)columns);
+	int last_x = blob->box.x * TILE + 64 - __builtin_clzll(columns | 1);
+
+	/* Both count from 1. At the side of a crop it may be the edge of something wide. */
+	if (motion->is_cropped && (x == 1 || last_x == canvas->width))
+		return false;
+
 	bool creeps = motion->thin_ms != 0 && now_ms - motion->thin_ms < CARET_PAUSE_MS &&
 		      x != motion->thin_x && abs(x - motion->thin_x) < TILE;
 	motion->thin_x = x;

@@ -18,6 +18,7 @@ struct motion {
 	int width;
 	int height;
 	uint64_t version;
+	bool is_cropped;     /* The canvas is a part of the screen. Set it after motion_init. */
 	uint64_t changed_ms; /* Of the last frame that mattered, or 0. */
 	uint8_t tiles[MOTION_ROWS_MAX][MOTION_COLUMNS_MAX];
 

@@ -270,6 +270,7 @@ static int lookout_new(struct settle *settle, const struct peer_call *call, stru
 	lookout->timer = timer_new(on_lookout_timer, lookout);
 	lookout->started_ms = loop_now_ms();
 	motion_init(&lookout->motion, view_of(lookout));
+	lookout->motion.is_cropped = given != NULL;
 
 	LIST_INSERT_HEAD(&settle->lookouts, lookout, link);
 	settle->lookout_count++;

@@ -209,6 +209,15 @@ def test_waiting_for_a_region_is_exact_to_the_pixel(desktop, show):
     assert not desktop.call("screen.wait", region=touching, timeout_ms=300)["reached"]
 
 
+@pytest.mark.parametrize("left, width", [(350, 1), (398, 100), (202, 100)])
+def test_a_sliver_of_a_change_in_a_region_is_no_caret(desktop, show, left, width):
+    click = show("box.style.background = done")
+    region = [left, click["params"]["y"], width, 1]
+    waiting = desktop.client.send("screen.wait", until="changed", region=region)
+    step(desktop, click)
+    assert desktop.client.wait(waiting)["reached"]
+
+
 def test_a_dialog_does_not_hang_it(desktop, show):
     result = step(desktop, show("alert('hello'); box.style.background = done"))
     assert result["settled"]
