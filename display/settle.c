@@ -250,7 +250,9 @@ static int lookout_new(struct settle *settle, const struct peer_call *call, stru
 	AUTO_FREE struct lookout *lookout = must_alloc(sizeof(*lookout));
 	struct rect shot;
 
-	if (settle->lookout_count == SETTLE_LOOKOUTS_MAX)
+	/* Steps run one at a time, and have a place that no watcher can take. */
+	if (settle->lookout_count >=
+	    SETTLE_LOOKOUTS_MAX + (size_t)field_exists(call->params, "actions"))
 		return fault_set(fault, FAULT_CAPACITY,
 				 "%d calls are already waiting for the screen.",
 				 SETTLE_LOOKOUTS_MAX);

@@ -60,7 +60,9 @@ static void on_redrawn(void *call, json_t *result, const uint8_t *data, size_t s
 	(void)result;
 	(void)data;
 	(void)size;
-	if (fault)
+
+	/* The screen has its new size, even if there is no room to wait for the windows. */
+	if (fault && fault->kind != FAULT_CAPACITY)
 		call_fail(call, fault);
 	else
 		call_reply(call, NULL);

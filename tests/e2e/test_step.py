@@ -296,6 +296,16 @@ def test_the_picture_has_the_options_of_a_shot_or_is_left_out(desktop):
     assert not posted(False).keys() & {"data", "format", "width", "height"}
 
 
+def test_a_watcher_that_waits_cannot_keep_the_agent_from_acting(manager):
+    with manager.create(width=320, height=240) as box:
+        with manager.connect(token=box.ticket("view")) as watcher:
+            for _ in range(64):
+                watcher.send("screen.wait", until="changed", region=[0, 239, 1, 1])
+            with pytest.raises(RpcError, match="capacity"):
+                watcher.call("screen.wait")
+        assert step(box, action("mouse.move", x=1, y=1))["settled"]
+
+
 def test_destroying_the_session_ends_a_step(manager):
     with manager.create(width=320, height=240) as box:
         running = box.client.send("step", actions=[action("wait", ms=300_000)])
