@@ -19,6 +19,14 @@
 /* In bytes of UTF-8. Written as JSON, it fits in what the manager takes from a session. */
 #define CLIPBOARD_MAX 500000
 
+/* A session's connections through the `ports` route, and the entries of port.list. */
+#define PORT_CONNECTIONS_MAX ((size_t)256)
+#define PORT_LISTED_MAX 4096
+
+/* The callers of one exposed port that wait to be taken up, and how long each does. */
+#define PORT_CALLERS_MAX 64
+#define PORT_CALLER_WAIT_MS 10000
+
 /* A session's id is its node's name, a hyphen and 32 hex digits. */
 #define NODE_NAME_MAX 30
 #define SESSION_ID_SIZE (NODE_NAME_MAX + 1 + 32 + 1)

@@ -53,6 +53,8 @@ static void on_poll(uv_poll_t *handle, int status, int events)
 struct watch *watch_new(int fd, int events, watch_fn *on_ready, void *context)
 {
 	_Static_assert(WATCH_READ == (int)UV_READABLE && WATCH_WRITE == (int)UV_WRITABLE, "");
+	/* UV_DISCONNECT reports a half-close. This one leaves only what epoll always reports. */
+	_Static_assert(WATCH_HANGUP == (int)UV_PRIORITIZED, "");
 	AUTO_FREE struct watch *watch = must_alloc(sizeof(*watch));
 
 	if (uv_poll_init(uv_default_loop(), &watch->handle, fd) < 0)

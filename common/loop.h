@@ -10,6 +10,7 @@
 enum {
 	WATCH_READ = 1,
 	WATCH_WRITE = 2,
+	WATCH_HANGUP = 8, /* For a socket read to its end: nothing can be written to it either. */
 };
 
 struct watch;

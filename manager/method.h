@@ -28,6 +28,7 @@ struct method {
 	bool is_input;		   /* It waits for the session's earlier input. */
 	bool is_action;		   /* A `step` may hold it. */
 	bool awaits_page;	   /* It ends by waiting for the page in front to have its input. */
+	bool tells_blocked;	   /* `blocked` is added to what its worker answers. */
 	const struct param *params;
 	const struct param *results;
 
@@ -50,6 +51,7 @@ extern const struct method methods_input[];
 extern const struct method methods_step[];
 extern const struct method methods_exec[];
 extern const struct method methods_file[];
+extern const struct method methods_port[];
 extern const struct method methods_egress[];
 extern const struct method methods_events[];
 

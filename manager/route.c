@@ -9,6 +9,7 @@
 #include "manager/registry.h"
 
 #define SESSIONS_PREFIX "/v1/sessions/"
+#define PORTS_PREFIX "/ports/"
 #define STATIC_PREFIX "/static/"
 
 static const struct target {
@@ -21,7 +22,9 @@ static const struct target {
 } targets[] = {
 	{ "/v1/rpc", false, ROUTE_RPC, VERB_POST | VERB_UPGRADE, "POST or a WebSocket", NULL },
 	{ "/rpc", true, ROUTE_RPC, VERB_POST | VERB_UPGRADE, "POST or a WebSocket", NULL },
+	{ "/files", true, ROUTE_FILES, VERB_GET | VERB_PUT, "GET or PUT", NULL },
 	{ "/vnc", true, ROUTE_VNC, VERB_UPGRADE, "a WebSocket", NULL },
+	{ PORTS_PREFIX, true, ROUTE_PORT, VERB_UPGRADE, "a WebSocket", NULL },
 	{ "/watch", true, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", "watch.html" },
 	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", NULL },
 	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
@@ -80,6 +83,13 @@ static const struct target *find_target(const char *path, struct route *route)
 		if (path == id || path - id >= SESSION_ID_SIZE)
 			return NULL;
 		memcpy(route->session_id, id, (size_t)(path - id));
+	}
+	if (text_after(path, PORTS_PREFIX)) {
+		long long port;
+
+		if (text_parse_integer(text_after(path, PORTS_PREFIX), 1, UINT16_MAX, &port) == 0)
+			route->port = (uint16_t)port;
+		path = PORTS_PREFIX;
 	}
 
 	for (const struct target *t = targets; t < targets + ARRAY_SIZE(targets); t++) {
@@ -144,7 +154,7 @@ static int authenticate(const struct route_policy *policy, const struct route_re
 }
 
 /* A WebSocket that is not JSON-RPC has no other way to say what is wrong. */
-static void check_screen(struct route *route)
+static void check_session(struct route *route)
 {
 	const struct session *session = registry_find(route->session_id, &route->fault);
 
@@ -152,10 +162,23 @@ static void check_screen(struct route *route)
 		route->status = 404;
 	else if (session_check_alive(session, &route->fault) < 0)
 		route->status = 410;
-	else if (session_check_screen(session, &route->fault) < 0)
+	else if (route->kind == ROUTE_VNC && session_check_screen(session, &route->fault) < 0)
 		route->status = 409;
 	if (route->status != 0)
 		route->kind = ROUTE_REFUSED;
+}
+
+static int read_port_request(const struct route_request *request, struct route *route)
+{
+	if (route->port == 0)
+		return route_refuse(route, 400, FAULT_INVALID_PARAMS,
+				    "The path has to end with a port from 1 to 65535.");
+	route->half_close = text_equal(request->half_close, "1");
+	if (request->half_close && !route->half_close && !text_equal(request->half_close, "0"))
+		return route_refuse(route, 400, FAULT_INVALID_PARAMS, "half_close is 1 or 0.");
+	route->accepts = request->accept != NULL;
+	snprintf(route->accept, sizeof(route->accept), "%s", request->accept ?: "");
+	return 0;
 }
 
 static int decide(const struct route_policy *policy, const struct route_request *request,
@@ -178,9 +201,18 @@ static int decide(const struct route_policy *policy, const struct route_request 
 		return route_refuse(route, 405, FAULT_INVALID_REQUEST, "This path takes %s.",
 				    target->usage);
 
+	if ((target->kind == ROUTE_FILES || target->kind == ROUTE_PORT) &&
+	    !(route->grant.role & (ROLE_TOKEN | ROLE_AGENT)))
+		return route_refuse(route, 403, FAULT_FORBIDDEN,
+				    "A ticket with the role \"%s\" may not reach %s.",
+				    access_role_name(route->grant.role),
+				    target->kind == ROUTE_PORT ? "ports" : "files");
+	if (target->kind == ROUTE_PORT && read_port_request(request, route) < 0)
+		return -EINVAL;
+
 	route->kind = target->kind;
-	if (route->kind == ROUTE_VNC)
-		check_screen(route);
+	if (route->kind == ROUTE_VNC || route->kind == ROUTE_PORT)
+		check_session(route);
 	return 0;
 }
 

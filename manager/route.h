@@ -7,6 +7,7 @@
 #include "manager/assets.h"
 
 #define ROUTE_HOST_SIZE 256
+#define ROUTE_ACCEPT_SIZE 64
 #define ROUTE_URL_SIZE (ROUTE_HOST_SIZE + 16)
 
 enum route_kind {
@@ -15,7 +16,9 @@ enum route_kind {
 	ROUTE_HEALTH,
 	ROUTE_ASSET,
 	ROUTE_RPC,
+	ROUTE_FILES,
 	ROUTE_VNC,
+	ROUTE_PORT,
 };
 
 enum route_verb {
@@ -25,6 +28,7 @@ enum route_verb {
 	VERB_POST = 1 << 2,
 	VERB_OPTIONS = 1 << 3,
 	VERB_UPGRADE = 1 << 4, /* To a WebSocket. */
+	VERB_PUT = 1 << 5,
 };
 
 /* What the operator chose. */
@@ -42,6 +46,8 @@ struct route_request {
 	const char *origin;
 	const char *authorization;
 	const char *local_host; /* The address that the connection came to, as a URL has it. */
+	const char *accept;	/* This and the next are from the query. */
+	const char *half_close;
 };
 
 struct route {
@@ -56,6 +62,12 @@ struct route {
 	char session_id[SESSION_ID_SIZE]; /* Empty if the path names none. */
 	char base_url[ROUTE_URL_SIZE];
 	const char *shared_origin; /* The Origin, if it is one of allow_origins. */
+
+	/* For ROUTE_PORT. */
+	uint16_t port;
+	bool half_close;
+	bool accepts; /* It takes up the caller with the id in accept. */
+	char accept[ROUTE_ACCEPT_SIZE];
 };
 
 void route_decide(const struct route_policy *policy, const struct route_request *request,

@@ -6,8 +6,10 @@
 
 #include "common/loop.h"
 #include "common/own.h"
+#include "common/percent.h"
 #include "common/text.h"
 #include "manager/address.h"
+#include "manager/arrival.h"
 #include "manager/http.h"
 #include "manager/websocket.h"
 
@@ -53,7 +55,15 @@ static char *copy_header(struct lws *wsi, enum lws_token_indexes token)
 	return text;
 }
 
-static char *copy_query_value(struct lws *wsi, const char *name_and_equals)
+static char *copy_decoded(const char *text)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	return percent_decode(&bytes, text) < 0 ? NULL : must_strdup((const char *)bytes.data);
+}
+
+/* The library has undone only the second encoding: see arrival.h. */
+char *server_copy_query_value(struct lws *wsi, const char *name_and_equals)
 {
 	char argument[HEADERS_SIZE_MAX];
 
@@ -61,7 +71,7 @@ static char *copy_query_value(struct lws *wsi, const char *name_and_equals)
 					      WSI_TOKEN_HTTP_URI_ARGS, i) >= 0;
 	     i++)
 		if (text_after(argument, name_and_equals))
-			return must_strdup(text_after(argument, name_and_equals));
+			return copy_decoded(text_after(argument, name_and_equals));
 	return NULL;
 }
 
@@ -73,7 +83,7 @@ static enum route_verb verb_of(struct lws *wsi, char **ret_path)
 	} verbs[] = {
 		{ WSI_TOKEN_GET_URI, VERB_GET },      { WSI_TOKEN_POST_URI, VERB_POST },
 		{ WSI_TOKEN_HEAD_URI, VERB_HEAD },    { WSI_TOKEN_OPTIONS_URI, VERB_OPTIONS },
-		{ WSI_TOKEN_PUT_URI, VERB_OTHER },    { WSI_TOKEN_PATCH_URI, VERB_OTHER },
+		{ WSI_TOKEN_PUT_URI, VERB_PUT },      { WSI_TOKEN_PATCH_URI, VERB_OTHER },
 		{ WSI_TOKEN_DELETE_URI, VERB_OTHER },
 	};
 
@@ -87,7 +97,9 @@ static enum route_verb verb_of(struct lws *wsi, char **ret_path)
 static enum route_verb route_connection(struct lws *wsi, bool upgrade, struct route *ret)
 {
 	AUTO_FREE char *path = NULL;
-	AUTO_FREE char *ticket = copy_query_value(wsi, "ticket=");
+	AUTO_FREE char *ticket = server_copy_query_value(wsi, "ticket=");
+	AUTO_FREE char *accept = server_copy_query_value(wsi, "accept=");
+	AUTO_FREE char *half_close = server_copy_query_value(wsi, "half_close=");
 	AUTO_FREE char *host = copy_header(wsi, WSI_TOKEN_HOST);
 	AUTO_FREE char *origin = copy_header(wsi, WSI_TOKEN_ORIGIN);
 	AUTO_FREE char *authorization = copy_header(wsi, WSI_TOKEN_HTTP_AUTHORIZATION);
@@ -101,7 +113,7 @@ static enum route_verb route_connection(struct lws *wsi, bool upgrade, struct ro
 		address_format_host(&local, local_host);
 
 	const struct route_request request = {
-		verb, path, ticket, host, origin, authorization, local_host,
+		verb, path, ticket, host, origin, authorization, local_host, accept, half_close,
 	};
 	route_decide(server.policy, &request, ret);
 	return verb;
@@ -142,13 +154,17 @@ static int on_upgrade(struct lws *wsi, const char *protocol)
 /* The headers are still there, so this rests on no earlier check. */
 static int on_established(struct lws *wsi)
 {
+	static const struct websocket_service *const services[] = {
+		[ROUTE_RPC] = &websocket_rpc,
+		[ROUTE_VNC] = &websocket_vnc,
+		[ROUTE_PORT] = &websocket_port,
+	};
 	struct route route;
 
 	route_connection(wsi, true, &route);
-	if (route.kind != ROUTE_RPC && route.kind != ROUTE_VNC)
+	if (route.kind >= ARRAY_SIZE(services) || !services[route.kind])
 		return -1;
-	connection_new(wsi)->websocket = websocket_new(
-		wsi, route.kind == ROUTE_RPC ? &websocket_rpc : &websocket_vnc, &route);
+	connection_new(wsi)->websocket = websocket_new(wsi, services[route.kind], &route);
 	return 0;
 }
 
@@ -212,6 +228,12 @@ static void on_accept_retry(void *context)
 	watch_set(server.listener, WATCH_READ);
 }
 
+static void on_request_line(int fd, const struct buffer *line)
+{
+	lws_adopt_socket_vhost_readbuf(server.vhost, fd, (const char *)line->data, line->size);
+	lws_cancel_service(server.context);
+}
+
 /* We accept for ourselves: the library has no cap, and may bind more widely than it was asked. */
 static void on_listener_ready(void *context, int events)
 {
@@ -224,14 +246,13 @@ static void on_listener_ready(void *context, int events)
 		watch_set(server.listener, 0);
 		timer_start(server.accept_retry, ACCEPT_RETRY_MS);
 	}
-	if (fd < 0 || server.connection_count >= SERVER_CONNECTIONS_MAX)
+	if (fd < 0 || server.connection_count + arrival_count() >= SERVER_CONNECTIONS_MAX)
 		return;
 
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof(yes));
 	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof(yes));
 	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof(idle_s));
-	lws_adopt_socket_vhost(server.vhost, take_fd(&fd));
-	lws_cancel_service(server.context);
+	arrival_start(take_fd(&fd), on_request_line);
 }
 
 int server_init(const struct route_policy *policy, struct fault *fault)
@@ -286,6 +307,7 @@ void server_stop(void)
 {
 	watch_free(take_ptr(&server.listener));
 	timer_free(take_ptr(&server.accept_retry));
+	arrival_close_all();
 	if (server.context)
 		lws_context_destroy(server.context);
 }

@@ -48,6 +48,8 @@ struct session {
 
 	STAILQ_HEAD(, call) turns; /* See turn.h. */
 	size_t turn_count;
+
+	size_t tunnel_count; /* WebSockets on its `ports` route. */
 };
 
 /* Takes keeper_fd, and borrows sessions_fd. Returns NULL if the socket cannot be watched. */

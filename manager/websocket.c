@@ -34,6 +34,7 @@ struct websocket {
 	bool reading;
 	enum lws_close_status close_status;
 	const char *close_reason; /* Set once it is closing. */
+	bool has_deadline;
 };
 
 static void update_reading(struct websocket *websocket)
@@ -56,14 +57,21 @@ size_t websocket_queued_size(const struct websocket *websocket)
 	return websocket->queued_size;
 }
 
-void websocket_close(struct websocket *websocket, enum lws_close_status status, const char *reason)
+void websocket_finish(struct websocket *websocket, enum lws_close_status status, const char *reason)
 {
 	if (websocket->close_reason)
 		return;
 	websocket->close_status = status;
 	websocket->close_reason = reason;
 	lws_callback_on_writable(websocket->wsi);
-	server_close_after(websocket->wsi, CLOSE_TIMEOUT_S);
+}
+
+void websocket_close(struct websocket *websocket, enum lws_close_status status, const char *reason)
+{
+	websocket_finish(websocket, status, reason);
+	if (!websocket->has_deadline)
+		server_close_after(websocket->wsi, CLOSE_TIMEOUT_S);
+	websocket->has_deadline = true;
 }
 
 void websocket_send(struct websocket *websocket, struct buffer *message, bool binary)

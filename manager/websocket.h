@@ -30,14 +30,19 @@ struct websocket_service {
 
 extern const struct websocket_service websocket_rpc;
 extern const struct websocket_service websocket_vnc;
+extern const struct websocket_service websocket_port;
 
 /* For services. Takes message, which has REPLY_HEADROOM. */
 void websocket_send(struct websocket *websocket, struct buffer *message, bool binary);
 void websocket_pause(struct websocket *websocket, bool paused);
 size_t websocket_queued_size(const struct websocket *websocket);
 
-/* Closes it once the queue has been sent. The caller keeps reason alive. */
+/* Closes it once the queue has been sent, or in a few seconds. The caller keeps reason alive. */
 void websocket_close(struct websocket *websocket, enum lws_close_status status, const char *reason);
+
+/* The same with no deadline, for when even a slow client has to get every byte. */
+void websocket_finish(struct websocket *websocket, enum lws_close_status status,
+		      const char *reason);
 
 /* For the server. Those that return int return -1 to close the connection. */
 struct websocket *websocket_new(struct lws *wsi, const struct websocket_service *service,

@@ -30,6 +30,9 @@ struct command {
 
 	bool takes_session; /* As an optional first word, which the counts leave out. */
 	bool takes_program; /* The words are a program and its arguments, options included. */
+	bool takes_ports;   /* So 3000 is a port, though it could start an id. */
+	bool takes_path;    /* An absolute one, so any other first word is the session. */
+	bool takes_paths;   /* The words may be any bytes, and come as filename_escape has them. */
 	size_t words_min;
 	size_t words_max;
 
@@ -45,7 +48,12 @@ extern const struct command command_drag, command_scroll, command_keydown, comma
 extern const struct command command_getclip, command_setclip;
 extern const struct command command_windows, command_focus, command_close;
 extern const struct command command_step, command_wait;
+extern const struct command command_files, command_changes;
+extern const struct command command_shell, command_run;
+extern const struct command command_ps, command_attach, command_await, command_kill;
 extern const struct command command_exec, command_call;
+extern const struct command command_ports, command_forward, command_expose;
+extern const struct command command_cp;
 
 /* Returns NULL if there is none of that name. */
 const struct command *command_find(const char *name);

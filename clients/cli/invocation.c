@@ -6,6 +6,7 @@
 #include "clients/cli/id.h"
 #include "common/field.h"
 #include "common/file.h"
+#include "common/filename.h"
 #include "common/log.h"
 #include "common/own.h"
 #include "common/text.h"
@@ -44,6 +45,13 @@ static bool stands_for_session(const char *word)
 	return !word[0] || id_is_likely(word);
 }
 
+static bool stands_for_port(const char *word)
+{
+	size_t digits = strspn(word, "0123456789");
+
+	return strchr(word, ':') || (digits > 0 && digits <= strlen("65535") && !word[digits]);
+}
+
 /*
  * `after` of the words came after "--". Before it, a word can only be the session. Without it the
  * first word is the session if there is one too many, or if it looks like an id and more follow.
@@ -54,6 +62,10 @@ static bool starts_with_session(const struct invocation *invocation, size_t afte
 
 	if (invocation->has_separator)
 		return count > after;
+	if (invocation->command->takes_ports)
+		return count > 1 && !stands_for_port(invocation_word(invocation, 0));
+	if (invocation->command->takes_path)
+		return count > 0 && invocation_word(invocation, 0)[0] != '/';
 	if (count > invocation->command->words_max)
 		return true;
 	return count > 1 && count > invocation->command->words_min &&
@@ -83,7 +95,7 @@ static int parse_program(struct invocation *invocation, char *const *argv)
 
 	size_t first = count - json_array_size(invocation->words);
 	bool follows_separator = first > count_until(argv, "--");
-	if (follows_separator || first + 1 >= count)
+	if (!invocation->command->takes_session || follows_separator || first + 1 >= count)
 		return 0;
 	if (!stands_for_session(argv[first]) &&
 	    !leads_to_separator(invocation->command, argv + first + 1))
@@ -114,11 +126,26 @@ static int parse_words(struct invocation *invocation, char *const *argv)
 	return r;
 }
 
+static int parse_paths(struct invocation *invocation, char *const *argv)
+{
+	size_t count = count_until(argv, NULL);
+	AUTO_FREE char **escaped = must_alloc((count + 1) * sizeof(*escaped));
+
+	for (size_t i = 0; i < count; i++)
+		escaped[i] = filename_escape(argv[i]);
+
+	int r = parse_words(invocation, escaped);
+	for (size_t i = 0; i < count; i++)
+		free(escaped[i]);
+	return r;
+}
+
 int invocation_init(struct invocation *invocation, const struct command *command, char *const *argv)
 {
 	*invocation = (struct invocation){ .command = command };
 
 	int r = command->takes_program ? parse_program(invocation, argv)
+		: command->takes_paths ? parse_paths(invocation, argv)
 				       : parse_words(invocation, argv);
 	if (r < 0 || field_is_true(invocation->options, "help"))
 		return r;

@@ -23,12 +23,15 @@
 #include "session/guest/desktop.h"
 #include "session/guest/environment.h"
 #include "session/guest/exec.h"
+#include "session/guest/exposure.h"
 #include "session/guest/filejobs.h"
-#include "session/guest/files.h"
-#include "session/guest/job.h"
+#include "session/guest/listeners.h"
 #include "session/guest/outbox.h"
+#include "session/guest/reader.h"
 #include "session/guest/region.h"
 #include "session/guest/resize.h"
+#include "session/guest/roster.h"
+#include "session/guest/tunnel.h"
 
 static void guest_start(struct peer_call *call, void *context)
 {
@@ -62,24 +65,24 @@ static void guest_start(struct peer_call *call, void *context)
 		peer_reply(call, NULL);
 }
 
-static void file_read_call(struct peer_call *call, void *context)
-{
-	(void)context;
-	job_start(call, files_read);
-}
-
-static void file_write_call(struct peer_call *call, void *context)
-{
-	(void)context;
-	job_start(call, files_write);
-}
-
 static const struct peer_method methods[] = {
 	{ "guest.start", guest_start },
 	{ "events.take", outbox_on_take },
 	{ "exec.run", exec_run },
-	{ "file.read", file_read_call },
-	{ "file.write", file_write_call },
+	{ "exec.start", roster_on_start },
+	{ "exec.attach", roster_on_attach },
+	{ "exec.write", roster_on_write },
+	{ "exec.signal", roster_on_signal },
+	{ "exec.resize", roster_on_resize },
+	{ "exec.wait", roster_on_wait },
+	{ "exec.list", roster_on_list },
+	{ "reader.take", reader_on_take },
+	{ "reader.close", reader_on_close },
+	{ "port.list", listeners_on_list },
+	{ "port.connect", tunnel_on_connect },
+	{ "port.expose", exposure_on_expose },
+	{ "port.accept", exposure_on_accept },
+	{ "port.close", exposure_on_close },
 	{ "screen.resize", resize_on_call },
 	{ 0 },
 };
@@ -90,6 +93,8 @@ int main(void)
 		.name = "manager",
 		.methods = methods,
 		.on_unlisted = filejobs_on_call,
+		.on_close = reader_on_hangup,
+		.accepts_fds = true,
 	};
 
 	log_init("deskbox-guest");

@@ -1,0 +1,41 @@
+#include "clients/cli/invocation.h"
+#include "clients/cli/output.h"
+#include "common/field.h"
+#include "common/own.h"
+
+static json_t *row_of(const json_t *listener)
+{
+	return json_pack("[oss]", json_sprintf("%lld", field_integer(listener, "port")),
+			 field_text(listener, "address") ?: "-",
+			 field_is_true(listener, "exposed") ? "yes" : "no");
+}
+
+static int run(struct invocation *invocation)
+{
+	AUTO_ANSWER struct client_answer answer = { 0 };
+	AUTO_JSON json_t *rows = json_pack("[[sss]]", "PORT", "ADDRESS", "EXPOSED");
+	AUTO_BUFFER struct buffer table = { 0 };
+
+	int r = invocation_call(invocation, "port.list", NULL, &answer);
+	if (r < 0)
+		return r;
+	if (field_is_true(invocation->options, "json"))
+		return output_json(answer.result, &invocation->fault);
+
+	const json_t *listeners = json_object_get(answer.result, "listeners");
+	for (size_t i = 0; i < json_array_size(listeners) && r == 0; i++)
+		r = json_array_append_new(rows, row_of(json_array_get(listeners, i)));
+	if (r < 0 || output_format_table(&table, rows) < 0)
+		return fault_errno(&invocation->fault, -ENOMEM, "Cannot lay out the table");
+	return output_bytes(STDOUT_FILENO, &table, &invocation->fault);
+}
+
+const struct command command_ports = {
+	.name = "ports",
+	.summary = "List the ports that listen in a session.",
+	.usage = "[ID]",
+	.example = "deskbox ports 3f2a\n",
+	.options = (const struct option_spec[]){ COMMAND_OPTION_JSON, { 0 } },
+	.takes_session = true,
+	.run = run,
+};
