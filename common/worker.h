@@ -16,6 +16,9 @@
 #define GUEST_FD_PAGE_LISTENER 4
 #define GUEST_FD_PAGE_PROGRAM 5
 
+/* The guest: a read-only view of the session's root as it began, which is mounted nowhere. */
+#define GUEST_FD_ORIGINAL 6
+
 /*
  * Leaves this process with an empty read-only root, no capabilities and no way to gain any, in
  * namespaces of its own. Without keep_network it has no network either. Call it before starting a

@@ -143,17 +143,20 @@ static void send_namespace(int socket_fd, const char *path)
 	unix_send(socket_fd, &(struct iovec){ "", 1 }, 1, fd);
 }
 
-static int set_up(const struct sandbox_spec *spec, int socket_fd, struct fault *fault)
+static int set_up(const struct sandbox_spec *spec, int socket_fd, int *ret_original_fd,
+		  struct fault *fault)
 {
 	AUTO_CLOSE int tree_fd = -1;
 	struct inside_go go;
+	char byte;
 
 	send_namespace(socket_fd, "/proc/self/ns/user");
 	send_namespace(socket_fd, "/proc/self/ns/net");
 
 	/* A failure is told only after the message is read: the parent is not listening before. */
 	int r = spec->cgroup ? cgroup_join(spec->cgroup) : 0;
-	if (unix_receive(socket_fd, &go, sizeof(go), &tree_fd) != sizeof(go))
+	if (unix_receive(socket_fd, &go, sizeof(go), &tree_fd) != sizeof(go) ||
+	    unix_receive(socket_fd, &byte, sizeof(byte), ret_original_fd) != sizeof(byte))
 		return fault_errno(fault, -EPIPE, "The session's root did not arrive");
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot join the session's cgroup");
@@ -176,15 +179,29 @@ static int set_up(const struct sandbox_spec *spec, int socket_fd, struct fault *
 	return r < 0 ? fault_errno(fault, r, "Cannot tie the session to its keeper") : 0;
 }
 
+static int run_program(const struct sandbox_spec *spec, int original_fd)
+{
+	struct program_run run = spec->run;
+	int fds[SPAWN_FDS_MAX];
+
+	if (spec->original_at > 0) {
+		run.fds = memcpy(fds, run.fds, run.fd_count * sizeof(*fds));
+		fds[spec->original_at] = original_fd;
+	}
+	return program_exec(&run);
+}
+
 void inside_run(const struct sandbox_spec *spec, int socket_fd)
 {
 	struct fault fault = { 0 };
+	int original_fd = -1;
 
 	/* Out of the way of the descriptors that the program is to get. */
 	int report_fd = fcntl(socket_fd, F_DUPFD_CLOEXEC, SPAWN_FDS_MAX);
 
-	if (set_up(spec, socket_fd, &fault) == 0)
-		fault_errno(&fault, program_exec(&spec->run), "Cannot run %s", spec->run.argv[0]);
+	if (set_up(spec, socket_fd, &original_fd, &fault) == 0)
+		fault_errno(&fault, run_program(spec, original_fd), "Cannot run %s",
+			    spec->run.argv[0]);
 	unix_send(report_fd, &(struct iovec){ &fault, sizeof(fault) }, 1, -1);
 	_exit(EXIT_FAILURE);
 }

@@ -7,7 +7,8 @@
 
 /*
  * The child first sends its user and its network namespace, each with one byte. This is the
- * parent's only message, and the session's root comes with it.
+ * parent's answer, and the session's root comes with it. The view of its original files follows,
+ * with one byte.
  */
 struct inside_go {
 	bool id_mapped;

@@ -19,6 +19,10 @@
 #define TREE STAGE "tree"
 #define UPPER STAGE "upper/"
 
+/* The original view has a second skeleton, as a lower layer, in place of the upper one. */
+#define ORIGINAL_TREE STAGE "original"
+#define ORIGINAL_TOP STAGE "top/"
+
 /* One file for each page, which is the least that a file with any content takes. */
 #define FILES_PER_MB 256
 
@@ -34,39 +38,47 @@ static const struct overlay {
 	{ "dpkg", "/var/lib/dpkg", { TEMPLATE_DPKG, "/var/lib/dpkg" } },
 };
 
-/* A directory in an upper layer decides the owner, so these are writable without id-mapping. */
-static const struct {
+struct directory {
 	const char *path;
 	mode_t mode;
 	uid_t owner;
-} skeleton[] = {
+};
+
+/* A directory in an upper layer decides the owner, so these are writable without id-mapping. */
+static const struct directory skeleton[] = {
+	{ "", 0755, 0 },
+	{ "root", 0755, 0 },
+	{ "root/etc", 0755, 0 },
+	{ "root/home", 0755, 0 },
+	{ "root" AGENT_HOME, 0755, AGENT_UID },
+	{ "root/mnt", 0755, 0 },
+	{ "root/opt", 0755, 0 },
+	{ "root/root", 0700, 0 },
+	{ "root/run", 0755, 0 },
+	{ "root/run/lock", 01777, 0 },
+	{ "root/srv", 0755, 0 },
+	{ "root/tmp", 01777, 0 },
+	{ "root/tmp/.X11-unix", 01777, 0 },
+	{ "root/var", 0755, 0 },
+	{ "root/var/cache", 0755, 0 },
+	{ "root/var/lib", 0755, 0 },
+	{ "root/var/log", 0755, 0 },
+	{ "root/var/tmp", 01777, 0 },
+	{ "usr", 0755, 0 },
+	{ "usr/local", 0755, 0 },
+	{ "usr/local/bin", 0755, 0 },
+	{ "usr/local/etc", 0755, 0 },
+	{ "usr/local/include", 0755, 0 },
+	{ "usr/local/lib", 0755, 0 },
+	{ "usr/local/sbin", 0755, 0 },
+	{ "usr/local/share", 0755, 0 },
+	{ "usr/local/src", 0755, 0 },
+	{ "dpkg", 0755, 0 },
+};
+
+static const struct directory staged[] = {
 	{ TREE, 0755, 0 },
-	{ UPPER, 0755, 0 },
-	{ UPPER "root", 0755, 0 },
-	{ UPPER "root/etc", 0755, 0 },
-	{ UPPER "root/home", 0755, 0 },
-	{ UPPER "root" AGENT_HOME, 0755, AGENT_UID },
-	{ UPPER "root/mnt", 0755, 0 },
-	{ UPPER "root/opt", 0755, 0 },
-	{ UPPER "root/root", 0700, 0 },
-	{ UPPER "root/run", 0755, 0 },
-	{ UPPER "root/run/lock", 01777, 0 },
-	{ UPPER "root/srv", 0755, 0 },
-	{ UPPER "root/var", 0755, 0 },
-	{ UPPER "root/var/cache", 0755, 0 },
-	{ UPPER "root/var/lib", 0755, 0 },
-	{ UPPER "root/var/log", 0755, 0 },
-	{ UPPER "root/var/tmp", 01777, 0 },
-	{ UPPER "usr", 0755, 0 },
-	{ UPPER "usr/local", 0755, 0 },
-	{ UPPER "usr/local/bin", 0755, 0 },
-	{ UPPER "usr/local/etc", 0755, 0 },
-	{ UPPER "usr/local/include", 0755, 0 },
-	{ UPPER "usr/local/lib", 0755, 0 },
-	{ UPPER "usr/local/sbin", 0755, 0 },
-	{ UPPER "usr/local/share", 0755, 0 },
-	{ UPPER "usr/local/src", 0755, 0 },
-	{ UPPER "dpkg", 0755, 0 },
+	{ ORIGINAL_TREE, 0755, 0 },
 	{ STAGE "tmp", 01777, 0 },
 	{ STAGE "tmp/.X11-unix", 01777, 0 },
 	{ STAGE "dev", 0755, 0 },
@@ -134,6 +146,18 @@ static char *lower_list(const struct overlay *overlay, bool id_mapped, struct bu
 	return buffer_terminate(out) < 0 ? NULL : (char *)out->data;
 }
 
+static int mount_original(const struct overlay *overlay, const struct identity *identity,
+			  const char *lowers)
+{
+	AUTO_FREE char *target = must_format(ORIGINAL_TREE "%s", overlay->target);
+	AUTO_FREE char *options =
+		must_format("lowerdir=" ORIGINAL_TOP "%s:%s%s", overlay->name, lowers,
+			    identity_has_block(identity) ? "" : ",userxattr");
+	unsigned long flags = MS_RDONLY | MS_NODEV | MS_NOSUID | MS_NOEXEC;
+
+	return mount("overlay", target, "overlay", flags, options) < 0 ? -errno : 0;
+}
+
 /* userns_fd is -1 for layers as they are. */
 static int mount_overlay(const struct overlay *overlay, const struct identity *identity,
 			 int userns_fd)
@@ -158,7 +182,9 @@ static int mount_overlay(const struct overlay *overlay, const struct identity *i
 		"lowerdir=%s,upperdir=" UPPER "%s,workdir=%s,%s", lowers, overlay->name, work,
 		identity_has_block(identity) ? "redirect_dir=on,metacopy=off" : "userxattr");
 	unsigned long flags = MS_NODEV | (userns_fd >= 0 ? 0 : MS_NOSUID);
-	return mount("overlay", target, "overlay", flags, options) < 0 ? -errno : 0;
+	if (mount("overlay", target, "overlay", flags, options) < 0)
+		return -errno;
+	return mount_original(overlay, identity, lowers);
 }
 
 static int mount_overlays(const struct identity *identity, int userns_fd, struct fault *fault)
@@ -175,21 +201,32 @@ static int mount_overlays(const struct identity *identity, int userns_fd, struct
 	return 0;
 }
 
-static int make_skeleton(const struct identity *identity)
+static int make_directories(const char *prefix, const struct directory *list, size_t count,
+			    const struct identity *identity)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(skeleton); i++) {
-		if (mkdir(skeleton[i].path, 0700) < 0 ||
-		    chmod(skeleton[i].path, skeleton[i].mode) < 0)
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *path = must_format("%s%s", prefix, list[i].path);
+
+		if (mkdir(path, 0700) < 0 || chmod(path, list[i].mode) < 0)
 			return -errno;
 
-		int r = identity_give(identity, skeleton[i].path, skeleton[i].owner);
+		int r = identity_give(identity, path, list[i].owner);
 		if (r < 0)
 			return r;
 	}
+	return 0;
+}
+
+static int make_skeleton(const char *layers, const struct identity *identity)
+{
+	AUTO_FREE char *python = must_format("%susr/local/bin/python", layers);
+
+	int r = make_directories(layers, skeleton, ARRAY_SIZE(skeleton), identity);
+	if (r < 0)
+		return r;
 
 	/* Debian has no `python` unless asked for one, and scripts and models expect it. */
-	if (access("/usr/bin/python", F_OK) < 0 &&
-	    symlink("/usr/bin/python3", UPPER "usr/local/bin/python") < 0)
+	if (access("/usr/bin/python", F_OK) < 0 && symlink("/usr/bin/python3", python) < 0)
 		return -errno;
 	return 0;
 }
@@ -215,7 +252,7 @@ static int mount_tmp_and_dev(void)
 static int assemble(struct rootfs *ret, const struct identity *identity, int userns_fd,
 		    struct fault *fault)
 {
-	int r = make_skeleton(identity);
+	int r = make_directories("", staged, ARRAY_SIZE(staged), identity) ?: make_skeleton(UPPER, identity) ?: make_skeleton(ORIGINAL_TOP, identity);
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot make the session's directories");
 	r = mount_overlays(identity, userns_fd, fault);
@@ -229,11 +266,14 @@ static int assemble(struct rootfs *ret, const struct identity *identity, int use
 	if (disk_fd < 0)
 		return fault_errno(fault, disk_fd, "Cannot open the session's disk");
 
-	int tree_fd = open_tree(AT_FDCWD, TREE, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+	unsigned int flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE;
+	AUTO_CLOSE int original_fd = open_tree(AT_FDCWD, ORIGINAL_TREE, flags);
+	int tree_fd = original_fd < 0 ? -1 : open_tree(AT_FDCWD, TREE, flags);
 	if (tree_fd < 0)
 		return fault_errno(fault, -errno, "Cannot detach the session's root");
 
-	*ret = (struct rootfs){ tree_fd, take_fd(&disk_fd), .id_mapped = userns_fd >= 0 };
+	*ret = (struct rootfs){ tree_fd, take_fd(&original_fd), take_fd(&disk_fd),
+				.id_mapped = userns_fd >= 0 };
 	return 0;
 }
 
@@ -264,6 +304,7 @@ int rootfs_build(struct rootfs *ret, const struct identity *identity, int userns
 void rootfs_finish(struct rootfs *rootfs)
 {
 	close_fd(&rootfs->tree_fd);
+	close_fd(&rootfs->original_fd);
 	close_fd(&rootfs->disk_fd);
 }
 

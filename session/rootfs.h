@@ -8,9 +8,10 @@
 #include "session/identity.h"
 
 struct rootfs {
-	int tree_fd;	/* The root with all its mounts, for the session to attach. */
-	int disk_fd;	/* The tmpfs. */
-	bool id_mapped; /* Root inside owns what root owns in the lower layers. */
+	int tree_fd;	 /* The root with all its mounts, for the session to attach. */
+	int original_fd; /* The same files, read-only, and untouched by the session's writes. */
+	int disk_fd;	 /* The tmpfs. */
+	bool id_mapped;	 /* Root inside owns what root owns in the lower layers. */
 };
 
 /*

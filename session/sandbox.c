@@ -101,6 +101,8 @@ static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int
 	struct inside_go go = { .id_mapped = sandbox->rootfs.id_mapped };
 	ssize_t n = unix_send(socket_fd, &(struct iovec){ &go, sizeof(go) }, 1,
 			      sandbox->rootfs.tree_fd);
+	if (n >= 0)
+		n = unix_send(socket_fd, &(struct iovec){ "", 1 }, 1, sandbox->rootfs.original_fd);
 	if (n < 0)
 		return fault_errno(fault, (int)n, "Cannot reach the session's first process");
 	return await_exec(socket_fd, fault);

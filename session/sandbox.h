@@ -15,8 +15,9 @@ struct sandbox_spec {
 	int template_fd;
 	const struct cgroup *cgroup; /* NULL to stay in the caller's. */
 	uint64_t disk_mb;
-	bool browser;  /* Allow what Chromium's own sandbox needs. */
-	bool as_agent; /* Even where the session has a root. */
+	bool browser;	    /* Allow what Chromium's own sandbox needs. */
+	bool as_agent;	    /* Even where the session has a root. */
+	size_t original_at; /* If not 0, the place in run.fds that gets the rootfs's original_fd. */
 	struct program_run run;
 };
 
@@ -26,7 +27,7 @@ struct sandbox {
 	int network_fd;	      /* The network namespace, in which nothing is up yet. */
 };
 
-#define SANDBOX_EMPTY ((struct sandbox){ PROCESS_EMPTY, { -1, -1, false }, -1 })
+#define SANDBOX_EMPTY ((struct sandbox){ PROCESS_EMPTY, { -1, -1, -1, false }, -1 })
 
 /*
  * Returns once the program runs. A process can do this once, while it has one thread: it moves

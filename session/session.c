@@ -99,6 +99,7 @@ static int start_guest(struct session *session, bool has_screen, struct fault *f
 		[WORKER_FD_LISTENER] = session->listeners[SOCKET_GUEST],
 		[GUEST_FD_PAGE_LISTENER] = session->listeners[SOCKET_PAGE],
 		[GUEST_FD_PAGE_PROGRAM] = has_screen ? keeper_program_fd(PROGRAM_PAGE) : -1,
+		[GUEST_FD_ORIGINAL] = -1,
 	};
 	const struct sandbox_spec spec = {
 		.identity = &session->identity,
@@ -106,6 +107,7 @@ static int start_guest(struct session *session, bool has_screen, struct fault *f
 		.cgroup = &session->cgroup,
 		.disk_mb = (uint64_t)session->quota.limits[QUOTA_DISK_MB].value,
 		.browser = has_screen,
+		.original_at = GUEST_FD_ORIGINAL,
 		.run.program_fd = keeper_program_fd(PROGRAM_GUEST),
 		.run.argv = (const char *const[]){ program_name(PROGRAM_GUEST), NULL },
 		.run.fds = fds,
