@@ -1,6 +1,7 @@
 #include "clients/cli/bridge.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "clients/cli/link.h"
 #include "common/field.h"
