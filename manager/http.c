@@ -2,10 +2,13 @@
 
 #include <string.h>
 
+#include "common/frame.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/client.h"
+#include "manager/http_files.h"
+#include "manager/registry.h"
 #include "manager/reply.h"
 #include "manager/server.h"
 
@@ -19,7 +22,10 @@ struct http {
 	struct lws *wsi;
 	struct route route;
 	struct client *client;
+	struct http_files *files;
 	struct timer *body_deadline; /* libwebsockets starts its own again with every byte. */
+	bool awaits_continue;
+	bool body_is_due; /* The client has begun it, or may begin at any moment. */
 	bool body_ended;
 
 	/* Each has REPLY_HEADROOM before what is still to be sent. */
@@ -40,10 +46,14 @@ static const char *status_text(int status)
 		{ 403, "Forbidden" },
 		{ 404, "Not Found" },
 		{ 405, "Method Not Allowed" },
+		{ 408, "Request Timeout" },
 		{ 409, "Conflict" },
 		{ 410, "Gone" },
 		{ 411, "Length Required" },
+		{ 413, "Content Too Large" },
+		{ 500, "Internal Server Error" },
 		{ 503, "Service Unavailable" },
+		{ 507, "Insufficient Storage" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
@@ -54,7 +64,7 @@ static const char *status_text(int status)
 
 /* extra is whole header lines. */
 static int format_head(struct buffer *out, const struct route *route, int status, const char *type,
-		       size_t body_size, const char *extra)
+		       uint64_t body_size, const char *extra)
 {
 	int r = reply_begin(out)
 			?: buffer_printf(
@@ -65,8 +75,8 @@ static int format_head(struct buffer *out, const struct route *route, int status
 				   status, status_text(status), extra);
 
 	if (r == 0 && type)
-		r = buffer_printf(out, "Content-Type: %s\r\nContent-Length: %zu\r\n", type,
-				  body_size);
+		r = buffer_printf(out, "Content-Type: %s\r\nContent-Length: %ju\r\n", type,
+				  (uintmax_t)body_size);
 	if (r == 0 && status == 401)
 		r = buffer_append_text(out, "WWW-Authenticate: Bearer\r\n");
 	if (r == 0 && route->shared_origin)
@@ -79,11 +89,10 @@ static size_t unsent_size(const struct buffer *message)
 	return message->size > REPLY_HEADROOM ? message->size - REPLY_HEADROOM : 0;
 }
 
-/* Sends http->body, which is empty if there is no type. */
-static void respond(struct http *http, int status, const char *type, const char *extra)
+static void begin_response(struct http *http, int status, const char *type, uint64_t size,
+			   const char *extra)
 {
-	if (format_head(&http->head, &http->route, status, type, unsent_size(&http->body), extra) <
-	    0) {
+	if (format_head(&http->head, &http->route, status, type, size, extra) < 0) {
 		buffer_finish(&http->head);
 		buffer_finish(&http->body);
 	}
@@ -92,9 +101,34 @@ static void respond(struct http *http, int status, const char *type, const char 
 	server_close_after(http->wsi, WRITE_TIMEOUT_S);
 }
 
+/* Sends http->body, which is empty if there is no type. */
+static void respond(struct http *http, int status, const char *type, const char *extra)
+{
+	begin_response(http, status, type, unsent_size(&http->body), extra);
+}
+
+void http_respond_stream(struct http *http, const char *type, uint64_t size, const char *headers)
+{
+	begin_response(http, 200, type, size, headers);
+}
+
+void http_respond_json(struct http *http, json_t *json)
+{
+	if (reply_begin(&http->body) < 0 || frame_append_json(&http->body, json) < 0)
+		buffer_finish(&http->body);
+	json_decref(json);
+	respond(http, 200, JSON_TYPE, "");
+}
+
 static void encode_refusal(struct buffer *body, const struct route *route)
 {
-	if (reply_encode_error(body, &(struct request){ 0 }, &route->fault, NULL) < 0)
+	struct fault ignored;
+	const struct session *ended = route->fault.kind == FAULT_SESSION_ENDED
+					      ? registry_find(route->session_id, &ignored)
+					      : NULL;
+
+	if (reply_encode_error(body, &(struct request){ 0 }, &route->fault,
+			       ended ? ended->end_reason : NULL) < 0)
 		buffer_finish(body);
 }
 
@@ -150,59 +184,86 @@ static void on_body_deadline(void *context)
 	server_close_after(http->wsi, 0);
 }
 
-static bool has_length(struct lws *wsi)
+static void limit_body(struct http *http, int seconds)
 {
-	char text[24];
-	long long length;
-
-	return lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) == 0 &&
-	       lws_hdr_copy(wsi, text, sizeof(text), WSI_TOKEN_HTTP_CONTENT_LENGTH) > 0 &&
-	       text_parse_integer(text, 0, INT64_MAX, &length) == 0;
+	http->body_deadline = timer_new(on_body_deadline, http);
+	timer_start(http->body_deadline, (uint64_t)seconds * 1000);
 }
 
-static void send_continue(struct lws *wsi)
+/* The response goes at once, so that a client that looks for it can stop sending. */
+void http_fail(struct http *http, int status, const struct fault *fault)
+{
+	http->route.status = status;
+	http->route.fault = *fault;
+	respond_with_refusal(http);
+	if (http->body_is_due)
+		limit_body(http, REFUSED_BODY_TIMEOUT_S);
+}
+
+/* Returns -1 if the request does not say. */
+static long long body_size_of(struct lws *wsi)
+{
+	char text[24];
+	long long size;
+
+	if (lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) > 0 ||
+	    lws_hdr_copy(wsi, text, sizeof(text), WSI_TOKEN_HTTP_CONTENT_LENGTH) <= 0 ||
+	    text_parse_integer(text, 0, INT64_MAX, &size) < 0)
+		return -1;
+	return size;
+}
+
+void http_ask_for_body(struct http *http)
 {
 	static const char line[] = "HTTP/1.1 100 Continue\r\n\r\n";
 	uint8_t message[REPLY_HEADROOM + sizeof(line)];
 
+	if (!http->awaits_continue)
+		return;
+	http->awaits_continue = false;
+	http->body_is_due = true;
 	memcpy(message + REPLY_HEADROOM, line, sizeof(line));
-	lws_write(wsi, message + REPLY_HEADROOM, strlen(line), LWS_WRITE_HTTP_HEADERS);
+	lws_write(http->wsi, message + REPLY_HEADROOM, strlen(line), LWS_WRITE_HTTP_HEADERS);
 }
 
 /* The body of a refused request is read too: closing on unread bytes would lose the response. */
-static void start_post(struct http *http)
+static void start_post(struct http *http, bool measured)
 {
 	static const struct client_transport transport = { .send = on_answer };
-	bool expects = lws_hdr_total_length(http->wsi, WSI_TOKEN_HTTP_EXPECT) > 0;
-	bool measured = has_length(http->wsi);
 
-	if (http->route.kind == ROUTE_RPC && !measured)
-		(void)route_refuse(&http->route, 411, FAULT_INVALID_REQUEST,
-				   "Send the request with a Content-Length, not in chunks.");
-	if (http->route.kind == ROUTE_REFUSED && (expects || !measured)) {
+	if (http->route.kind == ROUTE_REFUSED && (http->awaits_continue || !measured)) {
 		respond_with_refusal(http);
 		return;
 	}
 
 	if (http->route.kind == ROUTE_RPC)
 		http->client = client_new(&http->route, &transport, http);
-	if (expects)
-		send_continue(http->wsi);
-	http->body_deadline = timer_new(on_body_deadline, http);
-	timer_start(http->body_deadline,
-		    (uint64_t)(http->client ? BODY_TIMEOUT_S : REFUSED_BODY_TIMEOUT_S) * 1000);
+	http_ask_for_body(http);
+	limit_body(http, http->client ? BODY_TIMEOUT_S : REFUSED_BODY_TIMEOUT_S);
 }
 
 struct http *http_new(struct lws *wsi, const struct route_policy *policy, const struct route *route,
 		      enum route_verb verb)
 {
 	struct http *http = must_alloc(sizeof(*http));
+	long long body_size = body_size_of(wsi);
+	bool needs_body = verb == VERB_POST || verb == VERB_PUT;
 
 	http->wsi = wsi;
 	http->route = *route;
+	http->awaits_continue =
+		body_size > 0 && lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_EXPECT) > 0;
+	http->body_is_due = body_size > 0 && !http->awaits_continue;
+	route = &http->route;
 
-	if (verb == VERB_POST || (verb == VERB_OTHER && has_length(wsi))) {
-		start_post(http);
+	if (route->kind != ROUTE_REFUSED && needs_body && body_size < 0)
+		(void)route_refuse(&http->route, 411, FAULT_INVALID_REQUEST,
+				   "Send the request with a Content-Length, not in chunks.");
+
+	if (route->kind == ROUTE_FILES) {
+		http->files = http_files_new(http, wsi, route, verb, (uint64_t)body_size);
+	} else if (verb == VERB_POST || (route->kind == ROUTE_REFUSED && body_size > 0)) {
+		start_post(http, body_size >= 0);
 	} else if (route->kind == ROUTE_ASSET) {
 		respond_with_asset(http, policy);
 	} else if (route->kind == ROUTE_HEALTH) {
@@ -210,7 +271,8 @@ struct http *http_new(struct lws *wsi, const struct route_policy *policy, const 
 		respond(http, 200, "text/plain", "");
 	} else if (route->kind == ROUTE_PREFLIGHT) {
 		respond(http, 204, NULL,
-			"Access-Control-Allow-Headers: Authorization, Content-Type\r\n");
+			"Access-Control-Allow-Headers: Authorization, Content-Type\r\n"
+			"Access-Control-Allow-Methods: GET, POST, PUT\r\n");
 	} else {
 		respond_with_refusal(http);
 	}
@@ -225,6 +287,7 @@ void http_free(struct http *http)
 	if (!http)
 		return;
 	client_close(http->client);
+	http_files_free(http->files);
 	timer_free(http->body_deadline);
 	buffer_finish(&http->head);
 	buffer_finish(&http->body);
@@ -233,9 +296,11 @@ void http_free(struct http *http)
 
 int http_on_body(struct http *http, const void *data, size_t size)
 {
+	http->awaits_continue = false;
+	http->body_is_due = true;
 	if (http->client)
 		client_receive(http->client, data, size);
-	return 0;
+	return http->files ? http_files_on_body(http->files, data, size) : 0;
 }
 
 int http_on_body_end(struct http *http)
@@ -244,10 +309,13 @@ int http_on_body_end(struct http *http)
 	if (http->body_ended)
 		return -1;
 	http->body_ended = true;
+	http->body_is_due = false;
 	if (http->responding) {
 		lws_callback_on_writable(http->wsi);
 		return 0;
 	}
+	if (http->files)
+		return 0;
 	timer_stop(http->body_deadline);
 	lws_set_timeout(http->wsi, NO_PENDING_TIMEOUT, 0);
 
@@ -270,14 +338,26 @@ static int write_piece(struct lws *wsi, struct buffer *message, enum lws_write_p
 	return 0;
 }
 
+/* Returns whether more of a streamed body may come. */
+static bool refill(struct http *http)
+{
+	http->body.size = 0;
+	return http->files && reply_begin(&http->body) == 0 &&
+	       http_files_refill(http->files, &http->body);
+}
+
 int http_on_writable(struct http *http)
 {
 	bool head = unsent_size(&http->head) > 0;
 
 	if (!http->responding)
 		return 0;
-	if (!head && unsent_size(&http->body) == 0)
-		return -1;
+	if (!head && unsent_size(&http->body) == 0) {
+		bool more = refill(http);
+
+		if (unsent_size(&http->body) == 0)
+			return more || http->body_is_due ? 0 : -1;
+	}
 
 	lws_callback_on_writable(http->wsi);
 	return head ? write_piece(http->wsi, &http->head, LWS_WRITE_HTTP_HEADERS)

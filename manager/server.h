@@ -22,3 +22,6 @@ void server_finish(void);
 
 /* Drops the connection after that long, or at once for 0. Safe outside the library's callbacks. */
 void server_close_after(struct lws *wsi, int seconds);
+
+/* Returns the bytes of a value in a request's query, to be freed. NULL if missing or malformed. */
+char *server_copy_query_value(struct lws *wsi, const char *name_and_equals);

@@ -1,12 +1,18 @@
 #include "session/guest/child.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/queue.h>
 #include <sys/wait.h>
 
+#include "common/file.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/spawn.h"
+
+/* Above the 300 that Chromium gives a visible tab, so that a hog dies before the desktop. */
+#define OOM_SCORE "500"
 
 struct child {
 	LIST_ENTRY(child) link;
@@ -69,6 +75,11 @@ void child_signal(const struct child *child, int number)
 	kill(child->pid, number);
 }
 
+void child_signal_value(const struct child *child, int number, int value)
+{
+	sigqueue(child->pid, number, (union sigval){ .sival_int = value });
+}
+
 void child_kill(struct child *child)
 {
 	if (!child)
@@ -76,6 +87,19 @@ void child_kill(struct child *child)
 	child_signal(child, SIGKILL);
 	LIST_REMOVE(child, link);
 	free(child);
+}
+
+void child_raise_oom_score(void)
+{
+	static const char path[] = "/proc/self/oom_score_adj";
+
+	/*
+	 * The file is root's while this process is not dumpable. Where there is no root, it takes
+	 * early the step that exec is about to take: it holds none of the guest's descriptors now.
+	 */
+	if (file_set(AT_FDCWD, path, OOM_SCORE) == -EACCES &&
+	    prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0)
+		file_set(AT_FDCWD, path, OOM_SCORE);
 }
 
 int child_fault(struct fault *fault, int error, const char *what)

@@ -23,8 +23,17 @@ int child_start(child_main_fn *run, child_exit_fn *on_exit, void *context, struc
 /* Its pid cannot have been reused, since it is reaped only just before on_exit. */
 void child_signal(const struct child *child, int number);
 
+/* The same with a value, as sigqueue sends it. */
+void child_signal_value(const struct child *child, int number, int value);
+
 /* Kills and frees it, with no on_exit. Accepts NULL. */
 void child_kill(struct child *child);
+
+/*
+ * For a child that has closed the guest's descriptors: when memory runs out, it is killed before
+ * the guest and the desktop. It may be dumpable afterwards.
+ */
+void child_raise_oom_score(void);
 
 /* Explains error, a negative errno met while starting `what`, and returns it. */
 int child_fault(struct fault *fault, int error, const char *what);

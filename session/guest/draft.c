@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
+#include <stdbool.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "common/file.h"
 #include "common/own.h"
-#include "common/text.h"
 #include "session/guest/path.h"
 #include "session/guest/regular.h"
 
@@ -45,13 +43,19 @@ static int follow_links(const char *path, char **ret)
 	return -ELOOP;
 }
 
+static bool has_last_name(const char *path)
+{
+	const char *name = basename(path);
+
+	return name[0] && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
+
 /* Returns the mode that the file has, or that a new one gets. */
 static int check_writable(const char *path, struct fault *fault)
 {
-	const char *name = strrchr(path, '/') + 1;
 	struct stat status;
 
-	if (!name[0] || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+	if (!has_last_name(path))
 		return path_fault(fault, -EISDIR, "write", path);
 	if (stat(path, &status) < 0)
 		return errno == ENOENT ? NEW_FILE_MODE : path_fault(fault, -errno, "write", path);
@@ -64,38 +68,17 @@ static int check_writable(const char *path, struct fault *fault)
 	return (int)(status.st_mode & ALLPERMS);
 }
 
-static char *choose_name(const char *target)
+/* Returns the directory that holds path, which is made if it is missing. */
+static int open_parent(const char *path)
 {
-	uint8_t bytes[8] = { 0 };
-	char digits[2 * sizeof(bytes) + 1];
-
-	while (getrandom(bytes, sizeof(bytes), 0) < 0 && errno == EINTR)
-		continue;
-	text_hex(bytes, sizeof(bytes), digits);
-
-	AUTO_FREE char *name = must_format(".deskbox-%s", digits);
-	return beside(target, name);
-}
-
-/* A draft with no name vanishes even if we are killed. Overlayfs has those since Linux 6.10. */
-static int create(struct draft *draft)
-{
-	AUTO_FREE char *directory = beside(draft->target, "");
+	AUTO_FREE char *directory = beside(path, "");
 
 	int r = file_make_directories(AT_FDCWD, directory, NEW_DIRECTORY_MODE);
 	if (r < 0)
 		return r;
 
-	draft->fd = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	if (draft->fd >= 0 || errno != EOPNOTSUPP)
-		return draft->fd < 0 ? -errno : 0;
-
-	AUTO_FREE char *name = choose_name(draft->target);
-	draft->fd = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-	if (draft->fd < 0)
-		return -errno;
-	draft->name = take_ptr(&name);
-	return 0;
+	int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
 }
 
 int draft_begin(struct draft *draft, const char *path, int mode, struct fault *fault)
@@ -107,42 +90,22 @@ int draft_begin(struct draft *draft, const char *path, int mode, struct fault *f
 	draft->path = path;
 	draft->mode = (mode_t)(mode == DRAFT_MODE_KEEP ? present_mode : mode);
 
-	int r = follow_links(path, &draft->target) ?: create(draft);
+	int parent = follow_links(path, &draft->target) ?: open_parent(draft->target);
+	int r = parent < 0 ? parent : staging_open(&draft->file, parent);
 	return r < 0 ? path_fault(fault, r, "write", path) : 0;
 }
 
-/* A link cannot replace a file, so the draft gets a name of its own first. */
-static int give_name(struct draft *draft)
-{
-	AUTO_FREE char *handle = must_format("/proc/self/fd/%d", draft->fd);
-	AUTO_FREE char *name = choose_name(draft->target);
-
-	if (linkat(AT_FDCWD, handle, AT_FDCWD, name, AT_SYMLINK_FOLLOW) < 0)
-		return -errno;
-	draft->name = take_ptr(&name);
-	return 0;
-}
-
-/* The disk is memory, so there is no sync. The mode comes last: a link needs the right to write. */
+/* The disk is memory, so there is no sync. */
 int draft_commit(struct draft *draft, struct fault *fault)
 {
-	int r = draft->name ? 0 : give_name(draft);
+	int r = staging_commit(&draft->file, basename(draft->target), draft->mode);
 
-	if (r == 0 &&
-	    (fchmod(draft->fd, draft->mode) < 0 || rename(draft->name, draft->target) < 0))
-		r = -errno;
-	if (r < 0)
-		return path_fault(fault, r, "write", draft->path);
-	free(take_ptr(&draft->name));
-	return 0;
+	return r < 0 ? path_fault(fault, r, "write", draft->path) : 0;
 }
 
 void draft_finish(struct draft *draft)
 {
-	if (draft->name)
-		unlink(draft->name);
-	close_fd(&draft->fd);
-	free(take_ptr(&draft->name));
+	staging_finish(&draft->file);
 	free(take_ptr(&draft->target));
 }
 
@@ -154,6 +117,14 @@ int draft_replace(const char *path, int mode, const void *data, size_t size, str
 	if (r < 0)
 		return r;
 
-	r = file_write_all(draft.fd, data, size);
+	r = file_write_all(draft.file.fd, data, size);
 	return r < 0 ? path_fault(fault, r, "write", path) : draft_commit(&draft, fault);
+}
+
+int draft_link(const char *path, const char *target, struct fault *fault)
+{
+	AUTO_CLOSE int parent = has_last_name(path) ? open_parent(path) : -EISDIR;
+
+	int r = parent < 0 ? parent : staging_symlink(parent, basename(path), target);
+	return r < 0 ? path_fault(fault, r, "make the link", path) : 0;
 }

@@ -5,19 +5,19 @@
 #include <sys/types.h>
 
 #include "common/fault.h"
+#include "common/staging.h"
 
 /* The mode that the file has, or 0644 for a new one. */
 #define DRAFT_MODE_KEEP (-1)
 
 struct draft {
-	int fd; /* Write the contents here. */
+	struct staging file; /* Write the contents to its fd. */
 	mode_t mode;
 	const char *path;
 	char *target; /* Where the links at the end of path lead. */
-	char *name;   /* Of the draft, while it has one. */
 };
 
-#define DRAFT_EMPTY ((struct draft){ .fd = -1 })
+#define DRAFT_EMPTY ((struct draft){ .file = STAGING_EMPTY })
 #define AUTO_DRAFT __attribute__((cleanup(draft_finish)))
 
 /*
@@ -32,3 +32,6 @@ void draft_finish(struct draft *draft);
 
 /* All of that, for contents that are in memory. */
 int draft_replace(const char *path, int mode, const void *data, size_t size, struct fault *fault);
+
+/* Puts a symbolic link at path, in place of anything but a directory, and makes its parents. */
+int draft_link(const char *path, const char *target, struct fault *fault);

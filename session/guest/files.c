@@ -1,104 +1,209 @@
 #include "session/guest/files.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
 
 #include "common/field.h"
 #include "common/file.h"
+#include "common/filename.h"
 #include "common/limits.h"
 #include "common/own.h"
+#include "common/transfer.h"
 #include "session/guest/draft.h"
+#include "session/guest/job.h"
 #include "session/guest/path.h"
 #include "session/guest/regular.h"
-#include "session/guest/words.h"
 
-/* As base64, this much still fits in a message. */
-#define READ_MAX (47 * MIB)
-#define READ_SIZE (256 * KIB)
+#define PIECE_SIZE (128 * KIB)
 
-static int read_range(int fd, off_t offset, size_t length, struct buffer *out)
+/* A file in /proc or /sys claims to be empty, or one page long. Only reading it tells its size. */
+#define DOUBTFUL_SIZE_MAX (64 * KIB)
+#define MEASURED_SIZE_MAX (32 * MIB)
+
+struct source {
+	const char *path;
+	int fd;
+	uint64_t file_size;
+	uint64_t offset;
+	uint64_t length; /* At most. */
+	uint64_t max;	 /* More than this is an error. */
+};
+
+static uint64_t limit_in(const json_t *params, const char *name)
+{
+	return field_exists(params, name) ? (uint64_t)field_integer(params, name) : UINT64_MAX;
+}
+
+static int send_bytes(const void *data, size_t size, struct fault *fault)
+{
+	int r = file_write_all(JOB_STREAM_FD, data, size);
+
+	return r < 0 ? fault_errno(fault, r, "The transfer was given up") : 0;
+}
+
+static int send_head(uint64_t size, uint64_t file_size, struct fault *fault)
+{
+	const struct transfer_head head = { size, file_size };
+
+	return send_bytes(&head, sizeof(head), fault);
+}
+
+/* Fills out, which is empty, with length bytes or up to the end of the file. */
+static int read_range(const struct source *source, uint64_t offset, size_t length,
+		      struct buffer *out, struct fault *fault)
 {
 	while (out->size < length) {
-		size_t wanted = length - out->size < READ_SIZE ? length - out->size : READ_SIZE;
+		size_t wanted = MIN(length - out->size, PIECE_SIZE);
 
 		int r = buffer_reserve(out, wanted);
 		if (r < 0)
-			return r;
+			return path_fault(fault, r, "read", source->path);
 
-		ssize_t n = pread(fd, out->data + out->size, wanted, offset + (off_t)out->size);
+		ssize_t n = pread(source->fd, out->data + out->size, wanted,
+				  (off_t)(offset + out->size));
 		if (n <= 0)
-			return n < 0 ? -errno : 0;
+			return n < 0 ? path_fault(fault, -errno, "read", source->path) : 0;
 		out->size += (size_t)n;
 	}
 	return 0;
 }
 
-static int too_large(struct fault *fault, const char *path)
+static int too_large(const struct source *source, uint64_t max, struct fault *fault)
 {
-	return fault_set(
-		fault, FAULT_TOO_LARGE,
-		"Cannot read more than %zu bytes of %.1000s in one call: read it in parts, "
-		"with \"offset\" and \"length\".",
-		READ_MAX, path);
+	return path_refuse(fault, FAULT_TOO_LARGE, "read", source->path,
+			   "that is more than %ju bytes in one call, so read it in parts, with "
+			   "\"offset\" and \"length\"",
+			   (uintmax_t)max);
+}
+
+static int send_measured(const struct source *source, struct fault *fault)
+{
+	AUTO_BUFFER struct buffer contents = { 0 };
+	size_t max = MIN(source->max, MEASURED_SIZE_MAX);
+	size_t wanted = MIN(source->length, max + 1);
+
+	if (read_range(source, source->offset, wanted, &contents, fault) < 0)
+		return -EIO;
+	if (contents.size > max)
+		return too_large(source, max, fault);
+
+	uint64_t end = source->offset + contents.size;
+	bool end_is_better =
+		contents.size > 0 && (contents.size < wanted || end > source->file_size);
+	return send_head(contents.size, end_is_better ? end : source->file_size, fault)
+		       ?: send_bytes(contents.data, contents.size, fault);
+}
+
+/* Not sendfile: it lends out the file's pages, which a truncation then fills with zeroes. */
+static int send_in_pieces(const struct source *source, struct fault *fault)
+{
+	AUTO_BUFFER struct buffer piece = { 0 };
+	uint64_t offset = MIN(source->offset, source->file_size);
+	uint64_t left = MIN(source->length, source->file_size - offset);
+
+	if (left > source->max)
+		return too_large(source, source->max, fault);
+
+	int r = send_head(left, source->file_size, fault);
+	for (; r == 0 && left > 0; offset += piece.size, left -= piece.size) {
+		piece.size = 0;
+		r = read_range(source, offset, MIN(left, PIECE_SIZE), &piece, fault);
+		if (r == 0 && piece.size == 0)
+			r = path_refuse(fault, FAULT_INTERNAL, "read", source->path,
+					"it shrank meanwhile, so try again");
+		if (r == 0)
+			r = send_bytes(piece.data, piece.size, fault);
+	}
+	return r;
 }
 
 int files_read(const struct peer_call *call, json_t *result, struct buffer *tail,
 	       struct fault *fault)
 {
-	const char *path = field_text(call->params, "path");
-	json_int_t offset = field_integer(call->params, "offset");
-	json_int_t length = field_integer(call->params, "length");
+	AUTO_FREE char *path = path_param(call->params, "path", fault);
 	struct stat status;
 
-	if (words_check_path(json_object_get(call->params, "path"), fault) < 0)
+	(void)result;
+	(void)tail;
+	if (!path)
 		return -EINVAL;
-	if (offset < 0 || offset > LLONG_MAX / 2 || length < 0)
-		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "\"offset\" and \"length\" must be from 0 to %lld.",
-				 LLONG_MAX / 2);
 
 	AUTO_CLOSE int fd = regular_open(path, &status, fault);
 	if (fd < 0)
 		return fd;
 
-	/* One byte more than the limit shows a file that is longer than it says, as in /proc. */
-	bool bounded = field_exists(call->params, "length") && (size_t)length <= READ_MAX;
-	size_t wanted = bounded ? (size_t)length : READ_MAX + 1;
-	if (!bounded && status.st_size - offset > (off_t)READ_MAX)
-		return too_large(fault, path);
+	const struct source source = {
+		.path = path,
+		.fd = fd,
+		.file_size = (uint64_t)status.st_size,
+		.offset = (uint64_t)field_integer(call->params, "offset"),
+		.length = limit_in(call->params, "length"),
+		.max = limit_in(call->params, "max"),
+	};
+	return source.file_size <= DOUBTFUL_SIZE_MAX ? send_measured(&source, fault)
+						     : send_in_pieces(&source, fault);
+}
 
-	int r = read_range(fd, offset, wanted, tail);
-	if (r < 0)
-		return path_fault(fault, r, "read", path);
-	if (tail->size > READ_MAX)
-		return too_large(fault, path);
+/* Spares the client an upload that is bound to fail, and the session a disk that is full. */
+static int check_room(const struct draft *draft, uint64_t size, struct fault *fault)
+{
+	struct statvfs disk;
 
-	json_int_t end = offset + (json_int_t)tail->size;
-	bool end_is_better = tail->size > 0 && (tail->size < wanted || end > status.st_size);
-	json_object_set_new(result, "size", json_integer(end_is_better ? end : status.st_size));
+	if (fstatvfs(draft->file.fd, &disk) < 0 || disk.f_blocks == 0 ||
+	    size <= (uint64_t)disk.f_bavail * disk.f_frsize)
+		return 0;
+	return path_refuse(fault, FAULT_NO_SPACE, "write", draft->path,
+			   "it needs %ju bytes and %ju are free, so remove something or create the "
+			   "session with more \"disk_mb\"",
+			   (uintmax_t)size, (uintmax_t)disk.f_bavail * disk.f_frsize);
+}
+
+static int receive(const struct draft *draft, uint64_t left, struct fault *fault)
+{
+	AUTO_FREE uint8_t *piece = must_alloc(PIECE_SIZE);
+
+	while (left > 0) {
+		ssize_t n = read(JOB_STREAM_FD, piece, MIN(left, PIECE_SIZE));
+		if (n <= 0)
+			return path_refuse(fault, FAULT_INTERNAL, "write", draft->path,
+					   "the upload was cut off");
+
+		int r = file_write_all(draft->file.fd, piece, (size_t)n);
+		if (r < 0)
+			return path_fault(fault, r, "write", draft->path);
+		left -= (uint64_t)n;
+	}
 	return 0;
 }
 
 int files_write(const struct peer_call *call, json_t *result, struct buffer *tail,
 		struct fault *fault)
 {
-	const char *path = field_text(call->params, "path");
-	json_int_t wanted_mode = field_integer(call->params, "mode");
+	const json_t *params = call->params;
+	AUTO_FREE char *path = path_param(params, "path", fault);
+	AUTO_DRAFT struct draft draft = DRAFT_EMPTY;
+	uint64_t size = (uint64_t)field_integer(params, "size");
+	int mode =
+		field_exists(params, "mode") ? (int)field_integer(params, "mode") : DRAFT_MODE_KEEP;
 
+	(void)result;
 	(void)tail;
-	if (words_check_path(json_object_get(call->params, "path"), fault) < 0)
+	if (!path)
 		return -EINVAL;
-	if (wanted_mode < 0 || wanted_mode > ALLPERMS)
-		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "\"mode\" must be from 0 to 4095, which is 7777 in octal.");
+	return draft_begin(&draft, path, mode, fault)
+		       ?: check_room(&draft, size, fault)
+		       ?: send_head(size, size, fault)
+		       ?: receive(&draft, size, fault)
+		       ?: draft_commit(&draft, fault);
+}
 
-	int mode = field_exists(call->params, "mode") ? (int)wanted_mode : DRAFT_MODE_KEEP;
-	if (draft_replace(path, mode, call->data, call->size, fault) < 0)
-		return -EINVAL;
+int files_symlink(const struct peer_call *call, json_t *result, struct buffer *tail,
+		  struct fault *fault)
+{
+	AUTO_FREE char *path = path_param(call->params, "path", fault);
+	AUTO_FREE char *target = filename_unescape(field_text(call->params, "target"));
 
-	json_object_set_new(result, "size", json_integer((json_int_t)call->size));
-	return 0;
+	(void)result;
+	(void)tail;
+	return path ? draft_link(path, target, fault) : -EINVAL;
 }

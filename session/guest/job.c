@@ -1,7 +1,9 @@
 #include "session/guest/job.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "common/field.h"
 #include "common/file.h"
@@ -10,6 +12,7 @@
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "common/worker.h"
 #include "session/guest/child.h"
 #include "session/guest/user.h"
 
@@ -48,9 +51,14 @@ static int run_job(void *context)
 	struct fault fault;
 
 	/* A path can name /proc/self/fd, so the guest's descriptors go first, even its log. */
-	int fds[] = { -1, -1, -1, job->answer_fd };
+	int fds[] = { -1, -1, -1, job->answer_fd, job->call->fd, GUEST_FD_ORIGINAL };
 	if (spawn_arrange(fds, ARRAY_SIZE(fds), NULL) < 0 ||
-	    close_range(ANSWER_FD + 1, ~0U, 0) < 0 || user_become(&user_agent) < 0)
+	    close_range(JOB_ORIGINAL_FD + 1, ~0U, 0) < 0)
+		return EXIT_FAILURE;
+
+	child_raise_oom_score();
+	signal(SIGPIPE, SIG_IGN);
+	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || user_become(&user_agent) < 0)
 		return EXIT_FAILURE;
 
 	if (job->work(job->call, result, &tail, &fault) == 0) {
@@ -118,13 +126,19 @@ static void on_job_exit(int exit_code, void *context)
 	job_free(job);
 }
 
+/* A search may ask for less. */
+static double timeout_s(const struct job *job)
+{
+	return field_number(job->call->params, "timeout_s") ?: JOB_TIMEOUT_S;
+}
+
 static void on_timeout(void *context)
 {
 	struct job *job = context;
 
 	child_kill(job->child);
-	peer_fail(job->call, FAULT_TIMEOUT, "The file operation took more than %d seconds.",
-		  JOB_TIMEOUT_S);
+	peer_fail(job->call, FAULT_TIMEOUT, "The file operation took more than %g seconds.",
+		  timeout_s(job));
 	job_free(job);
 }
 
@@ -151,5 +165,7 @@ void job_start(struct peer_call *call, job_fn *work)
 		job_free(job);
 		return;
 	}
-	timer_start(job->timer, JOB_TIMEOUT_S * UINT64_C(1000));
+	if (call->fd < 0)
+		timer_start(job->timer, (uint64_t)(timeout_s(job) * 1000));
+	close_fd(&call->fd);
 }
