@@ -5,7 +5,7 @@ COMMON_LIBS := -luv -ljansson
 
 cli_FOLDER := clients/cli
 cli_PATH := deskbox
-cli_LIBS := -lwebsockets
+cli_LIBS := -lwebsockets -lssl -lcrypto -lhttp_parser
 
 manager_FOLDER := manager
 manager_LIBS := -lwebsockets -lcrypto
@@ -23,7 +23,8 @@ doctor_LIBS := $(keeper_LIBS)
 
 guest_FOLDER := session/guest
 $(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json
-guest_LIBS := -lxcb -lxcb-randr
+$(BUILD)/obj/session/guest/shell.o: session/guest/shell.bash
+guest_LIBS := -lxcb -lxcb-randr -lpcre2-8
 
 # Xvfb loads this, so it is built without sanitizers. The guest carries it into the session.
 $(BUILD)/obj/session/guest/settings.o: $(BUILD)/obj/xvfb-preload.so
