@@ -18,7 +18,7 @@
 
 #define PARENT_MODE 0755
 
-static const char *type_name(mode_t mode)
+const char *entries_type_name(mode_t mode)
 {
 	return S_ISREG(mode)   ? "file"
 	       : S_ISDIR(mode) ? "directory"
@@ -35,7 +35,7 @@ static json_t *describe(int dir_fd, const char *name, const char *shown, const s
 
 	target[MAX(size, 0)] = '\0';
 	return json_pack("{so ss sI si sf so*}", "name", path_to_json(shown), "type",
-			 type_name(status->st_mode), "size",
+			 entries_type_name(status->st_mode), "size",
 			 (json_int_t)MIN(status->st_size, NUMBER_MAX), "mode",
 			 (int)(status->st_mode & ALLPERMS), "modified",
 			 (double)seconds + (double)status->st_mtim.tv_nsec / 1e9, "target",

@@ -6,7 +6,9 @@
 
 #include "common/field.h"
 #include "common/filename.h"
+#include "common/limits.h"
 #include "common/own.h"
+#include "session/guest/daemon.h"
 #include "session/guest/words.h"
 
 char *path_param(const json_t *params, const char *name, struct fault *fault)
@@ -30,6 +32,23 @@ char *path_join(const char *directory, const char *name)
 	while (length > 0 && directory[length - 1] == '/')
 		length--;
 	return must_format("%.*s/%s", (int)length, directory, name);
+}
+
+bool path_is_clutter(const char *path)
+{
+	static const char *const clutter[] = {
+		"/dev",
+		"/proc",
+		"/sys",
+		DAEMON_DIRECTORY,
+		AGENT_HOME "/.cache/deskbox-chromium",
+		AGENT_HOME "/.config/deskbox-chromium",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(clutter); i++)
+		if (strcmp(clutter[i], path) == 0)
+			return true;
+	return false;
 }
 
 int path_open_directory(const char *path, const char *verb, struct fault *fault)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #include "common/fault.h"
 
@@ -13,6 +14,12 @@ json_t *path_to_json(const char *path);
 
 /* Returns the two with one slash between them. The caller frees it. */
 char *path_join(const char *directory, const char *name);
+
+/*
+ * True for a directory of the kernel's or the desktop's own files, which searches and file.changes
+ * enter only if they start there. The path goes through no link.
+ */
+bool path_is_clutter(const char *path);
 
 /* Opens a directory for reading, through links. `verb` is for the fault. */
 int path_open_directory(const char *path, const char *verb, struct fault *fault);

@@ -85,12 +85,17 @@ int walk_open(int dir_fd, const char *name)
 	return fd < 0 ? -errno : fd;
 }
 
-/* Compares a name with the first component of a path, as strcmp would. */
-static int compare_with_first(const char *name, const char *path)
+bool walk_is_due(const char *name, const char *after, const char **ret_rest)
 {
-	size_t length = strcspn(path, "/");
+	*ret_rest = NULL;
+	if (!after)
+		return true;
 
-	return strncmp(name, path, length) ?: name[length] != '\0';
+	size_t length = strcspn(after, "/");
+	int order = strncmp(name, after, length) ?: name[length] != '\0';
+	if (order == 0)
+		*ret_rest = after + length + (after[length] == '/');
+	return order >= 0;
 }
 
 static int walk_names(struct walker *walker, const struct names *names, struct walk_entry entry,
@@ -106,7 +111,7 @@ static int enter(struct walker *walker, const struct walk_entry *entry, size_t l
 		length < PATH_MAX ? walk_open(entry->dir_fd, entry->name) : -ENAMETOOLONG;
 
 	int error = fd < 0 ? fd : names_read(&names, fd);
-	struct walk_entry inner = { .dir_fd = fd, .path = walker->path, .depth = entry->depth + 1 };
+	struct walk_entry inner = { .dir_fd = fd, .path = walker->path };
 
 	walker->path[length] = '/';
 	int r = walk_names(walker, &names, inner, length + 1, after);
@@ -126,15 +131,13 @@ static int walk_names(struct walker *walker, const struct names *names, struct w
 		entry.name = names->list[i]->d_name;
 		entry.type = names->list[i]->d_type;
 
-		int order = after ? compare_with_first(entry.name, after) : 1;
+		const char *rest;
 		size_t size = strlen(entry.name);
-		if (order < 0 || size > NAME_MAX)
+		if (!walk_is_due(entry.name, after, &rest) || size > NAME_MAX)
 			continue;
 		memcpy(walker->path + length, entry.name, size + 1);
 
-		/* The entry that `after` leads through has been visited, but not all below it. */
-		const char *rest = order == 0 && after[size] ? after + size + 1 : NULL;
-		int r = order == 0 ? WALK_ON : walk->visit(&entry, walk->context);
+		int r = rest ? WALK_ON : walk->visit(&entry, walk->context);
 		if (r == WALK_ON && entry.type == DT_DIR && !walk->is_flat)
 			r = enter(walker, &entry, length + size, rest);
 		if (r < 0 || r == WALK_STOP)

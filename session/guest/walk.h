@@ -30,7 +30,6 @@ struct walk_entry {
 	int dir_fd; /* Holds name. */
 	const char *name;
 	const char *path;   /* From the start of the walk. */
-	size_t depth;	    /* 0 in the first directory. */
 	unsigned char type; /* As d_type. */
 };
 
@@ -57,3 +56,9 @@ int walk_run(const struct walk *walk, int dir_fd);
 
 /* Opens a directory for reading. Returns a negative errno if name is a link. */
 int walk_open(int dir_fd, const char *name);
+
+/*
+ * For a walk that resumes after a path, or NULL. False if name and all below it come earlier. If
+ * name itself came earlier but not all below it, *ret_rest is the path to resume after in there.
+ */
+bool walk_is_due(const char *name, const char *after, const char **ret_rest);
