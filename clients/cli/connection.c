@@ -247,8 +247,7 @@ static int on_gone(struct connection *connection)
 {
 	if (!connection->established)
 		return on_refusal(connection, 0, NULL);
-	return fail(connection,
-		    "The manager closed the connection before it answered; its log may say why.");
+	return fail(connection, "The manager closed the connection; its log may say why.");
 }
 
 static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *user, void *in,

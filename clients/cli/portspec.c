@@ -60,7 +60,7 @@ int portspec_parse_expose(const char *word, struct portspec *ret)
 		*colon = *last_colon = '\0';
 	if (parse_port(first, 1, &spec.inside) < 0 ||
 	    parse_port(colon ? last_colon + 1 : first, 1, &spec.outside) < 0 ||
-	    (colon != last_colon && parse_host(colon + 1, spec.host) < 0))
+	    (colon && colon != last_colon && parse_host(colon + 1, spec.host) < 0))
 		return -EINVAL;
 	*ret = spec;
 	return 0;
