@@ -16,8 +16,8 @@
 /* How far what was moving already may get in one frame, in tiles. */
 #define AMBIENT_REACH 3
 
-/* It had no gap of half this length, or it would not have counted as moving. */
-#define AMBIENT_STOPPED_MS 150
+/* With such a gap it would not have counted as moving. */
+#define AMBIENT_STOPPED_MS 270
 
 enum {
 	TILE_CHANGED = 1 << 0,
@@ -25,6 +25,7 @@ enum {
 	TILE_NEAR_AMBIENT = 1 << 2,
 	TILE_IN_FRAME = 1 << 3, /* It mattered in this frame. */
 	TILE_PENDING = 1 << 4,	/* It is not in a blob yet. */
+	TILE_CHANGED_AGAIN = 1 << 5,
 };
 
 typedef uint8_t tile_grid[MOTION_ROWS_MAX][MOTION_COLUMNS_MAX];
@@ -122,6 +123,7 @@ static void replace_ambient(struct motion *motion, int flag, struct rect area)
 			}
 		}
 	}
+	motion->ambient_peak = MIN(motion->peak, count);
 	motion->ambient_area = area;
 	motion->ambient_is_solid = 4 * (int64_t)count * TILE * TILE >= area_of(area);
 	motion->ambient_ms = motion->changed_ms;
@@ -231,6 +233,11 @@ static void mark_pending(struct motion *motion, const struct canvas *canvas)
 			motion->tiles[run.y / TILE][x / TILE] |= TILE_PENDING;
 }
 
+static void mark_changed(uint8_t *tile)
+{
+	*tile |= TILE_CHANGED | TILE_IN_FRAME | (*tile & TILE_CHANGED ? TILE_CHANGED_AGAIN : 0);
+}
+
 bool motion_observe(struct motion *motion, const struct canvas *canvas, struct rect damage,
 		    uint64_t now_ms)
 {
@@ -247,7 +254,7 @@ bool motion_observe(struct motion *motion, const struct canvas *canvas, struct r
 			motion->ambient_ms = now_ms;
 		} else if (!is_caret(motion, canvas, &blob, now_ms)) {
 			for (const struct place *p = blob.places; p < blob.places + blob.size; p++)
-				motion->tiles[p->row][p->column] |= TILE_CHANGED | TILE_IN_FRAME;
+				mark_changed(&motion->tiles[p->row][p->column]);
 			mattered += blob.size;
 		}
 	}
@@ -265,12 +272,12 @@ bool motion_observe(struct motion *motion, const struct canvas *canvas, struct r
 	return true;
 }
 
+/* What changed only once, such as a page that was painted late, is not moving. */
 void motion_ignore_present(struct motion *motion)
 {
-	replace_ambient(motion, TILE_CHANGED, motion->least_damage);
-	motion->ambient_peak = motion->peak;
+	replace_ambient(motion, TILE_CHANGED_AGAIN, motion->least_damage);
 	motion->changed_ms = 0;
-	change_flags(motion->tiles, 0, 0, TILE_CHANGED);
+	change_flags(motion->tiles, 0, 0, TILE_CHANGED | TILE_CHANGED_AGAIN);
 }
 
 size_t motion_list_changes(const struct motion *motion, struct rect ret[MOTION_RECTS_MAX])

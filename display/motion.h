@@ -44,7 +44,7 @@ void motion_init(struct motion *motion, const struct canvas *canvas);
 bool motion_observe(struct motion *motion, const struct canvas *canvas, struct rect damage,
 		    uint64_t now_ms);
 
-/* From now on ignores what has been changing so far, wherever that moves. */
+/* From now on ignores what has changed more than once so far, wherever that moves. */
 void motion_ignore_present(struct motion *motion);
 
 /* Fills in rectangles that cover, in whole tiles, all that mattered. Returns how many. */

@@ -16,9 +16,12 @@
 #define PRESENT_MS 15
 
 /* Something is moving already if it makes so many frames, over so long, with no such gap. */
-#define AMBIENT_FRAMES 3
+#define AMBIENT_FRAMES 2
 #define AMBIENT_SPAN_MS 80
-#define AMBIENT_GAP_MS 70
+#define AMBIENT_GAP_MS 120
+
+/* Slower movement delays nothing, but would pass for the change that a step expects. */
+#define AMBIENT_GAP_PATIENT_MS 260
 
 /* Twice a frame, so that a program that draws without pause does not take all our time. */
 #define SAMPLE_GAP_MS 8
@@ -46,6 +49,7 @@ struct lookout {
 
 	/* The call that waits. */
 	enum goal goal;
+	uint64_t ambient_gap_ms;
 	struct peer_call *call;
 	struct timer *timer;
 	uint64_t asked_ms, acted_ms, deadline_ms;
@@ -64,6 +68,7 @@ struct settle {
 
 	/* Sees the frames that anyone fetches, to tell whether something may be moving. */
 	struct motion motion;
+	bool was_moving; /* When a lookout last wanted to know. */
 };
 
 struct starting {
@@ -155,7 +160,8 @@ static void answer(struct lookout *lookout, bool reached)
 
 static uint64_t pursue_ambient(struct lookout *lookout, uint64_t now_ms)
 {
-	uint64_t still_ms = MAX(lookout->started_ms, lookout->motion.changed_ms) + AMBIENT_GAP_MS;
+	uint64_t still_ms =
+		MAX(lookout->started_ms, lookout->motion.changed_ms) + lookout->ambient_gap_ms;
 
 	if (now_ms >= still_ms)
 		motion_init(&lookout->motion, view_of(lookout));
@@ -165,6 +171,7 @@ static uint64_t pursue_ambient(struct lookout *lookout, uint64_t now_ms)
 	else
 		return still_ms;
 
+	lookout->settle->was_moving = now_ms < still_ms;
 	answer(lookout, true);
 	return 0;
 }
@@ -264,7 +271,7 @@ static int lookout_new(struct settle *settle, const struct peer_call *call, stru
 		return -EINVAL;
 	if (given &&
 	    canvas_resize(&lookout->copy, lookout->region.width, lookout->region.height) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot watch the region");
+		return fault_set(fault, FAULT_CAPACITY, "There is no memory to watch the region.");
 
 	lookout->settle = settle;
 	lookout->manager = call->peer;
@@ -300,14 +307,18 @@ static void on_start_link(const struct fault *link_fault, void *context)
 		return;
 	}
 
-	/* If nothing has changed since someone last looked, nothing is moving, and we go straight
-	 * on. */
+	/* If nothing has changed since someone last looked, nothing is moving. */
+	bool is_patient = field_is_true(call->params, "patient");
+	bool may_be_moving =
+		settle->was_moving || lookout->started_ms - settle->motion.changed_ms <
+					      (is_patient ? AMBIENT_GAP_PATIENT_MS : QUIET_MS);
+
 	lookout->call = call;
-	if (!field_is_true(call->params, "ignore_moving") ||
-	    lookout->started_ms - settle->motion.changed_ms >= QUIET_MS) {
+	if (!field_is_true(call->params, "ignore_moving") || !may_be_moving) {
 		answer(lookout, true);
 		return;
 	}
+	lookout->ambient_gap_ms = is_patient ? AMBIENT_GAP_PATIENT_MS : AMBIENT_GAP_MS;
 	lookout->goal = GOAL_AMBIENT;
 	pursue(lookout);
 }

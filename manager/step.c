@@ -5,11 +5,9 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/blocked.h"
 #include "manager/forward.h"
 #include "manager/settling.h"
-
-/* A proxy that is down blocks everything, and is not worth holding up the picture for. */
-#define BLOCKED_TIMEOUT_MS 1000
 
 struct step {
 	struct call *call;
@@ -25,7 +23,7 @@ struct pause {
 	uint64_t end_ms;
 };
 
-/* In slices, so that a session that ends does not leave its caller waiting. */
+/* In slices, so that it ends soon after its session or its caller has gone. */
 #define PAUSE_SLICE_MS 250
 
 static void on_pause_slice(void *context)
@@ -33,7 +31,8 @@ static void on_pause_slice(void *context)
 	struct pause *pause = context;
 	uint64_t now_ms = loop_now_ms();
 
-	if (now_ms < pause->end_ms && pause->call->session->state == SESSION_RUNNING) {
+	if (now_ms < pause->end_ms && pause->call->session->state == SESSION_RUNNING &&
+	    pause->call->client->transport) {
 		uint64_t left_ms = pause->end_ms - now_ms;
 
 		timer_start(pause->timer, left_ms < PAUSE_SLICE_MS ? left_ms : PAUSE_SLICE_MS);
@@ -123,8 +122,9 @@ static void on_shot(void *context, json_t *result, const uint8_t *data, size_t s
 	step_end(step, data, size, fault);
 }
 
-static void shoot(struct step *step)
+static void shoot(void *context)
 {
+	struct step *step = context;
 	json_t *options = json_object_get(step->call->params, "shot");
 	struct fault unused;
 
@@ -135,37 +135,15 @@ static void shoot(struct step *step)
 		step_end(step, (const uint8_t *)"", 0, NULL);
 }
 
-static const struct param blocked_results[] = { METHOD_BLOCKED_PARAM, { 0 } };
-
-static void on_blocked(struct peer_answer *answer, void *context)
-{
-	struct step *step = context;
-	AUTO_JSON json_t *checked = NULL;
-	struct fault ignored;
-
-	if (answer->result && param_check(blocked_results, answer->result, &checked, &ignored) == 0)
-		json_object_update(step->result, checked);
-	shoot(step);
-}
-
 /* If the display failed meanwhile, the screen has not settled, but there may still be a picture. */
 static void on_settled(void *context, const struct fault *display_fault)
 {
 	struct step *step = context;
-	const struct peer_request request = {
-		.method = "proxy.blocked",
-		.params = json_pack("{sf}", "since", step->began_at),
-		.on_answer = on_blocked,
-		.context = step,
-		.timeout_ms = BLOCKED_TIMEOUT_MS,
-	};
-	struct fault ignored;
 
 	json_object_set_new(step->result, "settled",
 			    json_boolean(!display_fault && step->settling.reached));
 	json_object_update(step->result, step->settling.seen);
-	if (session_ask(step->call->session, WORKER_PROXY, &request, &ignored) < 0)
-		shoot(step);
+	blocked_fill(step->call->session, step->began_at, step->result, shoot, step);
 }
 
 static void settle(struct step *step)
@@ -173,11 +151,12 @@ static void settle(struct step *step)
 	const json_t *params = step->call->params;
 	bool change =
 		field_is_true(params, "expect_change") && !field_exists(step->result, "failed");
+	uint64_t timeout_ms =
+		step->call->client->transport ? (uint64_t)field_integer(params, "timeout_ms") : 0;
 	struct fault fault;
 
 	step->settling.on_done = on_settled;
-	if (settling_wait(&step->settling, change, true,
-			  (uint64_t)field_integer(params, "timeout_ms"), &fault) < 0)
+	if (settling_wait(&step->settling, change, true, timeout_ms, &fault) < 0)
 		on_settled(step, &fault);
 }
 
@@ -209,7 +188,7 @@ static void act(struct step *step)
 					      json_array_size(step->results));
 	struct fault unused;
 
-	if (action)
+	if (action && step->call->client->transport)
 		call_run_inner(step->call, find_action(action, &unused),
 			       json_object_get(action, "params"), on_acted, step);
 	else
@@ -236,9 +215,9 @@ static json_t *lookout_params(const json_t *params)
 		json_array_append(actions, find_action(action, &unused)->worker == WORKER_DISPLAY
 						   ? action
 						   : json_null());
-	return json_pack("{sb so sO*}", "ignore_moving", json_array_size(actions) > 0, "actions",
-			 actions, "shot_region",
-			 json_object_get(json_object_get(params, "shot"), "region"));
+	return json_pack("{sb sb so sO*}", "patient", field_is_true(params, "expect_change"),
+			 "ignore_moving", json_array_size(actions) > 0, "actions", actions,
+			 "shot_region", json_object_get(json_object_get(params, "shot"), "region"));
 }
 
 void step_run(struct call *call)
@@ -249,7 +228,7 @@ void step_run(struct call *call)
 	step->call = call;
 	step->began_at = loop_wall_time();
 	step->results = json_array();
-	step->result = json_pack("{so s[]}", "results", step->results, "blocked");
+	step->result = json_pack("{so}", "results", step->results);
 	step->settling = (struct settling){
 		.session = call->session,
 		.on_done = on_looking,

@@ -18,6 +18,12 @@
 /* While a tab is between documents, or we are not attached to it yet. */
 #define RETRY_MS 10
 
+/* A page that has answered nothing for this long will not draw either. */
+#define HUNG_MS 3000
+
+/* While it is open, the page under it is stopped, as behind a dialog. */
+#define PRINT_PREVIEW_URL "chrome://print/"
+
 #define URL_MAX 8192
 #define TITLE_MAX 1024
 
@@ -135,6 +141,8 @@ static bool needs_no_asking(const struct awaiting *awaiting, const char *id)
 
 	return !id || field_exists(awaiting->answered, id) ||
 	       (tab && (tab->has_dialog || tab->crashed)) ||
+	       (tab && tab->stuck_call && !tab->navigating &&
+		loop_now_ms() - tab->stuck_since_ms >= HUNG_MS) ||
 	       (tab && !awaiting->for_load && (tab->navigating || tab->stuck_call));
 }
 
@@ -144,6 +152,7 @@ static void on_tabs(const json_t *result, const char *error, void *context)
 {
 	struct awaiting *awaiting = context;
 	const char *unasked = NULL;
+	bool is_printing = false;
 	json_t *target, *front = NULL;
 	size_t i;
 
@@ -152,6 +161,10 @@ static void on_tabs(const json_t *result, const char *error, void *context)
 	json_array_foreach(json_object_get(result, "targetInfos"), i, target) {
 		const char *id = field_text(target, "targetId");
 
+		if (text_equal(field_text(target, "url"), PRINT_PREVIEW_URL)) {
+			is_printing = true;
+			continue;
+		}
 		if (!tabs_is_active(target))
 			continue;
 		if (!front || (id && field_is_true(awaiting->answered, id)))
@@ -162,7 +175,7 @@ static void on_tabs(const json_t *result, const char *error, void *context)
 
 	json_decref(awaiting->front);
 	awaiting->front = json_incref(front);
-	if (unasked)
+	if (unasked && !is_printing)
 		ask(awaiting, unasked);
 	else
 		finish(awaiting, true);
@@ -196,8 +209,8 @@ static void on_deadline(void *context)
 	struct awaiting *awaiting = context;
 	struct tab *tab = tabs_find(awaiting->tab_id);
 
-	/* Or a page that loops would slow every key, also those meant for another window. */
-	if (tab && !awaiting->for_load)
+	/* Or a page that loops would slow every key and step, also in another window. */
+	if (tab)
 		tabs_mark_stuck(tab);
 	finish(awaiting, false);
 }

@@ -8,7 +8,13 @@
 	while (!document.hidden && document.readyState !== "complete")
 		await Promise.race([event("readystatechange"), event("visibilitychange")]);
 
-	// A hidden page makes no frames. The second one does not begin until the first is drawn.
-	if (!document.hidden) await Promise.race([frame().then(frame), event("visibilitychange")]);
+	// The second frame does not begin until the first is drawn. A hidden page makes none.
+	const twoFrames = () =>
+		document.hidden || Promise.race([frame().then(frame), event("visibilitychange")]);
+	const start = performance.now();
+	await twoFrames();
+
+	// On a machine that is too busy to keep up, a frame also takes longer to reach the screen.
+	if (performance.now() - start > 40) await twoFrames();
 	return document.hasFocus();
 })();

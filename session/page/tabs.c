@@ -1,6 +1,7 @@
 #include "session/page/tabs.h"
 
 #include "common/field.h"
+#include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "session/page/browser.h"
@@ -60,11 +61,13 @@ static void on_unstuck(const json_t *result, const char *error, void *context)
 
 void tabs_mark_stuck(struct tab *tab)
 {
-	if (tab->session && !tab->stuck_call)
-		tab->stuck_call = cdp_call(
-			tabs.cdp, &(struct cdp_request){ tab->session, "Runtime.evaluate",
-							 json_pack("{ss}", "expression", "0"),
-							 on_unstuck, tab });
+	if (!tab->session || tab->stuck_call)
+		return;
+	tab->stuck_since_ms = loop_now_ms();
+	tab->stuck_call =
+		cdp_call(tabs.cdp, &(struct cdp_request){ tab->session, "Runtime.evaluate",
+							  json_pack("{ss}", "expression", "0"),
+							  on_unstuck, tab });
 }
 
 /* Takes params. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/queue.h>
 
 #include "session/page/cdp.h"
@@ -21,6 +22,7 @@ struct tab {
 	bool has_dialog;
 	bool crashed;
 	json_int_t stuck_call; /* While this call has no answer, the page is too busy to ask. */
+	uint64_t stuck_since_ms;
 };
 
 /* on_change is told when a tab's state has changed, or the browser has gone or come. */

@@ -357,3 +357,32 @@ def test_the_command_line(desktop, show, tmp_path):
     failed = cli("step", 'window.focus={"id": 1}', "-o", "failed.jpg")
     assert (failed.returncode, Image.open(tmp_path / "failed.jpg").format) == (1, "JPEG")
     assert b"Action 1 failed" in failed.stderr
+
+
+@pytest.mark.parametrize("frame_ms", [100, 200])
+def test_a_slow_animation_is_not_the_change_that_was_expected(desktop, show, frame_ms):
+    show(on_load=VIDEO.replace("33", str(frame_ms)))
+    result = step(
+        desktop, action("mouse.click", x=900, y=100 + frame_ms), expect_change=True, timeout_ms=700
+    )
+    assert not result["settled"]
+
+
+def test_a_step_whose_caller_has_gone_gives_up_its_turn(manager, desktop):
+    desktop.call("mouse.move", x=7, y=7)
+    with manager.connect() as leaver:
+        actions = [action("wait", ms=300_000), action("mouse.move", x=99, y=99)]
+        leaver.send("step", session=desktop.id, actions=actions)
+        leaver.call("session.get", session=desktop.id)
+    assert desktop.call("mouse.position") == {"x": 7, "y": 7}
+
+
+@pytest.mark.parametrize("script", ["print()", "for (;;);"])
+def test_a_page_that_is_stopped_does_not_hold_up_every_step(manager, script):
+    page = f"data:text/html,<title>Stopped</title><body onclick='{script}' style='height: 100vh'>"
+    with manager.create(url=page) as box:
+        step(box, action("mouse.click", x=20, y=400), timeout_ms=500)
+        eventually(lambda: step(box, timeout_ms=1000, shot=False)["settled"])
+        result = step(box, action("mouse.move", x=5, y=5))
+        assert (result["settled"], result["title"]) == (True, "Stopped")
+        assert result["url"].startswith("data:")

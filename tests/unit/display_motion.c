@@ -103,6 +103,15 @@ static void test_two_spinners_do_not_hide_what_lies_between(void **state)
 	assert_true(matters((struct rect){ 640, 400, 20, 20 }));
 }
 
+static void test_a_late_paint_is_not_taken_for_movement(void **state)
+{
+	(void)state;
+	assert_true(matters(whole));
+	ignore(video, video);
+	assert_false(matters(video));
+	assert_true(matters((struct rect){ 20, 20, 100, 100 }));
+}
+
 static void test_a_ball_is_followed(void **state)
 {
 	(void)state;
@@ -179,6 +188,7 @@ int main(void)
 		cmocka_unit_test_setup(test_a_creeping_bar_matters, set_up),
 		cmocka_unit_test_setup(test_a_video_is_ignored_but_not_what_is_beside_it, set_up),
 		cmocka_unit_test_setup(test_two_spinners_do_not_hide_what_lies_between, set_up),
+		cmocka_unit_test_setup(test_a_late_paint_is_not_taken_for_movement, set_up),
 		cmocka_unit_test_setup(test_a_ball_is_followed, set_up),
 		cmocka_unit_test_setup(test_a_video_is_found_again_only_once_it_has_gone, set_up),
 		cmocka_unit_test(test_the_rectangles_cover_every_change),
