@@ -169,9 +169,20 @@ static int release(struct scrub *scrub, size_t size, struct buffer *out)
 	return 0;
 }
 
+/* How many bytes follow the last control character, counting up to max. */
+static size_t open_line_size(const struct buffer *held, size_t max)
+{
+	size_t size = 0;
+
+	while (size < max && size < held->size && held->data[held->size - 1 - size] >= ' ')
+		size++;
+	return size;
+}
+
 int scrub_feed(struct scrub *scrub, const void *data, size_t size, struct buffer *out)
 {
 	size_t undecided = 0;
+	size_t reach = 0;
 
 	if (size == 0)
 		return 0;
@@ -182,8 +193,24 @@ int scrub_feed(struct scrub *scrub, const void *data, size_t size, struct buffer
 		mask_text(text, data, size, &scrub->held);
 		if (text->matched > undecided)
 			undecided = text->matched;
+		if (text->size - 1 > reach)
+			reach = text->size - 1;
 	}
-	return release(scrub, scrub->held.size - undecided, out);
+
+	size_t open = open_line_size(&scrub->held, reach);
+	return release(scrub, scrub->held.size - (open > undecided ? open : undecided), out);
+}
+
+int scrub_in_place(struct scrub *scrub, struct buffer *stream)
+{
+	AUTO_BUFFER struct buffer masked = { 0 };
+
+	if (scrub_feed(scrub, stream->data, stream->size, &masked) < 0 ||
+	    scrub_end(scrub, &masked) < 0)
+		return -ENOMEM;
+	if (masked.size > 0)
+		memcpy(stream->data, masked.data, masked.size);
+	return 0;
 }
 
 int scrub_end(struct scrub *scrub, struct buffer *out)

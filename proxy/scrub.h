@@ -3,8 +3,11 @@
  *
  * Every byte that lies within an occurrence of a text becomes SCRUB_MASK, also where occurrences
  * overlap, and every other byte is kept. So the length stays, and a Content-Length holds. The
- * output does not depend on how the input is cut up. Only an end that could still grow into a text
- * is held back, so a stream of events is not delayed.
+ * output does not depend on how the input is cut up.
+ *
+ * Held back is always less than the longest text: an end that could still grow into one, and all
+ * that follows the last control character. So a stream of lines is not delayed, and a reader cannot
+ * tell from a pause that the bytes before it began a text that has no such character.
  */
 #pragma once
 
@@ -35,3 +38,6 @@ int scrub_feed(struct scrub *scrub, const void *data, size_t size, struct buffer
 
 /* Appends what was held back. What is fed next is a new stream. */
 int scrub_end(struct scrub *scrub, struct buffer *out);
+
+/* Masks a whole stream where it lies. Only between streams. */
+int scrub_in_place(struct scrub *scrub, struct buffer *stream);
