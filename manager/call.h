@@ -18,6 +18,7 @@ struct call {
 
 	/* How long the work itself may take, where `prepare` knows that it is not instant. */
 	uint64_t work_ms;
+	double forwarded_at;
 
 	STAILQ_ENTRY(call) turn;
 

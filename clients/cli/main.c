@@ -5,7 +5,7 @@
  * It trusts its arguments, its environment and the state directory. It shows the token to one URL
  * only, with no proxy and no redirect in between. It does not trust what comes back, since much of
  * that was written inside a session: text is escaped before it is shown. The exception is the
- * output of `deskbox exec`, which has to be passed on as it is.
+ * output of a command, which has to be passed on as it is.
  */
 #include <fcntl.h>
 #include <string.h>

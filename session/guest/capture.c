@@ -1,12 +1,11 @@
 #include "session/guest/capture.h"
 
-#include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 
 #include "common/limits.h"
 #include "common/loop.h"
 #include "common/own.h"
+#include "session/guest/command.h"
 
 #define READ_SIZE (64 * KIB)
 
@@ -70,30 +69,43 @@ static void on_readable(void *context, int events)
 		free(capture);
 }
 
+/* Takes read_fd. Returns NULL if it cannot be watched. */
+static struct capture *capture_from(int read_fd)
+{
+	AUTO_CLOSE int fd = read_fd;
+	AUTO_FREE struct capture *capture = must_alloc(sizeof(*capture));
+
+	capture->watch = watch_new(fd, WATCH_READ, on_readable, capture);
+	if (!capture->watch)
+		return NULL;
+	capture->fd = take_fd(&fd);
+	return take_ptr(&capture);
+}
+
 int capture_new(size_t max, struct capture **ret, int *ret_write_fd)
 {
-	int ends[2];
+	AUTO_CLOSE int write_fd = -1;
+	int read_fd;
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return -errno;
+	int r = command_pipe(&read_fd, &write_fd);
+	if (r < 0)
+		return r;
 
-	AUTO_CLOSE int read_fd = ends[0];
-	AUTO_CLOSE int write_fd = ends[1];
-
-	/* `echo > /dev/stderr` opens the pipe anew, and the command may be another user. */
-	if (fchmod(write_fd, 0622) < 0)
-		return -errno;
-
-	AUTO_FREE struct capture *capture = must_alloc(sizeof(*capture));
-	capture->watch = watch_new(read_fd, WATCH_READ, on_readable, capture);
-	if (!capture->watch)
+	struct capture *capture = capture_from(read_fd);
+	if (!capture)
 		return -ENOMEM;
-
-	capture->fd = take_fd(&read_fd);
 	capture->max = max;
-	*ret = take_ptr(&capture);
+	*ret = capture;
 	*ret_write_fd = take_fd(&write_fd);
 	return 0;
+}
+
+void capture_discard(int read_fd)
+{
+	struct capture *capture = capture_from(read_fd);
+
+	if (capture)
+		capture->released = true;
 }
 
 /* Only what is in the pipe now: a process in the background may never stop writing. */

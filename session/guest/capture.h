@@ -11,6 +11,9 @@ struct capture;
 /* Keeps the first max bytes. The caller owns *ret_write_fd, the end for the command. */
 int capture_new(size_t max, struct capture **ret, int *ret_write_fd);
 
+/* Takes the reading end of a pipe, and empties it until its last writer has gone. */
+void capture_discard(int read_fd);
+
 /*
  * Hands over what has been written by now, and returns whether any of it was dropped. The caller no
  * longer owns the capture: it goes on emptying the pipe, so that a process left in the background

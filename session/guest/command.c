@@ -5,8 +5,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "common/file.h"
@@ -21,22 +23,24 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-/* Above the 300 that Chromium gives a visible tab, so that a hog dies before the desktop. */
-#define OOM_SCORE "500"
-
 /* The processes that commands leave for the guest and the desktop, but at most a quarter. */
 #define PIDS_RESERVED 64
 
 /* How long a warden has to clear up before it is killed itself. */
 #define KILL_WAIT_MS 5000
 
-/* In the warden and the program, until exec: where a fault goes. */
-#define REPORT_FD 3
+/* Asks a warden to send the signal that is its value. Being a real-time one, it queues. */
+#define RELAY_SIGNAL SIGRTMIN
 
 struct command {
 	struct child *warden;
 	struct timer *kill_timer;
+
+	/* A fault comes here if the program cannot be set up, and otherwise the end of the pipe. */
 	int report_fd;
+	struct watch *report_watch;
+
+	loop_fn *on_start;
 	command_exit_fn *on_exit;
 	void *context;
 
@@ -65,6 +69,24 @@ void command_configure(json_t *env, size_t pids)
 	settings.processes_max = pids - (pids / 4 < PIDS_RESERVED ? pids / 4 : PIDS_RESERVED);
 }
 
+int command_pipe(int *ret_read_fd, int *ret_write_fd)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -errno;
+
+	AUTO_CLOSE int read_fd = ends[0];
+	AUTO_CLOSE int write_fd = ends[1];
+
+	/* `echo > /dev/stderr` opens the pipe anew, and the command may be another user. */
+	if (fchmod(write_fd, 0666) < 0)
+		return -errno;
+	*ret_read_fd = take_fd(&read_fd);
+	*ret_write_fd = take_fd(&write_fd);
+	return 0;
+}
+
 static int report(int fd, const struct fault *fault)
 {
 	_Static_assert(sizeof(*fault) <= PIPE_BUF, "a fault is written in one piece");
@@ -79,19 +101,6 @@ static int report_errno(int fd, int error)
 
 	child_fault(&fault, error, "the command");
 	return report(fd, &fault);
-}
-
-static void raise_oom_score(void)
-{
-	static const char path[] = "/proc/self/oom_score_adj";
-
-	/*
-	 * The file is root's while this process is not dumpable. Where there is no root, it takes
-	 * early the step that exec is about to take: it holds none of the guest's descriptors now.
-	 */
-	if (file_set(AT_FDCWD, path, OOM_SCORE) == -EACCES &&
-	    prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0)
-		file_set(AT_FDCWD, path, OOM_SCORE);
 }
 
 /* Both calls only lower a limit. Where the second fails, the limit is lower already. */
@@ -122,21 +131,23 @@ static int enter_directory(const struct command_options *options, struct fault *
 	return path_fault(fault, -errno, "enter the directory", cwd ? cwd : "/");
 }
 
-static int run_program(const struct command_options *options)
+static int run_program(const struct command_options *options, int report_fd)
 {
 	struct fault fault = { 0 };
 	sigset_t none;
 
 	setsid();
-	raise_oom_score();
+	if (options->has_terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0)
+		return report_errno(report_fd, -errno);
+	child_raise_oom_score();
 
 	int r = user_become(options->user);
 	if (r == 0)
 		r = enter_environment(options);
 	if (r < 0)
-		return report_errno(REPORT_FD, r);
+		return report_errno(report_fd, r);
 	if (enter_directory(options, &fault) < 0)
-		return report(REPORT_FD, &fault);
+		return report(report_fd, &fault);
 
 	lower_limits();
 	sigemptyset(&none);
@@ -148,14 +159,14 @@ static int run_program(const struct command_options *options)
 		fault_format(&fault, FAULT_TOO_LARGE,
 			     "The command or its environment is too long for Linux: send long text "
 			     "as \"stdin\", or write it to a file.");
-		return report(REPORT_FD, &fault);
+		return report(report_fd, &fault);
 	}
 	dprintf(STDERR_FILENO, "%s: %s\n", options->argv[0],
 		error == ENOENT ? "command not found" : strerror(error));
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-/* Every signal is blocked. Only the guest's SIGTERM counts, and not a command's `kill $PPID`. */
+/* Every signal is blocked. Only the guest's count, and not a command's `kill $PPID`. */
 static int watch_over(pid_t program, pid_t guest)
 {
 	sigset_t wanted;
@@ -165,10 +176,15 @@ static int watch_over(pid_t program, pid_t guest)
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGCHLD);
 	sigaddset(&wanted, SIGTERM);
-	while (sigwaitinfo(&wanted, &info) != SIGTERM || info.si_pid != guest)
+	sigaddset(&wanted, RELAY_SIGNAL);
+	for (int number;
+	     (number = sigwaitinfo(&wanted, &info)) != SIGTERM || info.si_pid != guest;) {
+		if (number == RELAY_SIGNAL && info.si_pid == guest)
+			kill(-program, info.si_value.sival_int);
 		for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
 			if (pid == program)
 				return spawn_exit_code(status);
+	}
 
 	offspring_kill_all();
 	return COMMAND_EXIT_KILLED;
@@ -178,28 +194,34 @@ static int run_warden(void *context)
 {
 	const struct command *command = context;
 	const struct command_options *options = command->options;
-	int fds[] = { options->fds[0], options->fds[1], options->fds[2], command->report_write_fd };
+	int fds[] = { options->fds[0], options->fds[1], options->fds[2], -1, -1 };
+	int report_fd = STDERR_FILENO + 1;
 	pid_t guest = getppid();
 	sigset_t all;
 
-	int r = spawn_arrange(fds, ARRAY_SIZE(fds), NULL);
+	if (options->fourth_fd)
+		fds[report_fd++] = *options->fourth_fd;
+	fds[report_fd] = command->report_write_fd;
+
+	int r = spawn_arrange(fds, (size_t)report_fd + 1, NULL);
 	if (r < 0)
 		return report_errno(command->report_write_fd, r);
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	if (close_range(REPORT_FD + 1, ~0U, 0) < 0 || fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC) < 0 ||
+	if (close_range((unsigned int)report_fd + 1, ~0U, 0) < 0 ||
+	    fcntl(report_fd, F_SETFD, FD_CLOEXEC) < 0 ||
 	    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
-		return report_errno(REPORT_FD, -errno);
+		return report_errno(report_fd, -errno);
 	prctl(PR_SET_NAME, "deskbox-warden", 0, 0, 0);
 
 	pid_t program = fork();
 	if (program < 0)
-		return report_errno(REPORT_FD, -errno);
+		return report_errno(report_fd, -errno);
 	if (program == 0)
-		return run_program(options);
+		return run_program(options, report_fd);
 
-	close_range(0, REPORT_FD, 0);
+	close_range(0, ~0U, 0);
 	return watch_over(program, guest);
 }
 
@@ -213,12 +235,25 @@ static void on_warden_exit(int exit_code, void *context)
 	if (timer_is_running(command->kill_timer) && exit_code == 128 + SIGTERM)
 		exit_code = COMMAND_EXIT_KILLED;
 	timer_free(command->kill_timer);
+	watch_free(command->report_watch);
 
 	bool failed = read(report_fd, &fault, sizeof(fault)) == sizeof(fault) &&
 		      fault.kind < FAULT_KIND_COUNT;
 	fault.message[sizeof(fault.message) - 1] = '\0';
 	if (command->on_exit)
 		command->on_exit(exit_code, failed ? &fault : NULL, command->context);
+}
+
+/* A fault is left in the pipe, for when the warden has exited. */
+static void on_report(void *context, int events)
+{
+	struct command *command = context;
+	int waiting;
+
+	(void)events;
+	watch_free(take_ptr(&command->report_watch));
+	if (ioctl(command->report_fd, FIONREAD, &waiting) == 0 && waiting == 0)
+		command->on_start(command->context);
 }
 
 static void on_kill_timer(void *context)
@@ -244,6 +279,7 @@ int command_start(const struct command_options *options, struct command **ret, s
 	AUTO_CLOSE int report_write_fd = ends[1];
 	AUTO_FREE struct command *command = must_alloc(sizeof(*command));
 	*command = (struct command){
+		.on_start = options->on_start,
 		.on_exit = options->on_exit,
 		.context = options->context,
 		.options = options,
@@ -255,6 +291,9 @@ int command_start(const struct command_options *options, struct command **ret, s
 		return child_fault(fault, r, "the command");
 
 	command->report_fd = take_fd(&report_fd);
+	if (command->on_start)
+		command->report_watch =
+			watch_new(command->report_fd, WATCH_READ, on_report, command);
 	command->kill_timer = timer_new(on_kill_timer, command);
 	*ret = take_ptr(&command);
 	return 0;
@@ -266,4 +305,12 @@ void command_kill(struct command *command)
 	child_signal(command->warden, SIGTERM);
 	child_signal(command->warden, SIGCONT);
 	timer_start(command->kill_timer, KILL_WAIT_MS);
+}
+
+void command_signal(struct command *command, int number)
+{
+	if (number == SIGKILL)
+		command_kill(command);
+	else
+		child_signal_value(command->warden, RELAY_SIGNAL, number);
 }

@@ -29,6 +29,10 @@ from harness.waiting import eventually
 COMMANDS = ["create", "ls", "rm", "watch", "shot", "click", "type", "key", "exec", "call"]
 COMMANDS += ["move", "pointer", "mousedown", "mouseup", "drag", "scroll", "keydown", "keyup"]
 COMMANDS += ["getclip", "setclip", "windows", "focus", "close"]
+COMMANDS += ["files", "changes"]
+COMMANDS += ["egress", "policy", "allow", "deny", "answer"]
+COMMANDS += ["cp"]
+COMMANDS += ["shell", "run", "ps", "attach", "await", "kill"]
 GREEN = (0, 160, 80)
 
 PAGE = """<body style="margin:0">
@@ -287,7 +291,8 @@ def test_exec_is_byte_exact(manager, shell):
 
 def test_input_past_the_limit_is_refused(manager, shell):
     for size in 64 << 20, 65 << 20:
-        assert "64 MiB" in complaint(manager.cli("exec", shell.id, "-i", "cat", input=bytes(size)))
+        done = manager.cli("exec", shell.id, "--json", "-i", "cat", input=bytes(size))
+        assert "64 MiB" in complaint(done)
 
 
 def test_exec_arguments_and_options(manager, shell):
@@ -306,9 +311,8 @@ def test_exec_arguments_and_options(manager, shell):
     assert (done.returncode, done.stdout) == (124, b"so far\n")
     assert b"timed out" in done.stderr
 
-    done = run("--max-output", "4", "--", "echo too much")
-    assert output(done) == "too "
-    assert b"truncated" in done.stderr
+    result = json.loads(output(run("--json", "--max-output", "4", "--", "echo too much")))
+    assert (result["stdout"], result["truncated"]) == ("too ", True)
 
 
 def test_a_reader_that_leaves_ends_it_quietly(manager):

@@ -202,3 +202,16 @@ def test_a_command_that_takes_every_process_leaves_room_for_the_next(manager, sh
         result = session.call("exec.run", argv=["python3", "-c", hog + "signal.pause()"])
         assert result["stdout"] == "full\n"
         assert session.output("echo room") == "room\n"
+
+
+def test_the_hosts_that_were_blocked_are_named(manager, site):
+    with manager.create(kind="shell", allow=[site.name]) as session:
+        result = session.run(f"curl -s {site.add('/page', 'hi')} http://unlisted.test/")
+        assert result["blocked"] == ["unlisted.test"]
+        assert session.run("true")["blocked"] == []
+
+
+def test_a_hundred_commands_at_once_are_exact(shell):
+    calls = [shell.client.send("exec.run", command=f"printf %0100000d {i}") for i in range(100)]
+    for i, call in enumerate(calls):
+        assert shell.client.wait(call)["stdout"] == f"{i:0100000}"

@@ -1,0 +1,32 @@
+/* Making a session from the options that `create` and `run` share. */
+#pragma once
+
+#include "clients/cli/invocation.h"
+
+/* Each command adds "kind", with its own default. */
+/* clang-format off */
+#define CREATION_OPTIONS \
+	{ "url", 0, OPTION_TEXT, "URL", "The page that the browser opens." }, \
+	{ "size", 0, OPTION_TEXT, "WxH", "The screen, in pixels." }, \
+	{ "locale", 0, OPTION_TEXT, "TAG", "Its language and region, such as de-DE." }, \
+	{ "timezone", 0, OPTION_TEXT, "ZONE", "Its time zone, such as Europe/Berlin." }, \
+	{ "allow", 0, OPTION_LIST, "RULE", "A host that it may reach. Repeatable." }, \
+	{ "allow-file", 0, OPTION_LIST, "FILE", "Such rules, one a line. Repeatable." }, \
+	{ "ask", 0, OPTION_FLAG, NULL, "Hold other hosts for `deskbox answer`." }, \
+	{ "deny", 0, OPTION_LIST, "RULE", "A host that it may never reach. Repeatable." }, \
+	{ "upstream-proxy", 0, OPTION_TEXT, "URL", "Default $DESKBOX_UPSTREAM_PROXY, or the manager's." }, \
+	{ "setup", 0, OPTION_TEXT, "FILE", "A script to run first; - for standard input." }, \
+	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for its commands. Repeatable." }, \
+	{ "label", 'l', OPTION_LIST, "NAME=VALUE", "A label to find it by. Repeatable." }, \
+	{ "ttl", 0, OPTION_INTEGER, "SECONDS", "How long it lives." }, \
+	{ "memory", 0, OPTION_INTEGER, "MB", "Its limit of memory." }, \
+	{ "disk", 0, OPTION_INTEGER, "MB", "Its limit of files." }, \
+	{ "cpus", 0, OPTION_NUMBER, "N", "Its limit of processors, such as 0.5." }, \
+	{ "pids", 0, OPTION_INTEGER, "N", "Its limit of processes and threads." }
+/* clang-format on */
+
+/*
+ * Adds those options to params, and creates the session, which becomes the invocation's. Returns 0,
+ * EXIT_USAGE or an error.
+ */
+int creation_call(struct invocation *invocation, json_t *params, struct client_answer *ret);
