@@ -216,27 +216,25 @@ static bool compare_below(struct comparison *comparison, const struct side *side
 	return has_room;
 }
 
-/* Like realpath, but the end of the path may be missing. "/" becomes "". The caller frees *ret. */
-static int resolve(const char *path, char **ret)
+/* Like realpath, but the end of the path may be missing, and "/" becomes "". */
+static char *resolve(const char *path)
 {
-	AUTO_FREE char *real = realpath(path, NULL);
-	if (real) {
-		*ret = must_strdup(real[1] ? real : "");
-		return 0;
-	}
-	if (errno != ENOENT && errno != ENOTDIR)
-		return -errno;
+	char *real = realpath(path, NULL);
+
+	if (text_equal(real, "/"))
+		real[0] = '\0';
+	if (real || (errno != ENOENT && errno != ENOTDIR))
+		return real;
 
 	const char *name = strrchr(path, '/') + 1;
+	if (text_equal(name, ".."))
+		return NULL;
+
 	AUTO_FREE char *parent =
 		must_format("%.*s", name - 1 > path ? (int)(name - 1 - path) : 1, path);
-	AUTO_FREE char *start = NULL;
-
-	int r = text_equal(name, "..") ? -ENOENT : resolve(parent, &start);
-	if (r == 0)
-		*ret = name[0] && !text_equal(name, ".") ? path_join(start, name)
-							 : take_ptr(&start);
-	return r;
+	AUTO_FREE char *start = resolve(parent);
+	return start && name[0] && !text_equal(name, ".") ? path_join(start, name)
+							  : take_ptr(&start);
 }
 
 /* Opens the directory that holds path, through no link: in the old view one would lead astray. */
@@ -283,22 +281,23 @@ int changes_list(const struct peer_call *call, json_t *result, struct buffer *ta
 						 listing_start(result, "changes", call->params) };
 	AUTO_FREE char *path = path_param(call->params, "path", fault);
 	AUTO_FREE char *after = filename_unescape(field_text(call->params, "after") ?: "");
-	AUTO_FREE char *real = NULL;
 
 	(void)tail;
 	if (!path)
 		return -EINVAL;
+	if (strlen(path) >= PATH_MAX)
+		return path_fault(fault, -ENAMETOOLONG, verb, path);
 
-	int r = strlen(path) < PATH_MAX ? resolve(path, &real) : -ENAMETOOLONG;
-	if (r < 0)
-		return path_fault(fault, r, verb, path);
+	AUTO_FREE char *real = resolve(path);
+	if (!real)
+		return path_fault(fault, -errno, verb, path);
 
 	const char *rest = after[0] ? text_after(after, real) : NULL;
 	if (after[0] && (!rest || (rest[0] && rest[0] != '/')))
 		return path_refuse(fault, FAULT_INVALID_PARAMS, verb, path,
 				   "\"after\" has to be a path from an earlier answer for it");
 
-	r = compare_from(&comparison, real, rest && rest[0] ? rest + 1 : rest);
+	int r = compare_from(&comparison, real, rest && rest[0] ? rest + 1 : rest);
 	json_object_set_new(result, "skipped", json_integer((json_int_t)comparison.skipped));
 	return r < 0 ? path_fault(fault, r, verb, path) : 0;
 }
