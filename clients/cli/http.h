@@ -5,7 +5,6 @@
 #pragma once
 
 #include <stddef.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #include "clients/cli/endpoint.h"
