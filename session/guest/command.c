@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include <sys/wait.h>
 
 #include "common/file.h"
+#include "common/limits.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/spawn.h"
@@ -28,6 +30,9 @@
 
 /* How long a warden has to clear up before it is killed itself. */
 #define KILL_WAIT_MS 5000
+
+/* For a script with no "#!", execvp copies the longest list of arguments to the stack. */
+#define PROGRAM_STACK_SIZE (512 * KIB)
 
 /* Asks a warden to send the signal that is its value. Being a real-time one, it queues. */
 #define RELAY_SIGNAL SIGRTMIN
@@ -131,8 +136,15 @@ static int enter_directory(const struct command_options *options, struct fault *
 	return path_fault(fault, -errno, "enter the directory", cwd ? cwd : "/");
 }
 
-static int run_program(const struct command_options *options, int report_fd)
+struct program {
+	const struct command_options *options;
+	int report_fd;
+};
+
+static int run_program(void *context)
 {
+	const struct command_options *options = ((const struct program *)context)->options;
+	int report_fd = ((const struct program *)context)->report_fd;
 	struct fault fault = { 0 };
 	sigset_t none;
 
@@ -164,6 +176,25 @@ static int run_program(const struct command_options *options, int report_fd)
 	dprintf(STDERR_FILENO, "%s: %s\n", options->argv[0],
 		error == ENOENT ? "command not found" : strerror(error));
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+/*
+ * Until exec the program borrows the warden's memory, which saves a second copy of it. The warden
+ * waits meanwhile, and needs neither its variables nor the heap's old state afterwards. Where there
+ * is no root it gets a copy after all, because it makes that memory dumpable.
+ */
+static pid_t start_program(struct program *program)
+{
+	static _Alignas(16) char stack[PROGRAM_STACK_SIZE];
+	int sharing = user_exists(&user_root) ? CLONE_VM | CLONE_VFORK : 0;
+
+	pid_t pid = clone(run_program, stack + sizeof(stack), sharing | SIGCHLD, program);
+	if (pid < 0)
+		return -errno;
+
+	/* A change of user resets this to the machine's default. */
+	prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+	return pid;
 }
 
 /* Every signal is blocked. Only the guest's count, and not a command's `kill $PPID`. */
@@ -215,11 +246,9 @@ static int run_warden(void *context)
 		return report_errno(report_fd, -errno);
 	prctl(PR_SET_NAME, "deskbox-warden", 0, 0, 0);
 
-	pid_t program = fork();
+	pid_t program = start_program(&(struct program){ options, report_fd });
 	if (program < 0)
-		return report_errno(report_fd, -errno);
-	if (program == 0)
-		return run_program(options, report_fd);
+		return report_errno(report_fd, program);
 
 	close_range(0, ~0U, 0);
 	return watch_over(program, guest);

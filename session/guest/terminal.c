@@ -49,5 +49,5 @@ char terminal_end_of_file(int outer_fd)
 {
 	struct termios modes;
 
-	return tcgetattr(outer_fd, &modes) == 0 ? (char)modes.c_cc[VEOF] : CEOF;
+	return (char)(tcgetattr(outer_fd, &modes) == 0 ? modes.c_cc[VEOF] : CEOF);
 }

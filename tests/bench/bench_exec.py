@@ -17,10 +17,13 @@ COMMANDS = 100
 FLOODS = 3
 SHOT_PAUSE_S = 0.005
 
+# As in a session. bash loads the locale, and without SHELL it looks up the user.
+ENVIRONMENT = {"LANG": "C.UTF-8", "SHELL": "/bin/bash", "HOME": "/", "PATH": "/usr/bin"}
+
 
 def bash_true():
     """The cheapest way that Python has to run a program."""
-    os.waitpid(os.posix_spawn("/bin/bash", ["bash", "-c", "true"], {}), 0)
+    os.waitpid(os.posix_spawn("/bin/bash", ["bash", "-c", "true"], ENVIRONMENT), 0)
 
 
 def round_trips(box):
