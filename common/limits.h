@@ -27,9 +27,23 @@
 #define PORT_CALLERS_MAX 64
 #define PORT_CALLER_WAIT_MS 10000
 
+/* Egress rules in each list, and how many bytes of a bad one its error quotes. */
+#define RULES_MAX 20000
+#define RULE_QUOTED_MAX 300
+
+/* How long a connection waits for a person's answer, unless the policy says otherwise. */
+#define ASK_TIMEOUT_DEFAULT_S 60
+
+/* In bytes. */
+#define UPSTREAM_URL_MAX 2048
+
 /* A session's id is its node's name, a hyphen and 32 hex digits. */
 #define NODE_NAME_MAX 30
 #define SESSION_ID_SIZE (NODE_NAME_MAX + 1 + 32 + 1)
+
+/* The certificate authorities that a machine trusts, on the host and in a session. */
+#define ROOTS_BUNDLE_PATH "/etc/ssl/certs/ca-certificates.crt"
+#define ROOTS_BUNDLE_MAX (16 * MIB)
 
 /* The user that commands and the desktop run as, inside a session. */
 #define AGENT_UID 1000

@@ -98,6 +98,30 @@ json_t *text_to_json(const void *data, size_t size)
 	return json_stringn_nocheck((const char *)valid.data, valid.size);
 }
 
+static bool is_space(uint32_t c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r') || c == 0xa0 || (c >= 0x2000 && c <= 0x200f) ||
+	       c == 0x202f || c == 0x2060 || c == 0x3000 || c == 0xfeff;
+}
+
+size_t text_trim(const char **text, size_t size)
+{
+	size_t start = 0, end = 0;
+
+	for (size_t at = 0, length; at < size; at += length) {
+		uint32_t character;
+
+		length = text_decode((const uint8_t *)*text + at, size - at, &character);
+		if (is_space(character))
+			continue;
+		if (end == 0)
+			start = at;
+		end = at + length;
+	}
+	*text += start;
+	return end - start;
+}
+
 int text_parse_integer(const char *text, long long min, long long max, long long *ret)
 {
 	const char *digits = text + (text[0] == '-');

@@ -31,6 +31,12 @@ bool text_is_inert(uint32_t c);
  */
 int text_append_escaped(struct buffer *out, const void *data, size_t size);
 
+/*
+ * Moves *text past the spaces at its start, and returns the size without those at its end. Spaces
+ * include those that come unseen with text pasted from a page, such as U+00A0 and U+200B.
+ */
+size_t text_trim(const char **text, size_t size);
+
 /* Parses all of text as a decimal integer from min to max. Returns -EINVAL or -ERANGE. */
 int text_parse_integer(const char *text, long long min, long long max, long long *ret);
 

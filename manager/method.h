@@ -63,6 +63,9 @@ extern const struct method methods_events[];
 	}
 int method_check_env(const json_t *params, struct fault *fault);
 
+/* An entry of `allow` or `deny`. */
+extern const struct param method_rule;
+
 /* The options of screen.shot. */
 extern const struct param method_shot_params[];
 

@@ -26,6 +26,7 @@ struct listener {
 struct gateway {
 	struct proxy *proxy;
 	struct peer *keeper;
+	struct gateway_ports *opened;
 	SLIST_HEAD(, listener) listeners;
 };
 
@@ -104,6 +105,11 @@ static bool is_served(const struct gateway *gateway, int type, uint16_t port)
 	return false;
 }
 
+static void mark(struct gateway_ports *ports, uint16_t port)
+{
+	ports->bits[port / 8] |= (uint8_t)(1U << port % 8);
+}
+
 /* Takes *fd, unless another request for the same port was answered first. */
 static int add_listener(struct gateway *gateway, int type, uint16_t port, int *fd)
 {
@@ -123,6 +129,8 @@ static int add_listener(struct gateway *gateway, int type, uint16_t port, int *f
 	listener->retry = timer_new(on_retry, listener);
 	SLIST_INSERT_HEAD(&gateway->listeners, listener, link);
 	listener = NULL;
+	if (type == SOCK_STREAM)
+		mark(gateway->opened, port);
 	return 0;
 }
 
@@ -169,12 +177,13 @@ static void ask_for_socket(struct opening *opening, int type, uint16_t port)
 	peer_ask(opening->gateway->keeper, &request);
 }
 
-struct gateway *gateway_new(struct proxy *proxy, struct peer *keeper)
+struct gateway *gateway_new(struct proxy *proxy, struct peer *keeper, struct gateway_ports *opened)
 {
 	struct gateway *gateway = must_alloc(sizeof(*gateway));
 
 	gateway->proxy = proxy;
 	gateway->keeper = keeper;
+	gateway->opened = opened;
 	return gateway;
 }
 
@@ -182,6 +191,13 @@ void gateway_serve(struct gateway *gateway, const struct policy *policy, gateway
 		   void *context)
 {
 	struct opening *opening = must_alloc(sizeof(*opening));
+	struct gateway_ports wanted = *gateway->opened;
+
+	mark(&wanted, PORT_DNS);
+	mark(&wanted, PORT_HTTP);
+	mark(&wanted, PORT_HTTPS);
+	for (size_t i = 0; i < policy->port_count; i++)
+		mark(&wanted, policy->ports[i]);
 
 	opening->gateway = gateway;
 	opening->awaited = 1;
@@ -189,10 +205,8 @@ void gateway_serve(struct gateway *gateway, const struct policy *policy, gateway
 	opening->context = context;
 
 	ask_for_socket(opening, SOCK_DGRAM, PORT_DNS);
-	ask_for_socket(opening, SOCK_STREAM, PORT_DNS);
-	ask_for_socket(opening, SOCK_STREAM, PORT_HTTP);
-	ask_for_socket(opening, SOCK_STREAM, PORT_HTTPS);
-	for (size_t i = 0; i < policy->port_count; i++)
-		ask_for_socket(opening, SOCK_STREAM, policy->ports[i]);
+	for (unsigned int port = 1; port <= UINT16_MAX; port++)
+		if (wanted.bits[port / 8] & 1U << port % 8)
+			ask_for_socket(opening, SOCK_STREAM, (uint16_t)port);
 	opening_release(opening);
 }

@@ -10,7 +10,7 @@
 static bool label_is_valid(const char *label, size_t size)
 {
 	return size > 0 && size <= HOST_LABEL_MAX && label[0] != '-' &&
-	       strspn(label, "abcdefghijklmnopqrstuvwxyz-" DIGITS) == size;
+	       strspn(label, "abcdefghijklmnopqrstuvwxyz-_" DIGITS) == size;
 }
 
 /* The test that browsers apply to the last label, to tell an address from a name. */

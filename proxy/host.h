@@ -15,7 +15,10 @@
 #define PORT_HTTP 80
 #define PORT_HTTPS 443
 
-/* Lower-case letters, digits, hyphens and dots, with no dot at the end. */
+/*
+ * Lower-case letters, digits, hyphens, underscores and dots, with no dot at the end. RFC 1123 has
+ * no underscore, but browsers take it, and the names of storage buckets and containers hold it.
+ */
 struct host {
 	char name[HOST_NAME_LENGTH_MAX + 1];
 };

@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
 
 /* Room for the longest international name in UTF-8, inside a pasted URL. */
 #define TYPED_MAX 2048
-#define QUOTED_MAX 300
 #define SPACES " \t\r\n\v\f"
 
 /*
@@ -30,13 +30,11 @@ static void note(struct reading *reading, const char *mistake)
 
 static void cut_spaces(struct reading *reading)
 {
-	char *text = reading->rest + strspn(reading->rest, SPACES);
-	size_t size = strlen(text);
+	const char *start = reading->rest;
+	size_t size = text_trim(&start, strlen(start));
 
-	while (size > 0 && strchr(SPACES, text[size - 1]))
-		size--;
-	text[size] = '\0';
-	reading->rest = text;
+	reading->rest += start - reading->rest;
+	reading->rest[size] = '\0';
 }
 
 static void cut_scheme(struct reading *reading)
@@ -94,6 +92,18 @@ static void cut_port(struct reading *reading)
 	if (host_parse_port(colon + 1, strlen(colon + 1), &reading->rule.port) < 0)
 		note(reading, "has a port that is not a number from 1 to 65535");
 	*colon = '\0';
+}
+
+/* "example.com*" is how other tools say "with any path". "example.*" cannot be mended. */
+static void cut_final_star(struct reading *reading)
+{
+	char *dot = strrchr(reading->rest, '.');
+	char *star = dot ? strchr(dot, '*') : NULL;
+
+	if (!star || star == dot + 1 || star[1])
+		return;
+	note(reading, "ends with a *, but a rule covers a whole host already");
+	*star = '\0';
 }
 
 static void cut_wildcard(struct reading *reading)
@@ -157,6 +167,7 @@ static int read_rule(struct reading *reading)
 		reading->rule.wildcard = true;
 		return reading->mistake ? -EINVAL : 0;
 	}
+	cut_final_star(reading);
 	cut_wildcard(reading);
 	return parse_name(reading->rest, &reading->rule.host);
 }
@@ -167,7 +178,8 @@ static int explain(const struct reading *reading, int error, const char *text, s
 	AUTO_BUFFER struct buffer quoted = { 0 };
 	char mended[RULE_TEXT_SIZE];
 
-	if (text_append_escaped(&quoted, text, size < QUOTED_MAX ? size : QUOTED_MAX) < 0 ||
+	if (text_append_escaped(&quoted, text, size < RULE_QUOTED_MAX ? size : RULE_QUOTED_MAX) <
+		    0 ||
 	    buffer_terminate(&quoted) < 0)
 		return fault_errno(fault, -ENOMEM, "Cannot read a rule");
 
@@ -216,4 +228,17 @@ void rule_format(const struct rule *rule, char ret_text[RULE_TEXT_SIZE])
 		snprintf(ret_text, RULE_TEXT_SIZE, "%s%s:%u", prefix, rule->host.name, rule->port);
 	else
 		snprintf(ret_text, RULE_TEXT_SIZE, "%s%s", prefix, rule->host.name);
+}
+
+bool rule_covers(const struct rule *rule, const struct host *host, uint16_t port)
+{
+	if (rule->port ? port != rule->port : port != PORT_HTTP && port != PORT_HTTPS)
+		return false;
+	if (!rule->wildcard)
+		return host_equal(&rule->host, host);
+
+	for (const char *dot = strchr(host->name, '.'); dot; dot = strchr(dot + 1, '.'))
+		if (text_equal(dot + 1, rule->host.name))
+			return true;
+	return !rule->host.name[0];
 }

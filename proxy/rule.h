@@ -12,7 +12,12 @@ struct rule {
 	uint16_t port;	  /* 0 for 80 and 443. */
 };
 
-/* text is UTF-8. The fault names the rule, what is wrong with it, and a rule that would work. */
+/*
+ * text is UTF-8. The fault names the rule, what is wrong with it, and a rule that would work. It
+ * starts with `The rule "TEXT"`, by which the command line finds the line of a file.
+ */
 int rule_parse(const char *text, size_t size, struct rule *ret, struct fault *fault);
 
 void rule_format(const struct rule *rule, char ret_text[RULE_TEXT_SIZE]);
+
+bool rule_covers(const struct rule *rule, const struct host *host, uint16_t port);

@@ -11,11 +11,13 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "common/unix.h"
+#include "session/events.h"
 #include "session/network.h"
 #include "session/session.h"
 
 #define X_SOCKET "tmp/.X11-unix/X0"
 #define RESOLVER_FILE_MAX (16 * MIB)
+#define EVENT_TEXT_MAX 512
 
 /* The session controls every part of the path, and we may be root. */
 static int connect_inside(int root_fd, const char *path)
@@ -85,6 +87,60 @@ static void on_resolver_read(struct peer_call *call, void *context)
 		peer_reply_data(call, NULL, contents.data, contents.size);
 }
 
+static bool is_event_text(const char *text)
+{
+	return text && strlen(text) <= EVENT_TEXT_MAX;
+}
+
+/* The proxy reads hostile bytes, so it gets to choose no event's type or form. Takes details. */
+static void raise_about_host(struct peer_call *call, const char *type, json_t *details)
+{
+	AUTO_JSON json_t *owned = details;
+	const char *host = field_text(call->params, "host");
+	json_int_t port = field_integer(call->params, "port");
+
+	if (!details || !is_event_text(host) || port < 1 || port > UINT16_MAX) {
+		peer_fail(call, FAULT_INVALID_PARAMS, "The event is malformed.");
+		return;
+	}
+
+	json_t *event = json_pack("{ss ss sI}", "type", type, "host", host, "port", port);
+	json_object_update(event, owned);
+	events_raise(event);
+	peer_reply(call, NULL);
+}
+
+static void on_egress_blocked(struct peer_call *call, void *context)
+{
+	const char *reason = field_text(call->params, "reason");
+
+	(void)context;
+	raise_about_host(call, "blocked",
+			 is_event_text(reason) ? json_pack("{ss sI}", "reason", reason, "skipped",
+							   field_integer(call->params, "skipped"))
+					       : NULL);
+}
+
+static void on_egress_ask(struct peer_call *call, void *context)
+{
+	(void)context;
+	raise_about_host(call, "ask",
+			 json_pack("{sf}", "expires_at", field_number(call->params, "expires_at")));
+}
+
+static void on_roots_read(struct peer_call *call, void *context)
+{
+	AUTO_BUFFER struct buffer contents = { 0 };
+
+	(void)context;
+	int r = file_read(AT_FDCWD, ROOTS_BUNDLE_PATH, ROOTS_BUNDLE_MAX, &contents);
+	if (r < 0)
+		peer_fail(call, FAULT_INTERNAL, "Cannot read " ROOTS_BUNDLE_PATH ": %s.",
+			  strerror(-r));
+	else
+		peer_reply_data(call, NULL, contents.data, contents.size);
+}
+
 const struct peer_method broker_display_methods[] = {
 	{ "x.connect", on_x_connect },
 	{ 0 },
@@ -93,5 +149,8 @@ const struct peer_method broker_display_methods[] = {
 const struct peer_method broker_proxy_methods[] = {
 	{ "gateway.listen", on_gateway_listen },
 	{ "resolver.read", on_resolver_read },
+	{ "roots.read", on_roots_read },
+	{ "egress.blocked", on_egress_blocked },
+	{ "egress.ask", on_egress_ask },
 	{ 0 },
 };

@@ -1,6 +1,6 @@
 /*
  * The session's event log. It is the keeper's so that it outlasts a manager. What is in it comes
- * from the keeper itself, or from the manager, which has checked it.
+ * from the keeper itself, which checks the proxy's, or from the manager, which has checked it.
  */
 #pragma once
 

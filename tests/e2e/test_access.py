@@ -106,8 +106,8 @@ def test_each_role_may_call_just_its_methods(manager, shell, role):
     methods = {method["name"] for method in manager.call("rpc.discover")["methods"]}
     expected = {
         "view": WATCHING,
-        "control": WATCHING | {"egress.get"},
-        "agent": methods - TOKEN_ONLY,
+        "control": WATCHING | {"egress.get", "egress.answer"},
+        "agent": methods - TOKEN_ONLY - {"egress.set", "egress.edit", "egress.answer"},
     }
 
     admitted = set()

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import queue
 import random
 import signal
 import socket
@@ -21,121 +20,19 @@ import pytest
 from harness.client import TIMEOUT_S, RpcError
 from harness.manager import BUILD, Manager
 from harness.waiting import eventually
+from harness.wire import (
+    PRELUDE,
+    RawServer,
+    entries,
+    fetch,
+    last_decision,
+    python,
+    read_to_end,
+    read_until,
+    talk,
+)
 
 LARGE = random.Random(1).randbytes(1 << 20) * 12
-
-# What every script inside a session starts with.
-PRELUDE = r"""
-import json, socket, ssl, struct, time
-socket.setdefaulttimeout(60)
-
-def connect(host, port):
-    return socket.create_connection((host, port))
-
-def read_all(connection):
-    parts = []
-    try:
-        while part := connection.recv(1 << 20):
-            parts.append(part)
-    except ConnectionResetError:
-        parts.append(b"<reset>")
-    return b"".join(parts)
-
-def hello(name):
-    out = ssl.MemoryBIO()
-    tls = ssl._create_unverified_context().wrap_bio(ssl.MemoryBIO(), out, server_hostname=name)
-    try:
-        tls.do_handshake()
-    except ssl.SSLWantReadError:
-        return out.read()
-
-def result(value):
-    print(json.dumps(value, default=lambda data: data.decode("latin-1")))
-"""
-
-
-def python(session, script):
-    """Runs a script inside, and returns what it gave to result(). Bytes come back as text."""
-    done = session.call("exec.run", argv=["python3", "-c", PRELUDE + textwrap.dedent(script)])
-    assert done["exit_code"] == 0, done["stderr"]
-    return json.loads(done["stdout"])
-
-
-def talk(session, host, port, data):
-    """Sends data, and returns all that comes until the connection closes."""
-    return python(
-        session,
-        f"""
-        try:
-            connection = connect({host!r}, {port})
-            connection.sendall({data!r})
-        except ConnectionResetError:
-            result("<reset>")
-        else:
-            result(read_all(connection))
-        """,
-    )
-
-
-def fetch(session, url, options=""):
-    done = session.run(f"curl -s -w '\n%{{http_code}}' {options} {url}")
-    body, _, status = done["stdout"].rpartition("\n")
-    return int(status), body
-
-
-def entries(session):
-    return session.call("egress.log")["entries"]
-
-
-def last_decision(session):
-    entry = entries(session)[-1]
-    return entry["host"], entry["port"], entry["verdict"], entry["reason"]
-
-
-def read_until(connection, end):
-    data = b""
-    while not data.endswith(end) and (byte := connection.recv(1)):
-        data += byte
-    return data
-
-
-def read_to_end(connection):
-    return connection.makefile("rb").read()
-
-
-class RawServer(socketserver.ThreadingTCPServer):
-    """Gives each connection to `speak`, and queues what that returns in `heard`."""
-
-    daemon_threads = True
-    request_queue_size = 256
-
-    def __init__(self, address="127.0.0.1", port=0):
-        super().__init__((address, port), None)
-        self.port = self.server_address[1]
-        self.script(lambda connection: connection.sendall(address.encode()))
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-
-    def script(self, speak):
-        self.speak = speak
-        self.connections = 0
-        self.heard = queue.Queue()
-
-    def finish_request(self, connection, address):
-        self.connections += 1
-        with suppress(OSError):
-            self.heard.put(self.speak(connection))
-
-    def answer_with(self, response):
-        def speak(connection):
-            head = read_until(connection, b"\r\n\r\n")
-            connection.sendall(response)
-            return head
-
-        self.script(speak)
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
 
 
 @pytest.fixture(scope="module")
@@ -204,6 +101,17 @@ def test_rules_are_canonical_and_deny_wins(manager, site, other_site):
         assert fetch(session, site.add("/", "hello")) == (200, "hello")
         assert "the rule other.test denies it" in fetch(session, "http://other.test/")[1]
         assert other_site.connections == 0
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_every_spelling_of_a_name_gets_the_same_decision(manager, site, other_site, scheme):
+    site.add("/", "hello")
+    with manager.create(kind="shell", allow=["*"], deny=["other.test"]) as session:
+        for name in "SITE.test", "site.test.", "OTHER.test", "other.test.":
+            fetch(session, f"{scheme}://{name}/", "-k")
+        decisions = [(entry["host"], entry["verdict"]) for entry in entries(session)]
+    assert decisions == [("site.test", "allowed")] * 2 + [("other.test", "denied")] * 2
+    assert (len(site.requests), other_site.connections) == (2, 0)
 
 
 def test_a_bad_rule_is_named_with_its_fix(manager):
@@ -481,6 +389,23 @@ def test_a_restarted_proxy_has_its_policy_names_and_log(manager, site, other_sit
         assert [entry["verdict"] for entry in entries(session)] == ["denied", "allowed", "denied"]
 
 
+def test_nothing_passes_without_the_proxy(manager, site):
+    others = proxies_of(manager)
+    with manager.create(kind="shell", allow=["site.test"]) as session:
+        (proxy,) = proxies_of(manager) - others
+        address = python(session, 'result(socket.gethostbyname("site.test"))')
+        url, options = site.add("/", "hello"), f"--resolve site.test:80:{address}"
+
+        # A dead proxy is back too soon to be observed, and a stopped one is not.
+        os.kill(proxy, signal.SIGSTOP)
+        try:
+            assert fetch(session, url, f"{options} --max-time 0.3") == (0, "")
+            assert site.connections == 0
+        finally:
+            os.kill(proxy, signal.SIGKILL)
+        assert fetch(session, url, options) == (200, "hello")
+
+
 class NameServer(socketserver.UDPServer):
     """Answers from `zone`, and notes in `asked` each name that it is asked for."""
 
@@ -531,6 +456,11 @@ class TestResolving:
             shared.dns = enter(NameServer("127.0.0.53"))
             shared.forbidden = enter(RawServer(self.FORBIDDEN, self.PORT))
             enter(RawServer(self.OPEN, self.PORT))
+            shared.web = {
+                (address, port): enter(RawServer(address, port))
+                for address in (self.OPEN, self.FORBIDDEN)
+                for port in (80, 443)
+            }
             enter(socket.socket()).bind((self.CLOSED, self.PORT))
 
             # Once its queue is full, a listener drops new connections without a word.
@@ -566,3 +496,63 @@ class TestResolving:
 
     def test_a_dead_address_falls_over_to_the_next(self):
         assert self.reach("c.ok.test", self.CLOSED, self.SILENT, self.OPEN) == self.OPEN
+
+    @pytest.mark.parametrize(
+        ("port", "first_bytes"),
+        [
+            (80, r'b"GET / HTTP/1.0\r\n\r\n"'),
+            (80, r'b"GET / HTTP/1.1\r\nHost: d.ok.test\r\n" + upgrade'),
+            (443, 'hello("d.ok.test")'),
+        ],
+    )
+    def test_an_answer_that_changes_is_checked_again(self, port, first_bytes):
+        script = rf"""
+            upgrade = b"Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
+            connection = connect("d.ok.test", {port})
+            connection.sendall({first_bytes})
+            result(read_all(connection))
+            """
+        for address, connections in (self.OPEN, 1), (self.FORBIDDEN, 0):
+            self.dns.zone["d.ok.test"] = [address]
+            self.web[address, port].script(lambda connection: connection.recv(1 << 16))
+            python(self.session, script)
+            assert self.web[address, port].connections == connections
+        assert "a loopback address" in last_decision(self.session)[3]
+
+    def test_what_is_no_name_is_never_looked_up(self):
+        self.dns.asked.clear()
+        hosts = ["e.ok.test%00", "u@e.ok.test", "[e.ok.test]", "e..ok.test", "e.ok.test:0", "\1"]
+        for host in hosts:
+            request = f"GET / HTTP/1.1\r\nHost: {host}\r\n\r\n".encode()
+            assert talk(self.session, "e.ok.test", 80, request).startswith("HTTP/1.1 400 ")
+        assert self.dns.asked == set()
+        assert self.reach("e_1.ok.test", self.OPEN) == self.OPEN
+
+    def test_the_managers_own_listener_is_refused(self):
+        manager = self.session.manager
+        port = int(manager.url.rpartition(":")[2])
+        self.dns.zone |= {"api.ok.test": ["127.0.0.1"], "twin.ok.test": [self.OPEN]}
+        with (
+            RawServer(self.OPEN, port),
+            manager.create(kind="shell", allow=[f"*:{port}"]) as session,
+        ):
+            assert talk(session, "twin.ok.test", port, b"") == self.OPEN
+            assert talk(session, "api.ok.test", port, b"") == "<reset>"
+            assert last_decision(session)[2] == "denied"
+
+    def test_a_host_is_not_looked_up_while_its_question_is_open(self):
+        self.dns.zone["f.test"] = [self.OPEN]
+        self.dns.asked.clear()
+        allow = [f"*.ok.test:{self.PORT}"]
+        with self.session.manager.create(kind="shell", allow=allow, ask=True) as session:
+            session.call("events.subscribe")
+            held = session.client.send("exec.run", command=f"cat </dev/tcp/f.test/{self.PORT}")
+            session.client.notification("event", type="ask")
+
+            # A later lookup has come and gone, so an earlier one would have been seen.
+            self.dns.zone["g.ok.test"] = [self.OPEN]
+            assert talk(session, "g.ok.test", self.PORT, b"") == self.OPEN
+            assert self.dns.asked == {"g.ok.test"}
+
+            session.call("egress.answer", host="f.test", port=self.PORT, allow=True)
+            assert session.client.wait(held)["stdout"] == self.OPEN

@@ -72,6 +72,9 @@ static void a_worker_gets_only_what_is_its_own(void **state)
 			    "a result");
 	assert_string_equal(ask(proxy, "resolver.read", json_pack("{ss}", "file", "hostname")),
 			    "invalid_params");
+	assert_string_equal(ask(proxy, "keeper.raise", NULL), "unknown_method");
+	assert_string_equal(ask(proxy, "egress.ask", json_pack("{si}", "port", 80)),
+			    "invalid_params");
 	assert_string_equal(ask(proxy, "gateway.listen",
 				json_pack("{ss si}", "protocol", "tcp", "port", 65536)),
 			    "invalid_params");

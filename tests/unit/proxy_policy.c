@@ -107,6 +107,11 @@ static bool add_random_rules(uint64_t *seed, json_t *list, const char *name, uin
 		rule_format(&rule, text);
 		json_array_append_new(list, json_string(text));
 		matches |= matches_by_definition(&rule, name, port);
+
+		struct host host;
+		assert_int_equal(host_parse(name, strlen(name), &host), 0);
+		assert_int_equal(rule_covers(&rule, &host, port),
+				 matches_by_definition(&rule, name, port));
 	}
 	return matches;
 }

@@ -26,6 +26,10 @@ static void test_rules_mean_what_they_seem_to(void **state)
 		{ " \texample.COM. \r\n", "example.com" },
 		{ "example.com.:443", "example.com:443" },
 		{ "*.Example.com:22", "*.example.com:22" },
+		{ "\u00a0example.com\u200b\u3000", "example.com" },
+		{ "https://*.Example.com./", "*.example.com" },
+		{ "my_bucket.example.com", "my_bucket.example.com" },
+		{ "my_bucket.bücher.example", "my_bucket.xn--bcher-kva.example" },
 		{ "*", "*" },
 		{ "*:5432", "*:5432" },
 		{ "intranet", "intranet" },
@@ -46,6 +50,8 @@ static void test_a_bad_rule_is_named_with_one_that_works(void **state)
 		{ "https://a.example/login?x=1", "write \"a.example\"" },
 		{ "a.example:81/*", "write \"a.example:81\"" },
 		{ "*a.example", "write \"*.a.example\"" },
+		{ "a.example*", "write \"a.example\"" },
+		{ "*.a.example*", "write \"*.a.example\"" },
 		{ ".a.example", "write \"*.a.example\"" },
 		{ "api-*-eu.a.example", "write \"*.a.example\"" },
 		{ "*.*.a.example", "write \"*.a.example\"" },
@@ -80,7 +86,7 @@ static void test_what_is_not_a_name(void **state)
 {
 	static const char *const malformed[] = {
 		"",    ".",    "a..b", ".a",  "a..", "[a]",  "a]",	   "a%2eb",
-		"a b", "a\nb", "u@a",  "a_b", "-a",  "a:80", "\xc3\xbc.a",
+		"a b", "a\nb", "u@a",  "a+b", "-a",  "a:80", "\xc3\xbc.a",
 	};
 	static const char *const numeric[] = { "127.0.0.1", "2130706433", "0x7F.1", "a.0x",
 					       "1.1." };

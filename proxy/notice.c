@@ -1,0 +1,56 @@
+#include "proxy/notice.h"
+
+#include <string.h>
+
+#include "common/loop.h"
+#include "common/text.h"
+
+static bool is_recent(const struct notice_budget *budget, const struct host *host, uint16_t port,
+		      uint64_t now_ms)
+{
+	for (size_t i = 0; i < NOTICE_BURST; i++) {
+		const struct notice_recent *recent = &budget->recent[i];
+
+		if (now_ms < recent->until_ms && recent->port == port &&
+		    host_equal(&recent->host, host))
+			return true;
+	}
+	return false;
+}
+
+bool notice_budget_spend(struct notice_budget *budget, const struct host *host, uint16_t port,
+			 uint64_t now_ms)
+{
+	uint64_t owed_ms = budget->full_at_ms > now_ms ? budget->full_at_ms - now_ms : 0;
+
+	owed_ms += NOTICE_INTERVAL_MS;
+	if (owed_ms > NOTICE_BURST * NOTICE_INTERVAL_MS || is_recent(budget, host, port, now_ms))
+		return false;
+
+	budget->full_at_ms = now_ms + owed_ms;
+	budget->recent[budget->next] =
+		(struct notice_recent){ now_ms + NOTICE_REPEAT_MS, port, *host };
+	budget->next = (budget->next + 1) % NOTICE_BURST;
+	return true;
+}
+
+void notice_blocked(struct notices *notices, const struct host *host, uint16_t port,
+		    const char *reason)
+{
+	if (!notice_budget_spend(&notices->budget, host, port, loop_now_ms())) {
+		notices->skipped++;
+		return;
+	}
+	peer_notify(notices->keeper, "egress.blocked",
+		    json_pack("{ss si so sI}", "host", host->name, "port", port, "reason",
+			      text_to_json(reason, strlen(reason)), "skipped", notices->skipped));
+	notices->skipped = 0;
+}
+
+void notice_ask(const struct notices *notices, const struct host *host, uint16_t port,
+		double expires_at)
+{
+	peer_notify(notices->keeper, "egress.ask",
+		    json_pack("{ss si sf}", "host", host->name, "port", port, "expires_at",
+			      expires_at));
+}
