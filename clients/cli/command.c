@@ -14,6 +14,7 @@ static const struct command *const commands[] = {
 	&command_focus,	  &command_close,   &command_exec,    &command_shell,	&command_run,
 	&command_ps,	  &command_attach,  &command_await,   &command_kill,	&command_cp,
 	&command_ports,	  &command_forward, &command_expose,  &command_files,	&command_changes,
+	&command_egress,  &command_policy,  &command_allow,   &command_deny,	&command_answer,
 	&command_call,
 };
 

@@ -14,19 +14,12 @@ static const struct option_spec options[] = {
 static int print_next(struct invocation *invocation, json_t **ret)
 {
 	AUTO_JSON json_t *event = NULL;
-	AUTO_BUFFER struct buffer line = { 0 };
 
 	int r = client_await_notification(&invocation->client, "event", &event, &invocation->fault);
 	if (r < 0)
 		return r;
 
-	/* In ASCII, so that nothing in it can act on a terminal. */
-	AUTO_FREE char *text = json_dumps(event, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-	r = text ? buffer_printf(&line, "%s\n", text) : -ENOMEM;
-	if (r < 0)
-		return fault_errno(&invocation->fault, r, "Cannot print an event");
-
-	r = output_bytes(STDOUT_FILENO, &line, &invocation->fault);
+	r = output_json_line(event, &invocation->fault);
 	if (r == 0)
 		*ret = take_ptr(&event);
 	return r;

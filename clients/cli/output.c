@@ -42,6 +42,17 @@ int output_json(const json_t *json, struct fault *fault)
 	return output_bytes(STDOUT_FILENO, &text, fault);
 }
 
+int output_json_line(const json_t *json, struct fault *fault)
+{
+	/* In ASCII, so that nothing in it can act on a terminal. */
+	AUTO_FREE char *text = json_dumps(json, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	if (!text || buffer_printf(&line, "%s\n", text) < 0)
+		return fault_errno(fault, -ENOMEM, "Cannot write the output");
+	return output_bytes(STDOUT_FILENO, &line, fault);
+}
+
 /* jansson gives whole characters, and has escaped those below U+0020 that are in strings. */
 static int on_json_text(const char *text, size_t size, void *out)
 {

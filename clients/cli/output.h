@@ -12,6 +12,7 @@ int output_bytes(int fd, const struct buffer *bytes, struct fault *fault);
 /* Each writes whole lines to standard output. */
 int output_line(const char *text, struct fault *fault);
 int output_json(const json_t *json, struct fault *fault);
+int output_json_line(const json_t *json, struct fault *fault);
 
 /* Appends indented JSON and a newline. Whatever a terminal might act on is written as \uXXXX. */
 int output_format_json(struct buffer *out, const json_t *json);
