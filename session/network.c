@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "common/file.h"
 #include "common/own.h"
 #include "session/netlink.h"
 
@@ -53,13 +54,25 @@ struct errand {
 	int result;
 };
 
+/*
+ * A program learns that UDP goes nowhere from the gateway's ICMP errors. By default the kernel
+ * sends six in a row and then one a second, and the programs that get none wait for a timeout.
+ */
+static void refuse_every_datagram(void)
+{
+	/* Where /proc/sys is read-only they do wait, which is no reason to have no session. */
+	file_set(AT_FDCWD, "/proc/sys/net/ipv4/icmp_ratemask", "0");
+}
+
 static void *run_errand(void *context)
 {
 	struct errand *errand = context;
 	int fd = -1;
 
-	if (errand->netns_fd < 0 && unshare(CLONE_NEWNET) == 0)
+	if (errand->netns_fd < 0 && unshare(CLONE_NEWNET) == 0) {
+		refuse_every_datagram();
 		fd = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
+	}
 	if (errand->netns_fd >= 0 && setns(errand->netns_fd, CLONE_NEWNET) == 0)
 		fd = socket(errand->family, errand->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	errand->result = fd < 0 ? -errno : fd;
