@@ -1,6 +1,7 @@
 # make run    start a manager with one desktop     make lint   formatters, linters, type checks
 # make test   unit and end-to-end tests            make bench  speed, beside other tools
 # make        build build/deskbox                  make docs   regenerate docs/api.md
+# make fuzz   run the fuzz targets
 
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
@@ -86,8 +87,14 @@ sanitized:
 # One part of the suite: make test TESTS='-k typing'
 test:
 	@scripts/install-deps build test
-	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all unit
+	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all unit replay
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/e2e $(TESTS)
+
+# The tests that take minutes.
+test-system:
+	@scripts/install-deps build test
+	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all
+	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(TESTS)
 
 bench:
 	@scripts/install-deps build test bench
@@ -97,12 +104,13 @@ bench:
 docs: manager
 	$(BUILD)/libexec/deskbox-manager --print-api | $(PYTHON) scripts/api_reference.py >docs/api.md
 
+include scripts/fuzz.mk
 include scripts/lint.mk
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all unit deps run sanitized test bench docs clean
+.PHONY: all unit deps run sanitized test test-system bench docs clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
