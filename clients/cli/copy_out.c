@@ -246,6 +246,12 @@ void copy_out(struct copy *copy, const char *remote, const char *local)
 	if (copy_call(copy, "file.stat", params, &top) < 0)
 		return;
 
+	/* The destination would become that link, and the next copy to it would follow it. */
+	if (has_type(top.result, "symlink")) {
+		copy_complain_locally(copy, -ELOOP, "read", remote);
+		return;
+	}
+
 	bool is_tree = has_type(top.result, "directory");
 	int r = choose_place(&download, local, is_tree);
 	if (r < 0)

@@ -261,3 +261,19 @@ def test_file_symlink_replaces_anything_but_a_directory(shell):
     assert shell.output("ls -A /tmp/made; readlink /tmp/made/link") == "link\nsecond\n"
     with pytest.raises(RpcError, match="is_directory: .*/tmp/made"):
         shell.call("file.symlink", path="/tmp/made", target="x")
+
+
+def test_the_destination_itself_never_becomes_a_link(cp, shell, tmp_path):
+    """The next copy would follow it. Through /proc, even a stat that follows can end at a link."""
+    script = """if True:
+        import os, time
+        os.symlink("nowhere", "link")
+        fd = os.open("link", os.O_PATH | os.O_NOFOLLOW)
+        os.symlink(f"/proc/{os.getpid()}/fd/{fd}", "report")
+        time.sleep(600)
+    """
+    process = shell.call("exec.start", argv=["python3", "-c", script])["process"]
+    shell.output("until [ -L report ]; do sleep 0.05; done")
+    assert "/home/agent/report" in cp(":report", "out", status=1)
+    shell.call("exec.signal", process=process, signal="KILL")
+    assert not list(tmp_path.iterdir())
