@@ -81,6 +81,7 @@ static void read_rest(struct process_source *source)
 static void disconnect(struct process *process)
 {
 	intake_free(take_ptr(&process->intake));
+	close_fd(&process->inner_fd);
 	for (size_t i = 0; i < STREAM_COUNT; i++) {
 		struct process_source *source = &process->sources[i];
 		bool is_open_pipe = source->watch && !process->has_terminal;
@@ -139,6 +140,10 @@ static int open_terminal(struct process *process, const json_t *params, struct e
 	if (r < 0)
 		return r;
 
+	process->inner_fd = fcntl(ends->fds[1], F_DUPFD_CLOEXEC, 0);
+	if (process->inner_fd < 0)
+		return -errno;
+
 	/* The loop takes one watch for each descriptor. */
 	int fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
 	return fd < 0 ? -errno : open_intake(process, fd);
@@ -192,6 +197,7 @@ int process_start(const struct peer_call *call, process_change_fn *on_change, vo
 	struct process *process = must_alloc(sizeof(*process));
 
 	process->has_terminal = field_exists(call->params, "pty");
+	process->inner_fd = -1;
 	process->on_change = on_change;
 	process->context = context;
 	backlog_init(&process->backlog, BACKLOG_SIZE);

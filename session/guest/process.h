@@ -31,6 +31,7 @@ struct process {
 	struct task *task;
 	struct intake *intake;
 	struct process_source sources[STREAM_COUNT]; /* A terminal is the first. */
+	int inner_fd; /* Keeps a terminal from hanging up while the program has closed it. */
 	process_change_fn *on_change;
 	void *context;
 };

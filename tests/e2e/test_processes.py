@@ -237,3 +237,9 @@ def test_bad_calls(client):
     for wrong in "NOSUCH", 0, 65, [2]:
         with pytest.raises(RpcError, match="invalid_params: .*signal"):
             client.call("exec.signal", process=process, signal=wrong)
+
+
+def test_a_terminal_can_be_closed_and_opened_again(client):
+    command = "exec <&- >&- 2>&-; sleep 0.5; echo again >/dev/tty"
+    process = client.call("exec.start", command=command, pty=[80, 24])["process"]
+    assert client.call("exec.wait", process=process)["stdout"] == "again\r\n"
