@@ -24,7 +24,7 @@ __deskbox_print_variables() {
 	builtin declare -p "${__deskbox_kept[@]}"
 }
 
-# Options come first, since a function may need extglob to parse. errexit, nounset and xtrace are
+# A function may need extglob to parse, even if that is off by now. errexit, nounset and xtrace are
 # left out: a script's "set -eux" would otherwise trip up every later call.
 __deskbox_print_state() {
 	builtin shopt -p
@@ -34,7 +34,10 @@ __deskbox_print_state() {
 	builtin echo __deskbox_clear
 	__deskbox_print_variables
 	builtin unset -f __deskbox_{clear,enter,save,print_variables,print_state}
+	builtin echo builtin shopt -s extglob
 	builtin declare -f
+	builtin printf 'builtin '
+	builtin shopt -p extglob
 	builtin alias -p
 	builtin printf '\0'
 }

@@ -70,7 +70,9 @@ int shell_begin(const json_t *params, const struct user *user, struct shell_turn
 	AUTO_BUFFER struct buffer script = { 0 };
 	json_t *state = json_object_get(states, key);
 
-	if (buffer_printf(&script, "%s%s", shell_prelude, json_string_value(state) ?: "") < 0 ||
+	/* Through eval, so that a state that does not parse cannot take the command with it. */
+	if (buffer_append_text(&script, shell_prelude) < 0 ||
+	    append_quoted(&script, "builtin eval -- ", json_string_value(state) ?: "") < 0 ||
 	    append_settings(&script, params) < 0 || append_command(&script, params) < 0)
 		return -ENOMEM;
 

@@ -129,3 +129,10 @@ def test_a_call_that_changes_nothing_undoes_nothing(shell, named):
     shell.output(": >gate")
     shell.client.wait(slow)
     assert named.output("echo $A") == "new\n"
+
+
+def test_a_function_outlasts_the_extglob_that_it_was_written_with(shell):
+    define = "shopt -s extglob\nf() { case $1 in @(a|b)) echo yes ;; esac; }\nshopt -u extglob"
+    shell.output(define, shell="extglob")
+    result = shell.run("shopt -q extglob || echo off; shopt -s extglob; f a", shell="extglob")
+    assert (result["stdout"], result["stderr"]) == ("off\nyes\n", "")
