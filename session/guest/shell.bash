@@ -71,6 +71,7 @@ __deskbox_enter() {
 __deskbox_save() {
 	builtin local __deskbox_status=$?
 
+	builtin trap - ERR DEBUG RETURN
 	builtin set +aeuvx
 	__deskbox_print_state >&250
 	__deskbox_saved=1

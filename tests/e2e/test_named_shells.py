@@ -136,3 +136,11 @@ def test_a_function_outlasts_the_extglob_that_it_was_written_with(shell):
     shell.output(define, shell="extglob")
     result = shell.run("shopt -q extglob || echo off; shopt -s extglob; f a", shell="extglob")
     assert (result["stdout"], result["stderr"]) == ("off\nyes\n", "")
+
+
+@pytest.mark.parametrize("ending", ["true", "exit 0"])
+def test_saving_the_state_sets_off_no_trap(shell, ending):
+    strict = f"set -Eeuo pipefail; trap 'echo failed; exit 9' ERR; kept='{ending}'; {ending}"
+    assert shell.output(strict, shell="strict") == ""
+    result = shell.run("echo $kept", shell="strict")
+    assert (result["stdout"], result["stderr"]) == (f"{ending}\n", "")
