@@ -75,7 +75,8 @@ static int parse_option(const struct option_spec *options, char *const *argv, js
 	const char *equals = strchr(argv[0], '=');
 
 	if (!option)
-		return fault_set(fault, FAULT_INVALID_PARAMS, "There is no option %s; try --help.",
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "There is no option %.*s; try --help.", (int)strcspn(argv[0], "="),
 				 argv[0]);
 	if (option->type == OPTION_FLAG) {
 		if (equals)

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "common/limits.h"
 #include "common/log.h"
 #include "common/loop.h"
 #include "common/own.h"
@@ -66,16 +68,41 @@ static void append_flags(json_t *arguments, const char *name, const json_t *valu
 				      json_sprintf("--%s=%s", name, json_string_value(value)));
 }
 
+/* A URL may hold a password, which is not for a command line. Returns a pipe to read it from. */
+static int pipe_url(const char *url)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -errno;
+
+	AUTO_CLOSE int reader = ends[0];
+	AUTO_CLOSE int writer = ends[1];
+
+	/* Enough to tell that it is too long, and no more than any pipe holds. */
+	if (write(writer, url, strnlen(url, UPSTREAM_URL_MAX + 1)) < 0)
+		return -errno;
+	return take_fd(&reader);
+}
+
 int launcher_check_proxy_flags(const struct config *config, struct fault *fault)
 {
 	AUTO_JSON json_t *arguments = json_pack("[ss]", "deskbox-proxy", "--check");
-	const int fds[] = { -1, -1, STDERR_FILENO };
+	AUTO_CLOSE int url_fd = -1;
 
-	if (json_array_size(config->map_hosts) + json_array_size(config->allow_private) == 0)
+	if (config->upstream_proxy) {
+		url_fd = pipe_url(config->upstream_proxy);
+		if (url_fd < 0)
+			return fault_errno(fault, url_fd, "Cannot check the upstream proxy's URL");
+		json_array_append_new(arguments, json_string("--upstream-proxy"));
+	} else if (json_array_size(config->map_hosts) + json_array_size(config->allow_private) ==
+		   0) {
 		return 0;
+	}
 	append_flags(arguments, "map-host", config->map_hosts);
 	append_flags(arguments, "allow-private", config->allow_private);
 
+	const int fds[] = { url_fd, -1, STDERR_FILENO };
 	pid_t pid = start_program(arguments, fds, ARRAY_SIZE(fds), fault);
 	return pid < 0 ? pid : wait_for(pid, "proxy", fault);
 }

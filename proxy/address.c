@@ -66,6 +66,13 @@ int address_parse(const char *text, size_t size, struct address *ret)
 	return 0;
 }
 
+int address_parse_in_authority(const char *text, size_t size, struct address *ret)
+{
+	if (size >= 2 && text[0] == '[' && text[size - 1] == ']')
+		return address_parse(text + 1, size - 2, ret);
+	return memchr(text, ':', size) ? -EINVAL : address_parse(text, size, ret);
+}
+
 bool address_is_ipv4(const struct address *address)
 {
 	return memcmp(address->bytes, all_ipv4.base.bytes, MAPPED_SIZE) == 0;

@@ -37,6 +37,10 @@ union socket_address {
 
 /* Four decimal numbers with dots, or IPv6 without brackets or a zone. */
 int address_parse(const char *text, size_t size, struct address *ret);
+
+/* As it stands before a port: IPv6 has brackets. */
+int address_parse_in_authority(const char *text, size_t size, struct address *ret);
+
 bool address_is_ipv4(const struct address *address);
 
 /* Returns -EAFNOSUPPORT for a family other than IPv4 and IPv6. */

@@ -7,16 +7,19 @@
 #include "common/loop.h"
 #include "common/own.h"
 #include "proxy/policy.h"
+#include "proxy/tunnel.h"
 
 /* An address that stays silent this long is raced against the next one. */
 #define HEAD_START_MS 300
 #define CONNECT_TIMEOUT_MS 15000
+#define TUNNEL_TIMEOUT_MS 30000
 #define OWN_ADDRESSES_FRESH_MS 1000
 
 enum dial_phase {
 	DIAL_NEW,
 	DIAL_RESOLVING,
 	DIAL_CONNECTING,
+	DIAL_TUNNELLING,
 };
 
 struct attempt {
@@ -29,7 +32,9 @@ struct dial {
 	struct dialer *dialer;
 	struct host host;
 	uint16_t port;
-	dial_fn *on_done; /* NULL once freed, while the resolver still has to answer. */
+	enum dial_goal goal;
+	bool via_upstream; /* The targets are then the upstream's. */
+	dial_fn *on_done;  /* NULL once freed, while the resolver still has to answer. */
 	void *context;
 	enum dial_phase phase;
 	struct timer *timer;
@@ -40,6 +45,7 @@ struct dial {
 	size_t started;
 	size_t failed;
 	int last_error;
+	struct tunnel *tunnel;
 	char reason[REASON_SIZE];
 };
 
@@ -55,6 +61,13 @@ __attribute__((format(printf, 3, 4))) static void give_up(struct dial *dial, enu
 	dial->on_done(-1, &refusal, dial->context);
 }
 
+/* Words the failure so that a dead upstream does not read as a dead host. */
+static void give_up_on_target(struct dial *dial, const char *problem)
+{
+	give_up(dial, REFUSAL_UNREACHABLE, "%s%s",
+		dial->via_upstream ? "the upstream proxy is unreachable: " : "", problem);
+}
+
 static void attempt_close(struct attempt *attempt)
 {
 	watch_free(take_ptr(&attempt->watch));
@@ -68,27 +81,60 @@ static void attempt_fail(struct attempt *attempt, int error)
 	attempt->dial->last_error = error;
 }
 
+static void close_attempts(struct dial *dial)
+{
+	for (size_t i = 0; i < dial->started; i++)
+		attempt_close(&dial->attempts[i]);
+}
+
+static void on_tunnel(int fd, const char *problem, void *context)
+{
+	struct dial *dial = context;
+
+	if (problem)
+		give_up(dial, REFUSAL_UNREACHABLE, "%s", problem);
+	else
+		dial->on_done(fd, NULL, dial->context);
+}
+
+/* Takes fd. */
+static void use_connection(struct dial *dial, int fd)
+{
+	close_attempts(dial);
+	if (!dial->via_upstream || dial->goal == DIAL_UPSTREAM) {
+		dial->on_done(fd, NULL, dial->context);
+		return;
+	}
+
+	dial->phase = DIAL_TUNNELLING;
+	timer_start(dial->timer, TUNNEL_TIMEOUT_MS);
+	dial->tunnel = tunnel_new(fd, &dial->dialer->routes.upstream, &dial->host, dial->port,
+				  on_tunnel, dial);
+	if (!dial->tunnel)
+		give_up(dial, REFUSAL_UNREACHABLE, "there is no memory for a tunnel");
+}
+
 static void try_next(struct dial *dial);
 
 static void on_attempt_ready(void *context, int events)
 {
 	struct attempt *attempt = context;
 	struct dial *dial = attempt->dial;
-	socklen_t size = sizeof(int);
-	int error = 0;
+	char byte;
 
 	(void)events;
-	if (getsockopt(attempt->fd, SOL_SOCKET, SO_ERROR, &error, &size) < 0)
-		error = errno;
 
-	/* A reset means that it had connected. What the server said first can still be read. */
-	if (error != 0 && error != ECONNRESET && error != EPIPE) {
-		attempt_fail(attempt, -error);
+	/*
+	 * Not SO_ERROR, which clears the error. If a server has spoken and then reset, the reset
+	 * has to stay behind its bytes, or they would seem to be all that it had to say.
+	 */
+	if (recv(attempt->fd, &byte, 1, MSG_PEEK) < 0 && errno != EAGAIN) {
+		attempt_fail(attempt, -errno);
 		try_next(dial);
 		return;
 	}
 	watch_free(take_ptr(&attempt->watch));
-	dial->on_done(take_fd(&attempt->fd), NULL, dial->context);
+	use_connection(dial, take_fd(&attempt->fd));
 }
 
 static int attempt_start(struct attempt *attempt, const struct address *address, uint16_t port)
@@ -120,11 +166,21 @@ static void try_next(struct dial *dial)
 		}
 		attempt_fail(attempt, r);
 	}
-	if (dial->failed == dial->started)
-		give_up(dial, REFUSAL_UNREACHABLE, "connecting to it failed (%s)",
-			strerror(-dial->last_error));
-	else
+	if (dial->failed < dial->started) {
 		timer_start(dial->timer, CONNECT_TIMEOUT_MS);
+		return;
+	}
+
+	AUTO_FREE char *problem =
+		must_format("connecting to it failed (%s)", strerror(-dial->last_error));
+	give_up_on_target(dial, problem);
+}
+
+/* For addresses that the operator has chosen, which are most often private ones. */
+static void connect_unchecked(struct dial *dial, const struct address_list *addresses)
+{
+	dial->targets = *addresses;
+	try_next(dial);
 }
 
 static int refresh_own_addresses(struct dialer *dialer)
@@ -187,25 +243,42 @@ static void on_resolved(const struct address_list *addresses, const char *proble
 	if (!dial->on_done)
 		dial_free(dial);
 	else if (problem)
-		give_up(dial, REFUSAL_UNREACHABLE, "%s", problem);
+		give_up_on_target(dial, problem);
+	else if (dial->via_upstream)
+		connect_unchecked(dial, addresses);
 	else
 		check_and_connect(dial, addresses);
 }
 
+static void aim_at_name(struct dial *dial, const struct host *host, uint16_t port)
+{
+	dial->phase = DIAL_RESOLVING;
+	dial->target_port = port;
+	resolver_look_up(dial->dialer->resolver, host, on_resolved, dial);
+}
+
+static void aim_at_address(struct dial *dial, const struct address *address, uint16_t port)
+{
+	dial->phase = DIAL_CONNECTING;
+	dial->target_port = port;
+	connect_unchecked(dial, &(struct address_list){ .items = { *address }, .count = 1 });
+}
+
 static void begin(struct dial *dial)
 {
-	const struct mapping *mapping = routes_find(&dial->dialer->routes, &dial->host, dial->port);
+	const struct routes *routes = &dial->dialer->routes;
+	const struct mapping *mapping = routes_find(routes, &dial->host, dial->port);
+	const struct upstream *upstream = &routes->upstream;
 
-	if (!mapping) {
-		dial->phase = DIAL_RESOLVING;
-		dial->target_port = dial->port;
-		resolver_look_up(dial->dialer->resolver, &dial->host, on_resolved, dial);
-		return;
-	}
-	dial->phase = DIAL_CONNECTING;
-	dial->target_port = mapping->target_port;
-	address_list_add(&dial->targets, &mapping->target);
-	try_next(dial);
+	dial->via_upstream = routes_lead_upstream(routes, &dial->host, dial->port);
+	if (mapping)
+		aim_at_address(dial, &mapping->target, mapping->target_port);
+	else if (!dial->via_upstream)
+		aim_at_name(dial, &dial->host, dial->port);
+	else if (upstream->host.name[0])
+		aim_at_name(dial, &upstream->host, upstream->port);
+	else
+		aim_at_address(dial, &upstream->address, upstream->port);
 }
 
 static void on_timer(void *context)
@@ -214,20 +287,23 @@ static void on_timer(void *context)
 
 	if (dial->phase == DIAL_NEW)
 		begin(dial);
+	else if (dial->phase == DIAL_TUNNELLING)
+		give_up(dial, REFUSAL_UNREACHABLE, "the upstream proxy did not answer in time");
 	else if (dial->started < dial->targets.count)
 		try_next(dial);
 	else
-		give_up(dial, REFUSAL_UNREACHABLE, "connecting to it timed out");
+		give_up_on_target(dial, "connecting to it timed out");
 }
 
 struct dial *dial_new(struct dialer *dialer, const struct host *host, uint16_t port,
-		      dial_fn *on_done, void *context)
+		      enum dial_goal goal, dial_fn *on_done, void *context)
 {
 	struct dial *dial = must_alloc(sizeof(*dial));
 
 	dial->dialer = dialer;
 	dial->host = *host;
 	dial->port = port;
+	dial->goal = goal;
 	dial->on_done = on_done;
 	dial->context = context;
 	dial->timer = timer_new(on_timer, dial);
@@ -243,8 +319,8 @@ void dial_free(struct dial *dial)
 	if (dial->phase == DIAL_RESOLVING)
 		return;
 
-	for (size_t i = 0; i < dial->started; i++)
-		attempt_close(&dial->attempts[i]);
+	close_attempts(dial);
+	tunnel_free(dial->tunnel);
 	timer_free(dial->timer);
 	free(dial);
 }

@@ -1,7 +1,7 @@
 /*
  * The only place where the proxy connects to a server. A name is resolved once, and each address is
  * checked and then dialled as that same value, so a name server that changes its answer gains
- * nothing.
+ * nothing. With an upstream proxy, that is dialled instead, and the name is left to it.
  */
 #pragma once
 
@@ -18,6 +18,11 @@ struct dialer {
 	uint64_t own_stale_at_ms;
 };
 
+enum dial_goal {
+	DIAL_SERVER,   /* Through a tunnel, if the routes lead upstream. */
+	DIAL_UPSTREAM, /* Where they do: the upstream itself, to hand it a request. */
+};
+
 /* Takes fd, a connected socket. Or fd is -1, and refusal, valid until dial_free, says why. */
 typedef void dial_fn(int fd, const struct refusal *refusal, void *context);
 
@@ -26,7 +31,7 @@ typedef void dial_fn(int fd, const struct refusal *refusal, void *context);
  * before it returns.
  */
 struct dial *dial_new(struct dialer *dialer, const struct host *host, uint16_t port,
-		      dial_fn *on_done, void *context);
+		      enum dial_goal goal, dial_fn *on_done, void *context);
 
 /* Safe at any moment, also from within on_done. No call follows. */
 void dial_free(struct dial *dial);

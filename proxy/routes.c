@@ -12,11 +12,7 @@ static int parse_target(const char *text, struct mapping *mapping)
 
 	if (!colon || host_parse_port(colon + 1, strlen(colon + 1), &mapping->target_port) < 0)
 		return -EINVAL;
-
-	size_t size = (size_t)(colon - text);
-	if (size >= 2 && text[0] == '[' && text[size - 1] == ']')
-		return address_parse(text + 1, size - 2, &mapping->target);
-	return memchr(text, ':', size) ? -EINVAL : address_parse(text, size, &mapping->target);
+	return address_parse_in_authority(text, (size_t)(colon - text), &mapping->target);
 }
 
 static int parse_mapping(const char *text, struct mapping *mapping, struct fault *fault)
@@ -83,6 +79,11 @@ void routes_finish(struct routes *routes)
 	free(routes->mappings);
 	range_set_finish(&routes->private_ranges);
 	*routes = (struct routes){ 0 };
+}
+
+bool routes_lead_upstream(const struct routes *routes, const struct host *host, uint16_t port)
+{
+	return routes->upstream.port != 0 && !routes_find(routes, host, port);
 }
 
 const struct mapping *routes_find(const struct routes *routes, const struct host *host,

@@ -55,6 +55,7 @@ static int start_opener(const char *path)
 		return pid < 0 ? pid : 0;
 
 	unsetenv("DESKBOX_TOKEN");
+	unsetenv("DESKBOX_UPSTREAM_PROXY");
 	if (setsid() >= 0 && spawn_arrange(no_streams, ARRAY_SIZE(no_streams), NULL) == 0)
 		execlp("xdg-open", "xdg-open", path, NULL);
 	_exit(EXIT_NOT_FOUND);

@@ -99,6 +99,7 @@ class Manager:
             print(log, end="")
         shutil.rmtree(self.scratch)
         assert_no_sanitizer_report(log)
+        assert f"ended with status {128 + signal.SIGSYS}" not in log, "a filter killed a worker"
         assert status == 0 or not was_running, log
 
 

@@ -60,8 +60,8 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, site, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, site, port, tls=None):
+        super().__init__((site.address, port) if site.address else ("127.0.0.1", 0), Handler)
         self.site = site
         self.tls = tls
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -91,11 +91,12 @@ class Site:
     """A host name served over HTTP and HTTPS. A manager started with `flags` can reach it.
 
     `pages` maps a path to its HTML, or to a function that answers by the given Handler.
-    `certificate` is self-signed, as PEM.
+    `certificate` is self-signed, as PEM. With `address`, it is on ports 80 and 443 there instead.
     """
 
-    def __init__(self, name):
+    def __init__(self, name, address=None):
         self.name = name
+        self.address = address
         self.pages = {}
         self.reset()
 
@@ -105,7 +106,7 @@ class Site:
             tls.load_cert_chain(certificate, key)
             self.certificate = certificate.read_bytes()
 
-        self.servers = {80: Server(self), 443: Server(self, tls)}
+        self.servers = {80: Server(self, 80), 443: Server(self, 443, tls)}
         self.flags = [
             f"--map-host={name}:{port}=127.0.0.1:{server.server_port}"
             for port, server in self.servers.items()
