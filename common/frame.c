@@ -77,10 +77,16 @@ int frame_parse_json(const uint8_t *json, size_t size, json_t **ret, struct faul
 
 	json_t *value = json_loadb(size > 0 ? (const char *)json : "", size,
 				   JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
-	if (!value)
+	if (!value) {
+		/* jansson ends with a quotation, which may be part of a secret. */
+		char *quotation = strstr(error.text, " near '");
+
+		if (quotation)
+			*quotation = '\0';
 		return fault_set(fault, FAULT_INVALID_REQUEST,
 				 "The message is not valid JSON: %s, at byte %d.", error.text,
 				 error.position);
+	}
 	*ret = value;
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include "common/own.h"
 #include "common/state.h"
 #include "common/text.h"
+#include "manager/roots.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7700"
 #define DEFAULT_MAX_SESSIONS 1000
@@ -21,6 +22,10 @@ static const struct option_spec options[] = {
 	{ "map-host", 0, OPTION_LIST, "NAME:PORT=ADDR:PORT",
 	  "Dial that address for a name that a session allows." },
 	{ "allow-private", 0, OPTION_LIST, "CIDR", "Allowed names may resolve into this range." },
+	{ "upstream-proxy", 0, OPTION_TEXT, "URL",
+	  "Reach hosts through this HTTP proxy. Default $DESKBOX_UPSTREAM_PROXY." },
+	{ "upstream-ca", 0, OPTION_TEXT, "FILE",
+	  "More authorities to trust, here and in sessions, as PEM." },
 	{ "allow-origin", 0, OPTION_LIST, "ORIGIN",
 	  "A web app that may connect, and frame the watch page." },
 	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
@@ -59,6 +64,19 @@ static int default_state_dir(json_t *values, struct fault *fault)
 	    0)
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "There is no home for the state directory: give --state-dir.");
+	return 0;
+}
+
+/* It may hold a password, and so leaves the environment before any program is started. */
+static int default_upstream(json_t *values, struct fault *fault)
+{
+	const char *url = getenv("DESKBOX_UPSTREAM_PROXY");
+
+	if (url && *url && !field_exists(values, "upstream-proxy") &&
+	    json_object_set_new(values, "upstream-proxy", json_string(url)) < 0)
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "DESKBOX_UPSTREAM_PROXY is not UTF-8: percent-encode it.");
+	unsetenv("DESKBOX_UPSTREAM_PROXY");
 	return 0;
 }
 
@@ -103,6 +121,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	*config = (struct config){ 0 };
 	if (option_parse(options, argv, false, &config->values, &words, fault) < 0 ||
 	    check_values(config->values, words, fault) < 0 ||
+	    default_upstream(config->values, fault) < 0 ||
 	    default_state_dir(config->values, fault) < 0)
 		return -EINVAL;
 
@@ -110,6 +129,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->listen = field_text(values, "listen") ?: DEFAULT_LISTEN;
 	config->state_dir = field_text(values, "state-dir");
 	config->cgroup = field_text(values, "cgroup");
+	config->upstream_proxy = field_text(values, "upstream-proxy");
 	config->max_sessions =
 		(size_t)field_integer(values, "max-sessions") ?: DEFAULT_MAX_SESSIONS;
 	config->keep_sessions = field_is_true(values, "keep-sessions");
@@ -118,7 +138,10 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->map_hosts = list_option(values, "map-host");
 	config->allow_private = list_option(values, "allow-private");
 	config->allow_origins = list_option(values, "allow-origin");
-	return 0;
+	config->upstream_ca = list_option(values, "upstream-certificates");
+
+	const char *ca_path = field_text(values, "upstream-ca");
+	return ca_path ? roots_read(ca_path, config->upstream_ca, fault) : 0;
 }
 
 void config_finish(struct config *config)

@@ -14,6 +14,7 @@ struct config {
 	const char *listen;
 	const char *state_dir;
 	const char *cgroup; /* NULL for our own. */
+	const char *upstream_proxy; /* NULL for none. It may hold a password. */
 	size_t max_sessions;
 	bool keep_sessions;
 	bool help;
@@ -23,6 +24,7 @@ struct config {
 	json_t *map_hosts;
 	json_t *allow_private;
 	json_t *allow_origins;
+	json_t *upstream_ca; /* The certificates in that file, as roots_read gives them. */
 };
 
 /* argv does not include the program's name. Call config_finish whether or not it succeeds. */

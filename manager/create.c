@@ -5,6 +5,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/registry.h"
+#include "manager/secrets.h"
 #include "manager/setup.h"
 
 /* Generous, since many browsers may be starting on few CPUs. */
@@ -44,6 +45,7 @@ static json_t *make_record(const struct call *call)
 
 	access_random_hex(ACCESS_KEY_BYTES, key);
 	json_object_set_new(record, "key", json_string(key));
+	json_object_set_new(record, "secrets", secrets_placeholders(call->params));
 	return record;
 }
 
@@ -67,16 +69,29 @@ static json_t *keeper_params(const struct call *call)
 
 static json_t *proxy_params(const struct call *call)
 {
-	json_t *params = PICK(call, "allow", "deny");
+	json_t *params = PICK(call, "allow", "deny", "secrets");
 
+	const char *upstream =
+		field_text(call->params, "upstream_proxy") ?: registry_config()->upstream_proxy;
+	if (upstream)
+		json_object_set_new(params, "upstream_proxy", json_string(upstream));
 	json_object_set(params, "map_hosts", registry_config()->map_hosts);
 	json_object_set(params, "allow_private", registry_config()->allow_private);
+	json_object_set(params, "upstream_ca", registry_config()->upstream_ca);
 	return params;
 }
 
 static json_t *guest_params(const struct call *call)
 {
-	return PICK(call, "kind", "width", "height", "env", "pids", "locale", "timezone");
+	json_t *params = PICK(call, "kind", "width", "height", "pids", "locale", "timezone");
+	json_t *env = secrets_placeholders(call->params);
+	json_t *roots = json_copy(registry_config()->upstream_ca);
+
+	json_object_update(env, json_object_get(call->params, "env"));
+	json_array_append(roots, json_object_get(call->params, "certificate"));
+	json_object_set_new(params, "env", env);
+	json_object_set_new(params, "roots", roots);
+	return params;
 }
 
 static json_t *page_params(const struct call *call)
@@ -88,6 +103,17 @@ static json_t *page_params(const struct call *call)
 static bool has_setup(const struct call *call)
 {
 	return field_exists(call->params, "setup");
+}
+
+/* Nobody can answer before the session is visible, so until then an unknown host is denied. */
+static json_t *ask_params(const struct call *call)
+{
+	return PICK(call, "ask");
+}
+
+static bool has_ask(const struct call *call)
+{
+	return field_is_true(call->params, "ask");
 }
 
 /* The step with no method is the setup script. */
@@ -103,6 +129,7 @@ static const struct step {
 	{ WORKER_DISPLAY, "display.ready", NULL, has_screen },
 	{ WORKER_GUEST, NULL, NULL, has_setup },
 	{ WORKER_PAGE, "page.open", page_params, has_screen },
+	{ WORKER_PROXY, "egress.set", ask_params, has_ask },
 	{ WORKER_KEEPER, "keeper.commit", NULL, NULL },
 };
 
@@ -175,6 +202,11 @@ static void on_step_done(struct peer_answer *answer, void *context)
 {
 	static const struct fault caller_left = { FAULT_INTERNAL, "The caller hung up." };
 	struct creation *creation = context;
+
+	/* The guest's step passes on what the proxy's has made. */
+	if (!answer->fault && text_equal(steps[creation->step].method, "proxy.start"))
+		json_object_set(creation->call->params, "certificate",
+				json_object_get(answer->result, "certificate"));
 
 	/* Nobody would learn the id of a session whose caller has gone. */
 	if (answer->fault || !creation->call->client->transport)

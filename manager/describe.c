@@ -49,6 +49,7 @@ static json_t *describe(const struct client *client, const struct session *sessi
 		json_object_get(description, "limits"), "usage",
 		json_object_get(description, "usage"), "labels", json_object_get(record, "labels"));
 
+	json_object_set(info, "secrets", json_object_get(record, "secrets"));
 	if (client->grant.role == ROLE_TOKEN && field_exists(record, "width")) {
 		json_object_set_new(info, "watch_url", watch_url(client, session, ROLE_VIEW));
 		json_object_set_new(info, "control_url", watch_url(client, session, ROLE_CONTROL));

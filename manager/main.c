@@ -69,6 +69,9 @@ static int open_everything(struct manager *m, struct fault *fault)
 
 	raise_open_files_limit();
 
+	/* Secrets pass through this process, and a core file would put them on a disk. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+
 	int r = statedir_init(&m->state, m->config.state_dir, fault)
 			?: launcher_check_proxy_flags(&m->config, fault)
 			?: statedir_load_token(&m->state, &m->token, fault) ?: assets_load(fault);

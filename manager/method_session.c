@@ -6,11 +6,11 @@
 #include "common/text.h"
 #include "manager/create.h"
 #include "manager/describe.h"
+#include "manager/secrets.h"
 #include "manager/setup.h"
 
 #define LIFETIME_MAX_S (30 * 24 * 3600)
 #define LABEL_NAME_MAX 128
-#define RULES_MAX 20000
 #define DESKTOP_MEMORY_MIN_MB 256
 #define DESKTOP_PIDS_MIN 256
 
@@ -19,8 +19,6 @@
 		"labels", PARAM_MAP, text,                                                         \
 			.max = 64, .inner = PARAM_OF(.type = PARAM_TEXT, .max = 1024), __VA_ARGS__ \
 	}
-
-static const struct param rule = { .type = PARAM_TEXT, .max = 1024 };
 
 static const struct param create_params[] = {
 	{ "kind", PARAM_TEXT, "A `shell` has no screen and no browser.", .fallback = "\"desktop\"",
@@ -32,9 +30,18 @@ static const struct param create_params[] = {
 	{ "url", PARAM_TEXT, "What the browser opens. Without it, a blank page.", .min = 1,
 	  .max = MIB },
 	{ "allow", PARAM_LIST, "Egress rules. With none there is no network.", .fallback = "[]",
-	  .max = RULES_MAX, .inner = &rule },
+	  .max = RULES_MAX, .inner = &method_rule },
 	{ "deny", PARAM_LIST, "Egress rules that win over `allow`.", .fallback = "[]",
-	  .max = RULES_MAX, .inner = &rule },
+	  .max = RULES_MAX, .inner = &method_rule },
+	{ "ask", PARAM_BOOLEAN,
+	  "Once it is ready, hold a connection that no rule matches for `egress.answer`.",
+	  .fallback = "false" },
+	{ "upstream_proxy", PARAM_TEXT,
+	  "An [HTTP proxy](egress.md#company-networks) in place of the manager's. Never shown "
+	  "again.",
+	  .min = 1, .max = UPSTREAM_URL_MAX },
+	{ "secrets", PARAM_LIST, "[Credentials](secrets.md) that the session uses, and never sees.",
+	  .max = SECRETS_MAX, .inner = &secrets_entry },
 	{ "locale", PARAM_TEXT, "A language and a region, for the browser and for commands.",
 	  .fallback = "\"en-US\"", .max = 64 },
 	{ "timezone", PARAM_TEXT, "An IANA name, such as `Europe/Berlin`, for both too.",
@@ -81,6 +88,8 @@ static const struct param session_results[] = {
 	{ "usage", PARAM_OBJECT, "What it uses now.", .required = true, .may_be_null = true,
 	  .inner = resources },
 	LABELS_PARAM("As it was created.", .required = true),
+	{ "secrets", PARAM_MAP, "From each secret's name to its placeholder.", .required = true,
+	  .inner = PARAM_OF(.type = PARAM_TEXT) },
 	{ "watch_url", PARAM_TEXT,
 	  .doc = "The watch page with a `view` ticket. For the token only." },
 	{ "control_url", PARAM_TEXT, .doc = "The same with a `control` ticket." },
@@ -114,7 +123,7 @@ static int create_prepare(struct call *call, struct fault *fault)
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "A desktop needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
 				 DESKTOP_MEMORY_MIN_MB, DESKTOP_PIDS_MIN);
-	return method_check_env(params, fault) ?: check_label_names(params, fault);
+	return method_check_env(params, fault) ?: check_label_names(params, fault) ?: secrets_prepare(call->params, fault);
 }
 
 static void create_run(struct call *call)

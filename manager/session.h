@@ -37,7 +37,7 @@ struct session {
 	enum session_state state;
 	char *end_reason;
 
-	/* `kind`, `key`, `labels`, and with a screen `width` and `height`. NULL while starting. */
+	/* `kind`, `key`, `labels`, `secrets` (placeholders), `width`, `height`. NULL at first. */
 	json_t *record;
 
 	struct feed *feed; /* NULL while nobody subscribes to its events. */

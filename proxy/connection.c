@@ -13,6 +13,9 @@
 
 static uint64_t record(const struct connection *connection, bool allowed)
 {
+	if (!allowed)
+		notice_blocked(&connection->proxy->notices, &connection->host, connection->port,
+			       connection->reason);
 	return audit_add(connection->proxy->audit, &connection->host, connection->port, allowed,
 			 connection->reason);
 }
@@ -35,10 +38,13 @@ static void connection_free(struct connection *connection, bool reset)
 {
 	count_bytes(connection);
 	leave_stage(connection);
+	ask_release(&connection->waiter);
 	dial_free(connection->dial);
 	timer_free(connection->deadline);
 	side_close(&connection->client, reset);
 	side_close(&connection->server, reset);
+	scrub_finish(&connection->scrub);
+	LIST_REMOVE(connection, link);
 	connection->proxy->connection_count--;
 	free(connection);
 }
@@ -97,6 +103,7 @@ void connection_hang_up(struct connection *connection)
 {
 	count_bytes(connection);
 	side_close(&connection->server, false);
+	scrub_finish(&connection->scrub);
 }
 
 /* The reason is already in place. */
@@ -109,7 +116,7 @@ static int send_refusal(struct connection *connection, enum refusal_kind kind)
 		return -ECONNREFUSED;
 
 	int r = connection->stage->write_refusal(connection, &refusal);
-	return r < 0 ? r : connection_enter(connection, &stage_closing);
+	return r ?: connection_enter(connection, &stage_closing);
 }
 
 int connection_refuse(struct connection *connection, enum refusal_kind kind, const char *format,
@@ -148,16 +155,80 @@ static void deny(struct connection *connection)
 	record(connection, false);
 }
 
-static void ask_policy(struct connection *connection)
+static enum policy_verdict ask_policy(struct connection *connection)
 {
-	if (!connection->denied && !policy_allows(&connection->proxy->policy, &connection->host,
-						  connection->port, connection->reason))
+	if (connection->denied)
+		return POLICY_DENY;
+
+	enum policy_verdict verdict = policy_decide(&connection->proxy->policy, &connection->host,
+						    connection->port, connection->reason);
+	if (verdict == POLICY_DENY)
 		deny(connection);
+	return verdict;
+}
+
+static void on_settled(const char *refusal, void *context)
+{
+	struct connection *connection = context;
+
+	if (refusal) {
+		snprintf(connection->reason, REASON_SIZE, "%s", refusal);
+		deny(connection);
+	}
+	connection_set_deadline(connection, HANDSHAKE_TIMEOUT_MS);
+	run(connection, connection_dial(connection));
+}
+
+/* Returns false if there is no room to wait, and the connection is then denied. */
+static bool hold_for_answer(struct connection *connection)
+{
+	struct proxy *proxy = connection->proxy;
+
+	connection->waiter = (struct ask_waiter){ .on_settled = on_settled, .context = connection };
+	if (ask_hold(&proxy->questions, &proxy->notices, &connection->host, connection->port,
+		     proxy->policy.ask_timeout_s, &connection->waiter, connection->reason) < 0) {
+		deny(connection);
+		return false;
+	}
+	timer_stop(connection->deadline);
+	connection->client.wants = 0;
+	return true;
+}
+
+static void review(struct connection *connection)
+{
+	char reason[REASON_SIZE];
+	enum policy_verdict verdict = policy_decide(&connection->proxy->policy, &connection->host,
+						    connection->port, reason);
+
+	/* One that has no server yet, or none between two requests, is decided when it dials. */
+	if (verdict != POLICY_ALLOW && (connection->server.fd >= 0 || connection->dial)) {
+		snprintf(connection->reason, REASON_SIZE, "the policy has changed, and %.*s",
+			 (int)(REASON_SIZE - sizeof("the policy has changed, and ")), reason);
+		deny(connection);
+		connection_free(connection, true);
+		return;
+	}
+
+	/* A browser connects ahead of need, and would meet the old verdict on its next reload. */
+	if (verdict != POLICY_DENY && connection->denied && connection->stage != &stage_closing)
+		connection_free(connection, false);
+}
+
+void connection_review_all(struct proxy *proxy)
+{
+	for (struct connection *next = LIST_FIRST(&proxy->connections); next;) {
+		struct connection *connection = next;
+
+		next = LIST_NEXT(connection, link);
+		review(connection);
+	}
 }
 
 int connection_dial(struct connection *connection)
 {
-	ask_policy(connection);
+	if (ask_policy(connection) == POLICY_ASK && hold_for_answer(connection))
+		return STAGE_WAIT;
 	if (connection->denied)
 		return send_refusal(connection, REFUSAL_DENIED);
 
@@ -165,7 +236,7 @@ int connection_dial(struct connection *connection)
 	timer_stop(connection->deadline);
 	connection->client.wants = 0;
 	connection->dial = dial_new(&connection->proxy->dialer, &connection->host, connection->port,
-				    on_dialled, connection);
+				    connection->goal, on_dialled, connection);
 	return STAGE_WAIT;
 }
 
@@ -195,7 +266,10 @@ static const struct stage *admit(struct connection *connection, struct in_addr d
 		return NULL;
 	if (connection->port == PORT_HTTP)
 		return &stage_http;
-	return connection->port == PORT_HTTPS ? &stage_tls : &stage_relay;
+	if (connection->port == PORT_HTTPS ||
+	    secrets_cover(&proxy->secrets, &connection->host, connection->port))
+		return &stage_tls;
+	return &stage_relay;
 }
 
 void connection_accept(struct proxy *proxy, int fd)
@@ -205,6 +279,7 @@ void connection_accept(struct proxy *proxy, int fd)
 	struct sockaddr_in local = { 0 };
 	socklen_t size = sizeof(local);
 
+	LIST_INSERT_HEAD(&proxy->connections, connection, link);
 	proxy->connection_count++;
 	connection->proxy = proxy;
 	connection->server.fd = -1;

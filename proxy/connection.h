@@ -34,21 +34,27 @@ struct stage {
 	/* Each of these may be NULL. */
 	void (*init)(struct connection *connection);
 	void (*finish)(struct connection *connection);
+
+	/* Returns 0 to have it sent, or else what entering a stage that will send it returned. */
 	int (*write_refusal)(struct connection *connection, const struct refusal *refusal);
 };
 
 struct connection {
+	LIST_ENTRY(connection) link;
 	struct proxy *proxy;
 	struct host host; /* What the client connected to. */
 	uint16_t port;
 	struct side client;
 	struct side server;
+	struct scrub scrub; /* The secrets that the server has been sent. */
 
 	const struct stage *stage;
 	void *state; /* The stage's own, zeroed when it is entered. */
 
 	struct timer *deadline;
+	struct ask_waiter waiter;
 	struct dial *dial;
+	enum dial_goal goal; /* Of the next dial, and so what `server` is. */
 	bool denied; /* From the start. The stage only waits for the moment to say so. */
 	char reason[REASON_SIZE];
 	uint64_t audit_seq; /* The entry that counts the server's bytes. */
@@ -57,6 +63,9 @@ struct connection {
 /* Takes fd, which a listener of the gateway has accepted. */
 void connection_accept(struct proxy *proxy, int fd);
 
+/* After a change of policy: cuts each connection to a server that is no longer allowed. */
+void connection_review_all(struct proxy *proxy);
+
 /* A stage returns what these three return, at once: its state may be gone. */
 int connection_enter(struct connection *connection, const struct stage *stage);
 
@@ -64,7 +73,7 @@ int connection_enter(struct connection *connection, const struct stage *stage);
 int connection_refuse(struct connection *connection, enum refusal_kind kind, const char *format,
 		      ...) __attribute__((format(printf, 3, 4)));
 
-/* Either refuses, or advances the stage again once `server` is open. */
+/* Either refuses, or advances the stage again once `server` is open. It may ask a person first. */
 int connection_dial(struct connection *connection);
 
 /* Closes `server`, and keeps the client. */

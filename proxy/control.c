@@ -3,11 +3,13 @@
 #include "common/field.h"
 #include "common/log.h"
 #include "common/own.h"
+#include "proxy/revision.h"
 
 /* The parameters of proxy.start, parsed. */
 struct settings {
 	struct policy policy;
 	struct routes routes;
+	struct secrets secrets;
 };
 
 /* A proxy.start that waits for its ports. */
@@ -21,6 +23,7 @@ static void settings_finish(struct settings *settings)
 {
 	policy_finish(&settings->policy);
 	routes_finish(&settings->routes);
+	secrets_finish(&settings->secrets);
 }
 
 static int settings_parse(const json_t *params, struct settings *ret, struct fault *fault)
@@ -31,6 +34,11 @@ static int settings_parse(const json_t *params, struct settings *ret, struct fau
 	if (r == 0)
 		r = routes_parse(json_object_get(params, "map_hosts"),
 				 json_object_get(params, "allow_private"), &settings.routes, fault);
+	if (r == 0)
+		r = upstream_parse(field_text(params, "upstream_proxy"), &settings.routes.upstream,
+				   fault);
+	if (r == 0)
+		r = secrets_parse(json_object_get(params, "secrets"), &settings.secrets, fault);
 	if (r < 0) {
 		settings_finish(&settings);
 		return r;
@@ -44,9 +52,19 @@ static void settings_apply(struct settings *settings, struct proxy *proxy)
 {
 	policy_finish(&proxy->policy);
 	routes_finish(&proxy->dialer.routes);
+	secrets_finish(&proxy->secrets);
+	proxy->secrets = settings->secrets;
 	proxy->policy = settings->policy;
 	proxy->dialer.routes = settings->routes;
 	*settings = (struct settings){ 0 };
+}
+
+/* Before the ports are asked for: see trust_fetch_roots. */
+static void prepare_for_secrets(const struct settings *settings, const json_t *params,
+				struct proxy *proxy)
+{
+	if (settings->secrets.count > 0)
+		trust_fetch_roots(proxy->trust, json_object_get(params, "upstream_ca"));
 }
 
 static void on_started(const struct fault *fault, void *context)
@@ -60,7 +78,8 @@ static void on_started(const struct fault *fault, void *context)
 			  MEMORY_SETTINGS_MAX / MIB);
 	} else {
 		settings_apply(&start->settings, start->control->proxy);
-		peer_reply(start->call, NULL);
+		peer_reply(start->call, json_pack("{so}", "certificate",
+						  trust_certificate(start->control->proxy->trust)));
 	}
 	settings_finish(&start->settings);
 }
@@ -76,16 +95,11 @@ static void run_start(struct peer_call *call, void *context)
 		return;
 	}
 
+	prepare_for_secrets(&settings, call->params, control->proxy);
+
 	struct start *start = must_alloc(sizeof(*start));
 	*start = (struct start){ control, call, settings };
 	gateway_serve(control->gateway, &start->settings.policy, on_started, start);
-}
-
-static void run_get(struct peer_call *call, void *context)
-{
-	const struct control *control = context;
-
-	peer_reply(call, policy_to_json(&control->proxy->policy));
 }
 
 static void run_log(struct peer_call *call, void *context)
@@ -106,11 +120,10 @@ static void run_blocked(struct peer_call *call, void *context)
 }
 
 const struct peer_method control_methods[] = {
-	{ "proxy.blocked", run_blocked },
-	{ "proxy.start", run_start },
-	{ "egress.get", run_get },
-	{ "egress.log", run_log },
-	{ 0 },
+	{ "proxy.blocked", run_blocked },    { "proxy.start", run_start },
+	{ "egress.get", revision_on_get },   { "egress.set", revision_on_set },
+	{ "egress.edit", revision_on_edit }, { "egress.answer", revision_on_answer },
+	{ "egress.log", run_log },	     { 0 },
 };
 
 static void on_restored(const struct fault *fault, void *context)
@@ -132,6 +145,7 @@ int control_restore(struct control *control, struct fault *fault)
 	if (r < 0)
 		return r;
 
+	prepare_for_secrets(&settings, saved, control->proxy);
 	settings_apply(&settings, control->proxy);
 	gateway_serve(control->gateway, &control->proxy->policy, on_restored, NULL);
 	return 0;

@@ -3,10 +3,11 @@
  * addresses, learns from each connection's address which name was meant, and dials the names that
  * the policy allows.
  *
- * It trusts the keeper, which gives it its sockets and the host's resolver settings, and the
- * manager, which gives it the policy. It trusts no byte from the session, from a name server or
- * from a server. It reads those only after it has given up the file system and all privileges; of
- * the host it keeps the network alone. If it dies, the session has no network until it is back.
+ * It trusts the keeper, which gives it its sockets and the host's settings, and the
+ * manager, which gives it the policy and the secrets. It trusts no byte from the session, from a
+ * name server or from a server or an upstream proxy. It reads those only after it has given up the
+ * file system, all privileges and most system calls; of the host it keeps the network alone. If it
+ * dies, the session has no network until it is back.
  */
 #include <sys/resource.h>
 
@@ -18,13 +19,25 @@
 #include "common/service.h"
 #include "common/worker.h"
 #include "proxy/control.h"
+#include "proxy/filter.h"
 
 static const struct option_spec options[] = {
 	{ "check", 0, OPTION_FLAG, NULL, "Check the other options, and exit." },
 	{ "map-host", 0, OPTION_LIST, "NAME:PORT=ADDR:PORT", "As for deskbox serve." },
 	{ "allow-private", 0, OPTION_LIST, "CIDR", "As for deskbox serve." },
+	{ "upstream-proxy", 0, OPTION_FLAG, NULL, "Its URL is on standard input." },
 	{ 0 },
 };
+
+static int check_upstream(struct fault *fault)
+{
+	char url[UPSTREAM_URL_MAX + 2] = "";
+	struct upstream upstream;
+
+	if (fread(url, 1, sizeof(url) - 1, stdin) == 0 && ferror(stdin))
+		return fault_errno(fault, -errno, "Cannot read the upstream proxy's URL");
+	return upstream_parse(url, &upstream, fault);
+}
 
 static int check_options(char *const *argv, struct fault *fault)
 {
@@ -44,6 +57,9 @@ static int check_options(char *const *argv, struct fault *fault)
 	if (!field_is_true(values, "check") || json_array_size(words) > 0)
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "The proxy takes only --check and its options; try --help.");
+
+	if (field_is_true(values, "upstream-proxy") && check_upstream(fault) < 0)
+		return -EINVAL;
 
 	r = routes_parse(json_object_get(values, "map-host"),
 			 json_object_get(values, "allow-private"), &routes, fault);
@@ -78,7 +94,7 @@ static int serve(struct fault *fault)
 	json_object_seed(0);
 	raise_descriptor_limit();
 
-	int r = worker_confine(true);
+	int r = worker_confine(true) ?: filter_load();
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot confine the proxy");
 
@@ -87,10 +103,16 @@ static int serve(struct fault *fault)
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot map the proxy's memory");
 
+	proxy.trust = trust_new(&control.memory->authority, keeper);
+	if (!proxy.trust)
+		return fault_errno(fault, -ENOMEM,
+				   "Cannot make the session's certificate authority");
+
 	names_init(&proxy.names, &control.memory->names);
 	proxy.audit = &control.memory->audit;
 	proxy.dialer.resolver = resolver_new(keeper);
-	control.gateway = gateway_new(&proxy, keeper);
+	proxy.notices.keeper = keeper;
+	control.gateway = gateway_new(&proxy, keeper, &control.memory->ports);
 
 	r = control_restore(&control, fault);
 	if (r < 0)

@@ -6,6 +6,8 @@
 
 #include "common/limits.h"
 #include "proxy/audit.h"
+#include "proxy/gateway.h"
+#include "proxy/authority.h"
 #include "proxy/names.h"
 
 /* Two full lists of the longest rules, and the operator's flags. */
@@ -14,6 +16,8 @@
 struct memory {
 	struct name_table names;
 	struct audit audit;
+	struct authority_store authority;
+	struct gateway_ports ports;
 	size_t settings_size;
 	char settings[MEMORY_SETTINGS_MAX];
 };

@@ -91,7 +91,7 @@ static int on_field_name(http_parser *parser, const char *text, size_t size)
 	const char *name = keep_string(message, text, size);
 	if (size == 0 || strspn(name, TOKEN_CHARACTERS) != size)
 		return refuse(message, "it has a malformed header name");
-	message->fields[message->field_count++] = (struct message_field){ name, "" };
+	message->fields[message->field_count++] = (struct message_field){ name, "", NULL };
 	return 0;
 }
 
@@ -122,18 +122,36 @@ static int on_head_end(http_parser *parser)
 	return BODY_AS_DECLARED;
 }
 
+static int write_body(const struct message *message, const void *data, size_t size,
+		      struct buffer *out)
+{
+	/* An empty chunk would end the body. */
+	if (size == 0)
+		return 0;
+	if (!message->chunked)
+		return buffer_append(out, data, size);
+	return buffer_printf(out, "%zx\r\n", size)
+		       ?: buffer_append(out, data, size) ?: buffer_append_text(out, "\r\n");
+}
+
 static int on_body(http_parser *parser, const char *data, size_t size)
 {
 	struct message *message = parser->data;
-	struct buffer *out = message->body_out;
+	AUTO_BUFFER struct buffer masked = { 0 };
 
-	if (!message->chunked)
-		return buffer_append(out, data, size);
+	if (!message->scrub)
+		return write_body(message, data, size, message->body_out);
+	return scrub_feed(message->scrub, data, size, &masked)
+		       ?: write_body(message, masked.data, masked.size, message->body_out);
+}
 
-	/* An empty chunk would end the body. */
-	return size > 0 &&
-	       (buffer_printf(out, "%zx\r\n", size) < 0 || buffer_append(out, data, size) < 0 ||
-		buffer_append_text(out, "\r\n") < 0);
+int message_end_body(struct message *message, struct buffer *out)
+{
+	AUTO_BUFFER struct buffer rest = { 0 };
+
+	if (!message->scrub)
+		return 0;
+	return scrub_end(message->scrub, &rest) ?: write_body(message, rest.data, rest.size, out);
 }
 
 static int on_message_end(http_parser *parser)
@@ -143,9 +161,11 @@ static int on_message_end(http_parser *parser)
 	/* What follows belongs to the next message, which gets a decision of its own. */
 	http_parser_pause(parser, 1);
 	message->part = MESSAGE_COMPLETE;
-	if (message->chunked && message->body_out)
-		return buffer_append_text(message->body_out, "0\r\n\r\n");
-	return 0;
+	if (!message->body_out)
+		return 0;
+	if (message_end_body(message, message->body_out) < 0)
+		return -ENOMEM;
+	return message->chunked ? buffer_append_text(message->body_out, "0\r\n\r\n") : 0;
 }
 
 /* Consumes what the parser takes of the first `size` bytes of in. */
@@ -284,6 +304,8 @@ void message_init(struct message *message, enum message_kind kind)
 
 void message_finish(struct message *message)
 {
+	while (message->field_count > 0)
+		free(message->fields[--message->field_count].replacement);
 	buffer_finish(&message->strings);
 }
 
@@ -305,23 +327,61 @@ int message_read_head(struct message *message, struct buffer *in)
 	return 1;
 }
 
-static bool is_passed_on(const struct message *message, const char *name,
-			 enum message_sequel sequel)
+void message_replace_value(struct message *message, size_t index, const char *value)
+{
+	struct message_field *field = &message->fields[index];
+
+	free(field->replacement);
+	field->value = field->replacement = must_strdup(value);
+}
+
+void message_drop_field(struct message *message, const char *name)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < message->field_count; i++) {
+		if (same(message->fields[i].name, name))
+			free(message->fields[i].replacement);
+		else
+			message->fields[kept++] = message->fields[i];
+	}
+	message->field_count = kept;
+}
+
+int message_scrub(struct message *message, struct scrub *scrub)
+{
+	message->scrub = scrub;
+	return scrub_in_place(scrub, &message->strings);
+}
+
+static bool is_for_this_hop(const char *name)
 {
 	static const char *const for_this_hop[] = {
 		"Connection",	    "Host", "Keep-Alive", "Proxy-Authorization",
 		"Proxy-Connection", "TE",   "Trailer",	  "Transfer-Encoding",
 	};
 
+	for (size_t i = 0; i < ARRAY_SIZE(for_this_hop); i++)
+		if (same(name, for_this_hop[i]))
+			return true;
+	return false;
+}
+
+bool message_is_plain_field(const char *name)
+{
+	return name[0] && !name[strspn(name, TOKEN_CHARACTERS)] && !is_for_this_hop(name) &&
+	       !same(name, "Content-Length") && !same(name, "Upgrade");
+}
+
+static bool is_passed_on(const struct message *message, const char *name,
+			 enum message_sequel sequel)
+{
 	/* The Connection header may name others for this hop, but cannot take away the framing. */
 	if (same(name, "Content-Length"))
 		return true;
 	if (same(name, "Upgrade"))
 		return sequel == SEQUEL_UPGRADE;
-	for (size_t i = 0; i < ARRAY_SIZE(for_this_hop); i++)
-		if (same(name, for_this_hop[i]))
-			return false;
-	return !field_lists(message, "Connection", name);
+	return !is_for_this_hop(name) && !field_lists(message, "Connection", name);
 }
 
 static int write_start(const struct message *message, struct buffer *out)
@@ -333,10 +393,12 @@ static int write_start(const struct message *message, struct buffer *out)
 		return buffer_printf(out, "HTTP/1.1 %03u %s\r\n", parser->status_code, target);
 
 	/* With the client's version, so that the server does not chunk for one that cannot. */
-	return buffer_printf(out, "%s %s%s HTTP/1.%u\r\nHost: %s\r\n",
-			     http_method_str(parser->method),
-			     target[0] == '/' || target[0] == '*' ? "" : "/", target,
-			     parser->http_minor, message->host.name);
+	int r = buffer_printf(out, "%s %s%s HTTP/1.%u\r\nHost: %s", http_method_str(parser->method),
+			      target[0] == '/' || target[0] == '*' ? "" : "/", target,
+			      parser->http_minor, message->host.name);
+	if (r == 0 && message->port && message->port != PORT_HTTP && message->port != PORT_HTTPS)
+		r = buffer_printf(out, ":%u", message->port);
+	return r ?: buffer_append_text(out, "\r\n");
 }
 
 int message_write_head(const struct message *message, enum message_sequel sequel,
@@ -356,9 +418,9 @@ int message_write_head(const struct message *message, enum message_sequel sequel
 	}
 	if (r < 0)
 		return r;
-	return buffer_printf(out, "%s%s\r\n",
-			     message->chunked ? "Transfer-Encoding: chunked\r\n" : "",
-			     connection_lines[sequel]);
+	return buffer_printf(
+		out, "%s%s%s\r\n", message->wants_identity ? "Accept-Encoding: identity\r\n" : "",
+		message->chunked ? "Transfer-Encoding: chunked\r\n" : "", connection_lines[sequel]);
 }
 
 int message_copy_body(struct message *message, struct buffer *in, struct buffer *out)

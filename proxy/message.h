@@ -12,6 +12,7 @@
 #include "common/buffer.h"
 #include "common/limits.h"
 #include "proxy/host.h"
+#include "proxy/scrub.h"
 
 #define MESSAGE_HEAD_MAX (64 * KIB)
 #define MESSAGE_FIELDS_MAX 128
@@ -45,12 +46,15 @@ struct message {
 	size_t scanned;	    /* How much of an unfinished head has been checked. */
 	struct buffer *body_out;
 	bool chunked;
+	struct scrub *scrub; /* Borrowed. NULL passes the body as it is. */
+	bool wants_identity; /* A request is written with Accept-Encoding: identity. */
 
 	struct buffer strings; /* What the pointers below point into. */
 	const char *target;    /* Of a request; of a response, its reason phrase. */
 	struct message_field {
 		const char *name;
 		const char *value;
+		char *replacement; /* Owns value, if that has been replaced. */
 	} fields[MESSAGE_FIELDS_MAX];
 	size_t field_count;
 
@@ -71,6 +75,19 @@ int message_write_head(const struct message *message, enum message_sequel sequel
 
 /* Consumes as much of in as belongs to the body, and appends it to out. Trailers are dropped. */
 int message_copy_body(struct message *message, struct buffer *in, struct buffer *out);
+
+/* For a body that the end of the connection has ended: appends what was still held back. */
+int message_end_body(struct message *message, struct buffer *out);
+
+/* These change a head that has been read. value is copied, and has no control character. */
+void message_replace_value(struct message *message, size_t index, const char *value);
+void message_drop_field(struct message *message, const char *name);
+
+/* Masks a head that has been read, and from now on the body. scrub must outlast the message. */
+int message_scrub(struct message *message, struct scrub *scrub);
+
+/* Whether name is a header that is passed on, and has no say in routing or framing. */
+bool message_is_plain_field(const char *name);
 
 /* Whether a request lets another follow it on its connection. */
 bool message_keeps_alive(const struct message *request);

@@ -25,7 +25,7 @@ struct scrub {
 void scrub_finish(struct scrub *scrub);
 
 /* Copies one text to look for. Only between streams. An empty or a repeated one is ignored. */
-int scrub_add(struct scrub *scrub, const void *text, size_t size);
+int scrub_add(struct scrub *scrub, const void *bytes, size_t size);
 
 /*
  * Adds value as it is, and as servers commonly quote it: in JSON, in a URL, in HTML, and at any

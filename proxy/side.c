@@ -41,6 +41,7 @@ void side_close(struct side *side, bool reset)
 	close_fd(&side->fd);
 	buffer_finish(&side->input);
 	buffer_finish(&side->output);
+	tls_free(side->tls);
 	*side = (struct side){ .fd = -1 };
 }
 
@@ -48,6 +49,57 @@ static int wait_for(struct side *side, int event)
 {
 	side->wants |= event;
 	return 0;
+}
+
+static int after_failed_write(struct side *side)
+{
+	if (errno == ECONNRESET)
+		side->reset = true;
+	return errno == EAGAIN || errno == EINTR ? wait_for(side, WATCH_WRITE) : -errno;
+}
+
+static int send_all(struct side *side, struct buffer *bytes)
+{
+	while (bytes->size > 0) {
+		ssize_t size = send(side->fd, bytes->data, bytes->size, MSG_NOSIGNAL);
+		if (size < 0)
+			return after_failed_write(side);
+		side->bytes_written += (size_t)size;
+		buffer_consume(bytes, (size_t)size);
+	}
+	buffer_finish(bytes);
+	return 1;
+}
+
+/* The socket is shut only after the last record. Repeating that does no harm. */
+static int send_records(struct side *side)
+{
+	int r = send_all(side, tls_outgoing(side->tls));
+
+	if (r > 0 && side->shut)
+		shutdown(side->fd, SHUT_WR);
+	return r;
+}
+
+static void receive_records(struct side *side, const void *data, size_t size)
+{
+	int r = tls_receive(side->tls, data, size, &side->input);
+
+	if (r != 0)
+		side->ended = true;
+	if (r < 0)
+		side->broken = true;
+
+	/* If the answer cannot be sent, the next read or flush tells. */
+	(void)send_records(side);
+}
+
+void side_start_tls(struct side *side, struct tls *tls)
+{
+	AUTO_BUFFER struct buffer first = buffer_take(&side->input);
+
+	side->tls = tls;
+	receive_records(side, first.data, first.size);
 }
 
 /* size is what a read has just returned. */
@@ -71,10 +123,17 @@ int side_read(struct side *side)
 
 	if (side->input.size == 0)
 		buffer_finish(&side->input);
+	if (side->tls)
+		(void)send_records(side);
 	if (!side->readable)
 		return wait_for(side, WATCH_READ);
 
 	ssize_t size = recv(side->fd, scratch, sizeof(scratch), 0);
+	if (size > 0 && side->tls) {
+		after_read(side, size);
+		receive_records(side, scratch, (size_t)size);
+		return 1;
+	}
 	if (size > 0 && buffer_append(&side->input, scratch, (size_t)size) < 0)
 		size = -1;
 	return after_read(side, size);
@@ -95,24 +154,21 @@ int side_read_to_pipe(struct side *side, int pipe_fd, size_t max, size_t *held)
 	return after_read(side, size);
 }
 
-static int after_failed_write(struct side *side)
+static int flush_tls(struct side *side)
 {
-	if (errno == ECONNRESET)
-		side->reset = true;
-	return errno == EAGAIN || errno == EINTR ? wait_for(side, WATCH_WRITE) : -errno;
+	if (!tls_is_established(side->tls) && !side->ended && side_read(side) == 0)
+		return 0;
+	if (!tls_is_established(side->tls))
+		return side->ended ? -EPROTO : side_read(side);
+	if (side->output.size > 0 && tls_send(side->tls, &side->output) < 0)
+		return -EPROTO;
+	buffer_finish(&side->output);
+	return send_records(side);
 }
 
 int side_flush(struct side *side)
 {
-	while (side->output.size > 0) {
-		ssize_t size = send(side->fd, side->output.data, side->output.size, MSG_NOSIGNAL);
-		if (size < 0)
-			return after_failed_write(side);
-		side->bytes_written += (size_t)size;
-		buffer_consume(&side->output, (size_t)size);
-	}
-	buffer_finish(&side->output);
-	return 1;
+	return side->tls ? flush_tls(side) : send_all(side, &side->output);
 }
 
 int side_flush_pipe(struct side *side, int pipe_fd, size_t *held)
@@ -129,9 +185,15 @@ int side_flush_pipe(struct side *side, int pipe_fd, size_t *held)
 
 void side_shut(struct side *side)
 {
-	if (!side->shut)
-		shutdown(side->fd, SHUT_WR);
+	if (side->shut)
+		return;
 	side->shut = true;
+	if (!side->tls) {
+		shutdown(side->fd, SHUT_WR);
+		return;
+	}
+	tls_say_farewell(side->tls);
+	(void)send_records(side);
 }
 
 void side_wait(struct side *side)

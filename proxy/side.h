@@ -7,6 +7,7 @@
 
 #include "common/buffer.h"
 #include "common/loop.h"
+#include "proxy/tls.h"
 
 struct side {
 	int fd; /* -1 while it is not open. */
@@ -16,6 +17,7 @@ struct side {
 	bool readable; /* The loop has said so since the last read. */
 	int wants;
 
+	struct tls *tls; /* If set, input and output hold plain text, and pipes cannot be used. */
 	struct buffer input;
 	struct buffer output;
 	uint64_t bytes_read;
@@ -29,6 +31,12 @@ struct side {
 
 /* Takes fd, also on failure. */
 int side_open(struct side *side, int fd, loop_fn *on_ready, void *context);
+
+/*
+ * Takes tls. What input holds is the start of its stream. Reading and flushing then carry the
+ * handshake on, and a failure of TLS breaks the side.
+ */
+void side_start_tls(struct side *side, struct tls *tls);
 
 /* May be repeated. With reset, the other end sees an error instead of an orderly end. */
 void side_close(struct side *side, bool reset);

@@ -1,7 +1,10 @@
 /*
  * Each request is decided on its own, and gets a connection to the server of its own. The client
  * keeps its connection, and what it has sent ahead waits until the response has ended.
+ *
+ * A client that came over TLS gets TLS to the server, and only that request can be given a secret.
  */
+#include "proxy/handover.h"
 #include "proxy/message.h"
 #include "proxy/stages.h"
 
@@ -14,6 +17,8 @@ struct exchange {
 	bool request_forwarded; /* Its head, that is. */
 	bool server_deaf;	/* It takes no more of the request, but may have answered. */
 	bool keep_alive;
+
+	struct timer *handshake_timer; /* From the start of TLS with the server. */
 };
 
 static bool is_head(const struct message *request)
@@ -34,6 +39,19 @@ static int refuse_request(struct connection *connection, const struct message *r
 				 request->problem);
 }
 
+/* Clients that bring their own list of authorities end here, and only the log can say why. */
+static int after_client_left(struct connection *connection)
+{
+	const struct tls *tls = connection->client.tls;
+
+	if (!tls || tls_is_established(tls) || !tls_problem(tls))
+		return STAGE_DONE;
+	return connection_refuse(connection, REFUSAL_MALFORMED,
+				 "the host has a secret, and the client's TLS handshake with "
+				 "deskbox failed (%s)",
+				 tls_problem(tls));
+}
+
 static int read_request_head(struct connection *connection, struct exchange *exchange)
 {
 	struct message *request = &exchange->request;
@@ -46,7 +64,7 @@ static int read_request_head(struct connection *connection, struct exchange *exc
 
 	int r = message_read_head(request, &client->input);
 	if (r == 0)
-		return client->ended ? STAGE_DONE : side_read(client);
+		return client->ended ? after_client_left(connection) : side_read(client);
 	if (r < 0)
 		return refuse_request(connection, request);
 
@@ -58,18 +76,69 @@ static int read_request_head(struct connection *connection, struct exchange *exc
 	if (request->port && request->port != connection->port)
 		return connection_refuse(connection, REFUSAL_DENIED,
 					 "the request names another port, %u", request->port);
-	return connection_dial(connection);
+	if (client->tls && request->parser.method == HTTP_TRACE)
+		return connection_refuse(connection, REFUSAL_DENIED,
+					 "TRACE would send a secret back");
+	request->port = connection->port;
+	return handover_dial(connection, request);
+}
+
+static void on_handshake_timeout(void *context)
+{
+	const struct side *server = context;
+
+	server->on_ready(server->context);
+}
+
+static int start_server_tls(struct connection *connection, struct exchange *exchange)
+{
+	struct tls *tls;
+
+	int r = trust_connect(connection->proxy->trust, &connection->host, &tls);
+	if (r < 0)
+		return r;
+
+	side_start_tls(&connection->server, tls);
+	exchange->handshake_timer = timer_new(on_handshake_timeout, &connection->server);
+	timer_start(exchange->handshake_timer, HANDSHAKE_TIMEOUT_MS);
+	return STAGE_AGAIN;
+}
+
+static int verify_server(struct connection *connection, struct exchange *exchange)
+{
+	struct side *server = &connection->server;
+
+	if (!server->tls)
+		return start_server_tls(connection, exchange);
+	if (!server->ended && timer_is_running(exchange->handshake_timer))
+		return side_read(server);
+
+	const char *silence = server->ended ? "it closed the connection" : "it took too long";
+	return connection_refuse(connection, REFUSAL_UNREACHABLE,
+				 "its TLS could not be verified (%s)",
+				 tls_problem(server->tls) ?: silence);
+}
+
+static bool server_is_verified(const struct connection *connection)
+{
+	return connection->server.tls && tls_is_established(connection->server.tls);
 }
 
 static int forward_request_head(struct connection *connection, struct exchange *exchange)
 {
-	const struct message *request = &exchange->request;
+	struct message *request = &exchange->request;
+
+	if (server_is_verified(connection) &&
+	    secrets_inject(&connection->proxy->secrets, &connection->host, connection->port,
+			   request, &connection->scrub) < 0)
+		return -ENOMEM;
 
 	exchange->request_forwarded = true;
 	expect_response(exchange);
 	return message_write_head(request,
 				  message_asks_upgrade(request) ? SEQUEL_UPGRADE : SEQUEL_CLOSE,
-				  &connection->server.output);
+				  &connection->server.output)
+		       ?: handover_address_head(connection);
 }
 
 /* After the request. The server must hear of a client that leaves, as from a long poll. */
@@ -150,11 +219,26 @@ static int forward_response_head(struct connection *connection, struct exchange 
 	return r < 0 ? r : STAGE_AGAIN;
 }
 
+static int scrub_response(struct connection *connection, struct exchange *exchange)
+{
+	const char *obstacle = secrets_obstacle(&exchange->response);
+
+	if (obstacle)
+		return connection_refuse(connection, REFUSAL_UNREACHABLE,
+					 "its response cannot be searched for the secret (%s)",
+					 obstacle);
+	return message_scrub(&exchange->response, &connection->scrub)
+		       ?: forward_response_head(connection, exchange);
+}
+
 static int read_response_head(struct connection *connection, struct exchange *exchange)
 {
 	int r = message_read_head(&exchange->response, &connection->server.input);
+	if (r > 0 && handover_has_failed(connection, &exchange->response))
+		return handover_refuse(connection, &exchange->response);
 	if (r > 0)
-		return forward_response_head(connection, exchange);
+		return connection->scrub.texts ? scrub_response(connection, exchange)
+					       : forward_response_head(connection, exchange);
 	if (r < 0)
 		return connection_refuse(connection, REFUSAL_UNREACHABLE,
 					 "its response is malformed (%s)",
@@ -179,6 +263,23 @@ static int end_exchange(struct connection *connection, const struct exchange *ex
 	return connection_enter(connection, &stage_http);
 }
 
+/* Either that is how this body ends, or the client can tell from its framing that it is cut. */
+static int end_with_server(struct connection *connection, struct message *response)
+{
+	const struct side *server = &connection->server;
+
+	if (server->broken)
+		return -ECONNRESET;
+	if (!message_is_delimited(response) &&
+	    message_end_body(response, &connection->client.output) < 0)
+		return -ENOMEM;
+
+	/* We vouch for the stream being whole only if the server has. */
+	if (server->tls && !tls_heard_farewell(server->tls))
+		tls_omit_farewell(connection->client.tls);
+	return connection_enter(connection, &stage_closing);
+}
+
 static int pass_response(struct connection *connection, struct exchange *exchange)
 {
 	struct message *response = &exchange->response;
@@ -196,12 +297,7 @@ static int pass_response(struct connection *connection, struct exchange *exchang
 		r = message_copy_body(response, &server->input, &connection->client.output);
 		return r < 0 ? r : STAGE_AGAIN;
 	}
-	if (!server->ended)
-		return side_read(server);
-
-	/* Either that is how this body ends, or the client can tell from its framing that it is
-	 * cut. */
-	return server->broken ? -ECONNRESET : connection_enter(connection, &stage_closing);
+	return server->ended ? end_with_server(connection, response) : side_read(server);
 }
 
 static int advance(struct connection *connection)
@@ -210,6 +306,8 @@ static int advance(struct connection *connection)
 
 	if (exchange->request.part == MESSAGE_IN_HEAD)
 		return read_request_head(connection, exchange);
+	if (connection->client.tls && !server_is_verified(connection))
+		return verify_server(connection, exchange);
 	if (!exchange->request_forwarded && forward_request_head(connection, exchange) < 0)
 		return -ENOMEM;
 
@@ -235,6 +333,7 @@ static void finish(struct connection *connection)
 {
 	struct exchange *exchange = connection->state;
 
+	timer_free(exchange->handshake_timer);
 	message_finish(&exchange->request);
 	message_finish(&exchange->response);
 }

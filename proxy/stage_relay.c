@@ -72,6 +72,10 @@ static int deliver(struct direction *direction)
 
 static int fetch(struct direction *direction)
 {
+	/* No pipe just to wait: the other direction may hold the spare, and a new one is costly. */
+	if (direction->from->tls || !direction->from->readable)
+		return side_read(direction->from);
+
 	struct pipe *pipe = pipe_borrow();
 	if (!pipe)
 		return -EMFILE;
@@ -118,6 +122,11 @@ static int advance(struct connection *connection)
 
 	if (connection->server.fd < 0)
 		return connection_dial(connection);
+
+	/* Each read by itself: with the protocol unknown, bytes held back might be waited for. */
+	if (connection->scrub.texts &&
+	    scrub_in_place(&connection->scrub, &connection->server.input) < 0)
+		return -ENOMEM;
 	if (pass_on_input(&relay->up) < 0 || pass_on_input(&relay->down) < 0)
 		return -ENOMEM;
 

@@ -44,4 +44,4 @@ display_LIBS := -lvncserver -lxcb -lxcb-shm -lxcb-damage -lxcb-xtest -lxcb-xfixe
 	-lxcb-xkb -lxkbcommon -lisal -lpng -ljpeg -lyuv -lz -lm
 
 proxy_FOLDER := proxy
-proxy_LIBS := -lcares -lhttp_parser -lidn2
+proxy_LIBS := -lssl -lcrypto -lseccomp -lcares -lhttp_parser -lidn2

@@ -147,10 +147,7 @@ const struct peer_method broker_display_methods[] = {
 };
 
 const struct peer_method broker_proxy_methods[] = {
-	{ "gateway.listen", on_gateway_listen },
-	{ "resolver.read", on_resolver_read },
-	{ "roots.read", on_roots_read },
-	{ "egress.blocked", on_egress_blocked },
-	{ "egress.ask", on_egress_ask },
-	{ 0 },
+	{ "gateway.listen", on_gateway_listen }, { "resolver.read", on_resolver_read },
+	{ "roots.read", on_roots_read },	 { "egress.blocked", on_egress_blocked },
+	{ "egress.ask", on_egress_ask },	 { 0 },
 };

@@ -2,7 +2,7 @@
  * The keeper builds one session, keeps its workers running, ends it on time and removes it.
  *
  * It is root if the launcher was. It trusts the launcher, and lets the manager choose only a kind,
- * limits and a lifetime, and add to the event log. The display and the proxy get three small
+ * limits and a lifetime, and add to the event log. The display and the proxy get four small
  * services (broker.c). From inside the session it reads nothing but log lines, which it escapes and
  * bounds (relay.c).
  */

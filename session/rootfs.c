@@ -49,6 +49,8 @@ static const struct directory skeleton[] = {
 	{ "", 0755, 0 },
 	{ "root", 0755, 0 },
 	{ "root/etc", 0755, 0 },
+	{ "root/etc/ssl", 0755, 0 },
+	{ "root/etc/ssl/certs", 0755, 0 },
 	{ "root/home", 0755, 0 },
 	{ "root" AGENT_HOME, 0755, AGENT_UID },
 	{ "root/mnt", 0755, 0 },
@@ -72,6 +74,7 @@ static const struct directory skeleton[] = {
 	{ "usr/local/lib", 0755, 0 },
 	{ "usr/local/sbin", 0755, 0 },
 	{ "usr/local/share", 0755, 0 },
+	{ "usr/local/share/ca-certificates", 0755, 0 },
 	{ "usr/local/src", 0755, 0 },
 	{ "dpkg", 0755, 0 },
 };

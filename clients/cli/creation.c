@@ -7,6 +7,7 @@
 #include "clients/cli/id.h"
 #include "clients/cli/numbers.h"
 #include "clients/cli/rulefile.h"
+#include "clients/cli/secrets.h"
 #include "common/field.h"
 #include "common/file.h"
 #include "common/own.h"
@@ -72,6 +73,8 @@ static int fill_params(const struct invocation *invocation, json_t *params)
 		status = invocation_pass_pairs(invocation, "label", params, "labels");
 	if (status == 0)
 		status = pass_upstream(invocation, params);
+	if (status == 0)
+		status = secrets_pass(invocation->options, params);
 	if (status == 0 && setup)
 		status = pass_setup(setup, params);
 	return status == 0 && size ? pass_size(size, params) : status;

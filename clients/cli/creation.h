@@ -15,6 +15,8 @@
 	{ "ask", 0, OPTION_FLAG, NULL, "Hold other hosts for `deskbox answer`." }, \
 	{ "deny", 0, OPTION_LIST, "RULE", "A host that it may never reach. Repeatable." }, \
 	{ "upstream-proxy", 0, OPTION_TEXT, "URL", "Default $DESKBOX_UPSTREAM_PROXY, or the manager's." }, \
+	{ "secret", 0, OPTION_LIST, "NAME@HOST[,HEADER]", "Send $NAME to that host, unseen inside." }, \
+	{ "secret-file", 0, OPTION_LIST, "NAME@HOST=FILE", "The same, from a file. Both repeat." }, \
 	{ "setup", 0, OPTION_TEXT, "FILE", "A script to run first; - for standard input." }, \
 	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for its commands. Repeatable." }, \
 	{ "label", 'l', OPTION_LIST, "NAME=VALUE", "A label to find it by. Repeatable." }, \

@@ -18,6 +18,7 @@
 #include "session/guest/entries.h"
 #include "session/guest/listing.h"
 #include "session/guest/path.h"
+#include "session/guest/roots.h"
 #include "session/guest/walk.h"
 
 #define COMPARE_SIZE (64 * KIB)
@@ -139,7 +140,8 @@ static bool compare_below(struct comparison *comparison, const struct side *side
 static bool compare_entry(struct comparison *comparison, struct side *sides, const char *name,
 			  const char *after)
 {
-	if (is_untouched(sides))
+	if (is_untouched(sides) ||
+	    (sides[NOW].exists && roots_is_pristine(comparison->path, &sides[NOW].status)))
 		return true;
 	if (!after && !report(comparison, sides, name))
 		return false;

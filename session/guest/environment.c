@@ -4,6 +4,7 @@
 
 #include "common/own.h"
 #include "session/guest/region.h"
+#include "session/guest/roots.h"
 #include "session/guest/words.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -17,6 +18,7 @@ json_t *environment_new(const struct user *user)
 				      user->name, "LOGNAME", user->name, "SHELL", "/bin/bash");
 
 	region_set_variables(variables);
+	roots_set_variables(variables);
 	return variables;
 }
 

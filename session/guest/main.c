@@ -30,6 +30,7 @@
 #include "session/guest/reader.h"
 #include "session/guest/region.h"
 #include "session/guest/resize.h"
+#include "session/guest/roots.h"
 #include "session/guest/roster.h"
 #include "session/guest/tunnel.h"
 
@@ -48,7 +49,8 @@ static void guest_start(struct peer_call *call, void *context)
 	if (environment_check(json_object_get(params, "env"), &fault) < 0 ||
 	    region_choose(field_text(params, "locale"), field_text(params, "timezone"), &fault) <
 		    0 ||
-	    region_install(&fault) < 0) {
+	    region_install(&fault) < 0 ||
+	    roots_install(json_object_get(params, "roots"), has_desktop, &fault) < 0) {
 		peer_fail_with(call, &fault);
 		return;
 	}

@@ -21,7 +21,7 @@ static const struct {
 	{ SETTINGS_XVFB_PRELOAD_PATH, settings_xvfb, settings_xvfb_end },
 };
 
-static int install(const char *path, const char *data, size_t size)
+static int install(const char *path, const void *data, size_t size)
 {
 	AUTO_FREE char *copy = must_strdup(path);
 
@@ -33,14 +33,19 @@ static int install(const char *path, const char *data, size_t size)
 	return file_create(AT_FDCWD, path, 0644, data, size);
 }
 
+int settings_put(const char *path, const void *data, size_t size, struct fault *fault)
+{
+	int r = install(path, data, size);
+
+	return r < 0 ? fault_errno(fault, r, "Cannot write %s in the session", path) : 0;
+}
+
 int settings_install(struct fault *fault)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		int r = install(files[i].path, files[i].start,
-				(size_t)(files[i].end - files[i].start));
-		if (r < 0)
-			return fault_errno(fault, r, "Cannot write %s in the session",
-					   files[i].path);
-	}
-	return 0;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(files); i++)
+		r = settings_put(files[i].path, files[i].start,
+				 (size_t)(files[i].end - files[i].start), fault);
+	return r;
 }

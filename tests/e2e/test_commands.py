@@ -64,7 +64,8 @@ def test_variables_come_from_the_session_and_the_call_alone(manager):
         lines = session.call("exec.run", argv=["env"], env={"B": "call"})["stdout"].splitlines()
     variables = dict(line.split("=", 1) for line in lines)
     assert (variables.pop("A"), variables.pop("B")) == ("session", "call")
-    assert set(variables) == {"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG"}
+    trust = {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
+    assert set(variables) == {"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG"} | trust
 
 
 def test_root(shell):

@@ -62,7 +62,7 @@ def box(manager):
 def test_no_rules_means_no_network(shell, site):
     assert shell.call("egress.log") == {"entries": [], "dropped": 0}
     assert fetch(shell, site.add("/", "hello"))[0] == 403
-    assert shell.run("curl -sk https://site.test/")["exit_code"] != 0
+    assert fetch(shell, "https://site.test/")[0] == 403
     assert site.connections == 0
 
 
@@ -87,7 +87,7 @@ def test_https_is_end_to_end_or_refused(box, site, other_site):
     assert fetch(box, "https://SITE.test./", "--cacert /tmp/site.pem") == (200, "hello")
     assert last_decision(box)[:3] == ("site.test", 443, "allowed")
 
-    assert "access denied" in box.run("curl -sSk https://other.test/")["stderr"]
+    assert fetch(box, "https://other.test/")[0] == 403
     assert last_decision(box)[:3] == ("other.test", 443, "denied")
     assert other_site.connections == 0
 
@@ -481,8 +481,9 @@ class TestResolving:
         assert self.reach("a.denied.test", self.OPEN) == "<reset>"
         assert self.reach("a.ok.test", self.OPEN) == self.OPEN
         assert self.reach("listed.ok.test") == self.OPEN
-        status, page = fetch(self.session, "http://missing.ok.test/")
-        assert status == 502 and "does not resolve" in page
+        for scheme in ["http", "https"]:
+            status, page = fetch(self.session, f"{scheme}://missing.ok.test/")
+            assert status == 502 and "does not resolve" in page
         assert self.dns.asked == {"a.ok.test", "missing.ok.test"}
 
     def test_each_address_is_checked(self):
