@@ -54,6 +54,7 @@ struct client {
 	STAILQ_HEAD(, incoming) inbox;
 	bool decoding;
 	size_t call_count;
+	bool reads_large_file; /* See contents.c. */
 
 	LIST_HEAD(, client_stream) streams;
 };

@@ -6,18 +6,35 @@
 /* As base64, this much still fits in a message. */
 #define READ_MAX (47 * MIB)
 
+/* A full load of calls of this size still fits in a connection's queue. */
+#define SMALL_READ_MAX (512 * KIB)
+
 struct contents {
 	struct call *call;
 	struct transfer *transfer;
 	struct buffer bytes; /* Read so far, or still to be written. */
 	uint64_t file_size;
+
+	/* Of a read. A large one waits in line, and then has the client's turn. */
+	size_t read_size;
+	struct client_stream line;
+	bool has_turn;
 };
+
+static void leave_line(struct contents *contents)
+{
+	if (take_ptr(&contents->line.context))
+		client_remove_stream(&contents->line);
+}
 
 static void on_end(void *context, const struct fault *fault)
 {
 	AUTO_FREE struct contents *contents = context;
 	AUTO_BUFFER struct buffer bytes = buffer_take(&contents->bytes);
 
+	leave_line(contents);
+	if (contents->has_turn)
+		contents->call->client->reads_large_file = false;
 	transfer_free(contents->transfer);
 	if (fault)
 		call_fail(contents->call, fault);
@@ -41,21 +58,64 @@ static void on_readable(void *context)
 	}
 }
 
-static void on_read_open(void *context, const struct transfer_head *head)
+static void start_reading(struct contents *contents)
 {
-	struct contents *contents = context;
 	struct fault fault;
 
-	int r = head->size > READ_MAX || head->file_size > INT64_MAX
-			? -EBADMSG
-			: buffer_reserve(&contents->bytes, head->size);
-	if (r < 0) {
-		fault_errno(&fault, r, "Cannot take the file from the session");
+	if (buffer_reserve(&contents->bytes, contents->read_size) < 0) {
+		fault_errno(&fault, -ENOMEM, "Cannot take the file from the session");
 		on_end(contents, &fault);
 		return;
 	}
-	contents->file_size = head->file_size;
 	on_readable(contents);
+}
+
+static void on_client_drained(void *context)
+{
+	struct contents *contents = context;
+	struct client *client = contents->call->client;
+
+	if (client->reads_large_file || client_is_behind(client))
+		return;
+	leave_line(contents);
+	contents->has_turn = client->reads_large_file = true;
+	start_reading(contents);
+}
+
+static void on_client_gone(void *contents)
+{
+	on_end(contents, &(struct fault){ FAULT_INTERNAL, "The caller has gone." });
+}
+
+/*
+ * A client gets large files one at a time, each once it has taken the last. Otherwise its calls in
+ * flight could make us hold gigabytes.
+ */
+static void on_read_open(void *context, const struct transfer_head *head)
+{
+	struct contents *contents = context;
+	struct client *client = contents->call->client;
+	struct fault fault;
+
+	contents->file_size = head->file_size;
+	contents->read_size = head->size;
+
+	if (head->size > READ_MAX || head->file_size > INT64_MAX) {
+		fault_errno(&fault, -EBADMSG, "Cannot take the file from the session");
+		on_end(contents, &fault);
+	} else if (!client->transport) {
+		on_client_gone(contents);
+	} else if (head->size <= SMALL_READ_MAX || !client->transport->unread_size) {
+		start_reading(contents);
+	} else {
+		contents->line = (struct client_stream){
+			.on_drained = on_client_drained,
+			.on_close = on_client_gone,
+			.context = contents,
+		};
+		client_add_stream(client, &contents->line);
+		on_client_drained(contents);
+	}
 }
 
 void contents_read(struct call *call)

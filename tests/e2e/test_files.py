@@ -143,3 +143,12 @@ def test_a_write_that_does_not_fit_leaves_the_old_file(manager):
         with pytest.raises(RpcError, match="no_space: .*/home/agent/d/file"):
             write(session, "/home/agent/d/file", bytes(20 * MIB))
         assert session.output("ls -A d; cat d/file") == "file\nold"
+
+
+def test_many_large_reads_at_once_all_arrive(shell):
+    """Together they are more than a connection may have waiting."""
+    shell.output("truncate -s 30M /tmp/sparse")
+    reads = [shell.client.send("file.read", path="/tmp/sparse") for _ in range(10)]
+    with shell.manager.connect() as other:
+        other.call("exec.run", session=shell.id, command="true")
+    assert [len(shell.client.wait(read)["data"]) for read in reads] == [30 << 20] * 10
