@@ -1,6 +1,7 @@
 #include "session/guest/process.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
@@ -235,11 +236,16 @@ void process_write(struct process *process, struct peer_call *call)
 		return;
 	}
 
+	if (call->size > 0)
+		process->has_open_line = !strchr("\r\n", call->data[call->size - 1]);
 	intake_add_call(process->intake, call);
+
+	/* After part of a line, the first Ctrl-D only sends that part. */
 	if (ends && process->has_terminal)
-		(void)intake_add(process->intake,
-				 &(char){ terminal_end_of_file(process->sources[0].fd) }, 1,
-				 &ignored);
+		for (int i = 0; i <= process->has_open_line; i++)
+			(void)intake_add(process->intake,
+					 &(char){ terminal_end_of_file(process->sources[0].fd) }, 1,
+					 &ignored);
 	else if (ends)
 		intake_end(process->intake);
 }

@@ -26,6 +26,7 @@ struct process {
 	enum process_state state;
 	struct task_outcome outcome; /* Once it has ended. */
 	bool has_terminal;
+	bool has_open_line; /* Its input so far ends in no line break. */
 	struct backlog backlog;
 
 	struct task *task;

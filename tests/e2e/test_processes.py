@@ -243,3 +243,11 @@ def test_a_terminal_can_be_closed_and_opened_again(client):
     command = "exec <&- >&- 2>&-; sleep 0.5; echo again >/dev/tty"
     process = client.call("exec.start", command=command, pty=[80, 24])["process"]
     assert client.call("exec.wait", process=process)["stdout"] == "again\r\n"
+
+
+@pytest.mark.parametrize("text", [b"abc", b"abc\n"])
+def test_the_end_of_input_reaches_a_terminal_after_part_of_a_line(shell, text):
+    process = shell.call("exec.start", command="cat >/tmp/typed", pty=[80, 24])["process"]
+    shell.call("exec.write", process=process, data=text, eof=True)
+    assert shell.call("exec.wait", process=process)["exit_code"] == 0
+    assert shell.call("file.read", path="/tmp/typed")["data"] == text
