@@ -1,8 +1,11 @@
 #include "manager/offload.h"
 
+#include <sys/resource.h>
 #include <uv.h>
 
 #include "common/own.h"
+
+#define OFFLOAD_NICE 10
 
 struct job {
 	uv_work_t request;
@@ -15,6 +18,8 @@ static void on_thread(uv_work_t *request)
 {
 	struct job *job = request->data;
 
+	/* On Linux this is for one thread alone. The loop's is what other sessions wait for. */
+	setpriority(PRIO_PROCESS, 0, OFFLOAD_NICE);
 	job->work(job->context);
 }
 
