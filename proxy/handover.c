@@ -28,6 +28,15 @@ bool handover_has_failed(const struct connection *connection, const struct messa
 	return connection->goal == DIAL_UPSTREAM && upstream_made_error(response);
 }
 
+int handover_scrub_error(struct connection *connection, struct message *response)
+{
+	if (connection->goal != DIAL_UPSTREAM ||
+	    response->parser.status_code < HTTP_STATUS_BAD_REQUEST)
+		return 0;
+	return upstream_add_to_scrub(&routes_of(connection)->upstream, &connection->scrub)
+		       ?: message_scrub(response, &connection->scrub);
+}
+
 int handover_refuse(struct connection *connection, const struct message *response)
 {
 	char reason[REASON_SIZE];

@@ -18,3 +18,7 @@ bool handover_has_failed(const struct connection *connection, const struct messa
 
 /* As connection_refuse, with the meaning of such a response. */
 int handover_refuse(struct connection *connection, const struct message *response);
+
+/* Masks the credentials in any other error, which may be the page of a proxy that we do not know.
+ */
+int handover_scrub_error(struct connection *connection, struct message *response);

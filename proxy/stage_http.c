@@ -236,9 +236,11 @@ static int read_response_head(struct connection *connection, struct exchange *ex
 	int r = message_read_head(&exchange->response, &connection->server.input);
 	if (r > 0 && handover_has_failed(connection, &exchange->response))
 		return handover_refuse(connection, &exchange->response);
+	if (r > 0 && connection->scrub.texts)
+		return scrub_response(connection, exchange);
 	if (r > 0)
-		return connection->scrub.texts ? scrub_response(connection, exchange)
-					       : forward_response_head(connection, exchange);
+		return handover_scrub_error(connection, &exchange->response)
+			       ?: forward_response_head(connection, exchange);
 	if (r < 0)
 		return connection_refuse(connection, REFUSAL_UNREACHABLE,
 					 "its response is malformed (%s)",

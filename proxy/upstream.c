@@ -9,6 +9,7 @@
 #include "common/text.h"
 
 #define SCHEME "http://"
+#define AUTHORIZATION "Proxy-Authorization: Basic "
 
 static int decode_part(struct buffer *out, const char *text, size_t size)
 {
@@ -35,8 +36,8 @@ static const char *parse_credentials(const char *text, size_t size, struct upstr
 	if (base64_encode(&encoded, plain.data, plain.size) < 0)
 		return "does not fit in memory";
 
-	snprintf(upstream->authorization, sizeof(upstream->authorization),
-		 "Proxy-Authorization: Basic %.*s\r\n", (int)encoded.size, encoded.data);
+	snprintf(upstream->authorization, sizeof(upstream->authorization), AUTHORIZATION "%.*s\r\n",
+		 (int)encoded.size, encoded.data);
 	return NULL;
 }
 
@@ -132,6 +133,14 @@ bool upstream_made_error(const struct message *response)
 			return true;
 	}
 	return response->parser.status_code == HTTP_STATUS_PROXY_AUTHENTICATION_REQUIRED;
+}
+
+int upstream_add_to_scrub(const struct upstream *upstream, struct scrub *scrub)
+{
+	const char *credentials = text_after(upstream->authorization, AUTHORIZATION);
+
+	return credentials ? scrub_add_renderings(scrub, credentials, strcspn(credentials, "\r"))
+			   : 0;
 }
 
 void upstream_explain(const struct upstream *upstream, unsigned int status,

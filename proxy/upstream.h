@@ -39,6 +39,9 @@ int upstream_rewrite_head(const struct upstream *upstream, const struct host *ho
 /* Whether the response to a forwarded request is an error that the upstream itself made. */
 bool upstream_made_error(const struct message *response);
 
+/* Has scrub look for the credentials as they are sent, if there are any. */
+int upstream_add_to_scrub(const struct upstream *upstream, struct scrub *scrub);
+
 /* Why the upstream did not do what it was asked, if that was the status of its answer. */
 void upstream_explain(const struct upstream *upstream, unsigned int status,
 		      char ret_reason[REASON_SIZE]);

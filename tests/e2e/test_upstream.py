@@ -202,6 +202,17 @@ def test_an_error_page_that_quotes_the_request_is_withheld(scripted_box, scripte
     assert status == 502 and "(status 503)" in page and "Basic" not in page
 
 
+def test_the_page_of_an_unknown_proxy_comes_without_the_credentials(scripted_box, scripted):
+    def speak(connection):
+        head = read_until(connection, b"\r\n\r\n")
+        connection.sendall(b"HTTP/1.1 400 No\r\nContent-Length: %d\r\n\r\n" % len(head) + head)
+
+    scripted.script(speak)
+    status, page = fetch(scripted_box, "http://a.test/")
+    assert status == 400 and page.startswith("GET http://a.test/ ")
+    assert page.endswith(f"Proxy-Authorization: Basic {'*' * 24}\r\n\r\n")
+
+
 def test_the_password_is_not_shown_again(company, box):
     assert PASSWORD not in repr([box.info, company.call("session.list"), box.call("egress.get")])
     assert PASSWORD not in repr(entries(box))
