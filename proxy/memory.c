@@ -19,17 +19,19 @@ int memory_map(int fd, struct memory **ret)
 
 int memory_save_settings(struct memory *memory, const json_t *settings)
 {
-	memory->settings_size = 0;
+	struct memory_settings *next = &memory->settings[!memory->current];
 
-	size_t size = json_dumpb(settings, memory->settings, MEMORY_SETTINGS_MAX, JSON_COMPACT);
-	if (size == 0 || size > MEMORY_SETTINGS_MAX)
+	next->size = json_dumpb(settings, next->text, MEMORY_SETTINGS_MAX, JSON_COMPACT);
+	if (next->size == 0 || next->size > MEMORY_SETTINGS_MAX)
 		return -EFBIG;
 
-	memory->settings_size = size;
+	memory->current = !memory->current;
 	return 0;
 }
 
 json_t *memory_load_settings(const struct memory *memory)
 {
-	return json_loadb(memory->settings, memory->settings_size, 0, NULL);
+	const struct memory_settings *current = &memory->settings[memory->current];
+
+	return json_loadb(current->text, current->size, 0, NULL);
 }
