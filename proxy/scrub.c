@@ -169,14 +169,13 @@ static int release(struct scrub *scrub, size_t size, struct buffer *out)
 	return 0;
 }
 
-/* How many bytes follow the last control character, counting up to max. */
-static size_t open_line_size(const struct buffer *held, size_t max)
+static void follow_line(struct scrub *scrub, const uint8_t *data, size_t size)
 {
-	size_t size = 0;
+	size_t open = 0;
 
-	while (size < max && size < held->size && held->data[held->size - 1 - size] >= ' ')
-		size++;
-	return size;
+	while (open < size && data[size - 1 - open] >= ' ')
+		open++;
+	scrub->open_line = open < size ? open : scrub->open_line + size;
 }
 
 int scrub_feed(struct scrub *scrub, const void *data, size_t size, struct buffer *out)
@@ -197,7 +196,8 @@ int scrub_feed(struct scrub *scrub, const void *data, size_t size, struct buffer
 			reach = text->size - 1;
 	}
 
-	size_t open = open_line_size(&scrub->held, reach);
+	follow_line(scrub, data, size);
+	size_t open = scrub->open_line < reach ? scrub->open_line : reach;
 	return release(scrub, scrub->held.size - (open > undecided ? open : undecided), out);
 }
 
@@ -217,5 +217,6 @@ int scrub_end(struct scrub *scrub, struct buffer *out)
 {
 	for (struct scrub_text *text = scrub->texts; text; text = text->next)
 		text->matched = 0;
+	scrub->open_line = 0;
 	return release(scrub, scrub->held.size, out);
 }

@@ -19,6 +19,7 @@
 struct scrub {
 	struct scrub_text *texts;
 	struct buffer held;
+	size_t open_line; /* The bytes since the last control character. */
 };
 
 /* Wipes and frees the texts, and leaves all zeroes. */
