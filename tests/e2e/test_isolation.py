@@ -202,8 +202,9 @@ def test_the_hosts_files_and_processes_are_invisible(box, tmp_path):
     assert "host-canary" not in seen
     assert box.run(f"test -e {canary}")["exit_code"] == 1
     assert box.output("ls /home; uname -n").split() == ["agent", "deskbox"]
-    own_link = [] if Path("/usr/bin/python").exists() else ["/usr/local/bin/python"]
-    assert box.output("find /usr/local /opt /srv /mnt ! -type d").split() == own_link
+    own = {"/usr/local/share/ca-certificates/deskbox.crt"}
+    own |= set() if Path("/usr/bin/python").exists() else {"/usr/local/bin/python"}
+    assert set(box.output("find /usr/local /opt /srv /mnt ! -type d").split()) == own
     assert str(box.manager.state_dir) not in box.output("cat /proc/self/mountinfo")
     assert box.output("cat /proc/cmdline") == ""
 

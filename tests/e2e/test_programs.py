@@ -146,9 +146,10 @@ def python(session, script):
 def test_node_fetches_over_https(box, site, other_site):
     site.add("/", "hello")
     script = """(async () => { for (const host of ["site.test", "other.test"]) console.log(
-        await fetch(`https://${host}/`).then(r => r.text(), error => error.cause.code)) })()"""
-    output = box.output(f"NODE_EXTRA_CA_CERTS=/tmp/servers.pem node -e '{script}'")
-    assert output.split() == ["hello", "ERR_SSL_TLSV1_ALERT_ACCESS_DENIED"]
+        await fetch(`https://${host}/`).then(r => r.ok ? r.text() : r.status)) })()"""
+    box.output("cat $NODE_EXTRA_CA_CERTS /tmp/servers.pem >/tmp/both.pem")
+    output = box.output(f"NODE_EXTRA_CA_CERTS=/tmp/both.pem node -e '{script}'")
+    assert output.split() == ["hello", "403"]
     assert other_site.connections == 0
 
 

@@ -124,6 +124,8 @@ class TestResolving:
             upgrade = b"Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
             connection = connect("d.ok.test", {port})
             connection.sendall({first_bytes})
+            if {port} == 443:
+                connection.shutdown(socket.SHUT_WR)
             result(read_all(connection))
             """
         for address, connections in (self.OPEN, 1), (self.FORBIDDEN, 0):
