@@ -55,7 +55,7 @@ struct connection {
 	struct ask_waiter waiter;
 	struct dial *dial;
 	enum dial_goal goal; /* Of the next dial, and so what `server` is. */
-	bool denied; /* From the start. The stage only waits for the moment to say so. */
+	bool denied;	     /* From the start. The stage only waits for the moment to say so. */
 	char reason[REASON_SIZE];
 	uint64_t audit_seq; /* The entry that counts the server's bytes. */
 };
