@@ -24,7 +24,8 @@ doctor_LIBS := $(keeper_LIBS)
 guest_FOLDER := session/guest
 $(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json
 $(BUILD)/obj/session/guest/shell.o: session/guest/shell.bash
-guest_LIBS := -lxcb -lxcb-randr -lpcre2-8
+# The guest forks for each command, and a fork costs more with each shared library.
+guest_LIBS := -Wl,-Bstatic -lxcb-randr -lxcb -lXau -lXdmcp -lpcre2-8 -luv_a -ljansson -Wl,-Bdynamic
 
 # Xvfb loads this, so it is built without sanitizers. The guest carries it into the session.
 $(BUILD)/obj/session/guest/settings.o: $(BUILD)/obj/xvfb-preload.so
