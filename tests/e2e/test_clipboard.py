@@ -116,5 +116,5 @@ def test_a_text_that_was_set_outlives_the_x_server(desktop):
 
     desktop.call("clipboard.set", text="kept")
     server = desktop.output("pgrep -x Xvfb").strip()
-    desktop.output(f"kill {server}; tail --pid={server} -s 0.02 -f /dev/null", user="root")
+    desktop.output(f"kill {server}; tail --pid={server} -s 0.02 -f /dev/null")
     assert eventually(read) == "kept"

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness.manager import Manager
+from harness.manager import OWNER, SUDO, Manager
 from harness.waiting import eventually
 
 
@@ -57,7 +57,7 @@ print(connection.getresponse().status)"
     [
         "curl -sSi --tls-max 1.2 https://other.test/",
         "head -c 3000000 /dev/zero | curl -sSi --data-binary @- https://other.test/",
-        "sudo curl -sSi https://other.test/",
+        f"{SUDO} curl -sSi https://other.test/",
         "git ls-remote https://other.test/p.git",
         "pip download -vv --retries 0 --index-url https://other.test/ nothing",
         "node -e \"fetch('https://other.test/').then(answer => console.log(answer.status))\"",
@@ -75,7 +75,7 @@ def test_the_trust_outlasts_update_ca_certificates(manager):
     with manager.create(kind="shell") as session:
         # With one of the system's authorities, since each takes a process or two.
         session.output(
-            "sed -i -n '$p' /etc/ca-certificates.conf; update-ca-certificates", user="root"
+            "sed -i -n '$p' /etc/ca-certificates.conf; update-ca-certificates", user=OWNER
         )
         assert int(session.output("grep -c BEGIN $SSL_CERT_FILE")) <= 2
         assert "Blocked by deskbox" in session.output("curl -sS https://other.test/")
@@ -84,7 +84,7 @@ def test_the_trust_outlasts_update_ca_certificates(manager):
 def test_the_bundle_is_a_change_only_once_someone_changes_it(manager):
     with manager.create(kind="shell") as session:
         assert session.call("file.changes", path="/etc")["changes"] == []
-        session.output("echo >>$SSL_CERT_FILE", user="root")
+        session.output("echo >>$SSL_CERT_FILE", user=OWNER)
         (change,) = session.call("file.changes", path="/etc")["changes"]
         assert change["path"] == "/etc/ssl/certs/ca-certificates.crt"
 

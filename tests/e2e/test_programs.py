@@ -17,7 +17,7 @@ import h2.connection
 import h2.events
 import pytest
 
-from harness.manager import Manager
+from harness.manager import SUDO, Manager
 from harness.site import make_certificate
 
 # Well under the 10 s and more for which QUIC and STUN keep trying a server that is silent.
@@ -116,7 +116,7 @@ def box(manager, sites, http2):
     setup = f"""
         echo '{"".join(pems)}' >/tmp/servers.pem
         echo '{json.dumps({"CACertificates": trusted})}' |
-            sudo tee /etc/chromium/policies/managed/servers.json
+            {SUDO} tee /etc/chromium/policies/managed/servers.json
         """
     url = sites[0].add("/runner", RUNNER_PAGE)
     allow = ["site.test", "h2.test", f"h2.test:{STUN_PORT}"]

@@ -19,7 +19,7 @@ import pytest
 from harness import wire
 from harness.client import TIMEOUT_S, RpcError
 from harness.host import descendants, session_processes
-from harness.manager import DESKBOX, Manager, clean_environment
+from harness.manager import DESKBOX, OWNER, Manager, clean_environment
 from harness.site import Site, make_certificate
 from harness.waiting import eventually
 
@@ -326,15 +326,17 @@ def test_the_value_is_nowhere_to_be_read(manager, box, site):
 
     places = "/etc /home /root /run /tmp /usr/local /proc/[0-9]*/{environ,cmdline}"
     search = f"grep -rlsF -D skip -f - {places}; true"
-    assert box.output(search, stdin=bearer(box).split()[1], user="root")
-    assert not box.output(search, stdin=f"{VALUE}\n{KEY}\nPRIVATE KEY-----", user="root")
+    assert box.output(search, stdin=bearer(box).split()[1], user=OWNER)
+    assert not box.output(search, stdin=f"{VALUE}\n{KEY}\nPRIVATE KEY-----", user=OWNER)
 
     replies = [box.call("session.get"), box.call("egress.log"), box.call("egress.get")]
     assert replies[0]["secrets"] == box.info["secrets"] and len(box.info["secrets"]) == 2
     texts = [json.dumps([*replies, manager.call("session.list")]), manager.log()]
     texts += [path.read_text("latin-1") for path in manager.state_dir.glob("*") if path.is_file()]
+    # Our processes hide their variables from all but root.
+    names = ["cmdline", "environ"] if os.geteuid() == 0 else ["cmdline"]
     for pid in session_processes(manager.process.pid, box.id).values():
-        texts += [Path(f"/proc/{pid}/{name}").read_text() for name in ("cmdline", "environ")]
+        texts += [Path(f"/proc/{pid}/{name}").read_text() for name in names]
     assert not [text for text in texts if "dummy" in text]
 
 

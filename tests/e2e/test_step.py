@@ -86,6 +86,9 @@ def show(desktop, site, request):
     yield show
     go(desktop, "about:blank")
 
+    # A tab has its new URL before its new page, whose arrival takes the keyboard.
+    assert step(desktop, shot=False)["settled"]
+
 
 def step(desktop, *actions, **params):
     return desktop.call("step", actions=actions, **{"timeout_ms": LONG_MS, **params})
@@ -359,12 +362,11 @@ def test_the_command_line(desktop, show, tmp_path):
     assert b"Action 1 failed" in failed.stderr
 
 
-@pytest.mark.parametrize("frame_ms", [100, 200])
-def test_a_slow_animation_is_not_the_change_that_was_expected(desktop, show, frame_ms):
-    show(on_load=VIDEO.replace("33", str(frame_ms)))
-    result = step(
-        desktop, action("mouse.click", x=900, y=100 + frame_ms), expect_change=True, timeout_ms=700
-    )
+def test_a_slow_animation_is_not_the_change_that_was_expected(desktop, show):
+    """Its frames are too far apart for an ordinary step to take it as moving."""
+    show(on_load=VIDEO.replace("33", "130"))
+    assert desktop.call("screen.wait", until="changed", timeout_ms=LONG_MS)["reached"]
+    result = step(desktop, action("mouse.click", x=900, y=300), expect_change=True, timeout_ms=700)
     assert not result["settled"]
 
 

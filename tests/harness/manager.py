@@ -18,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("DESKBOX_BUILD", "build")).resolve()
 DESKBOX = BUILD / "deskbox"
 
+# Who owns a session's /etc. Under an ordinary user's manager there is no root inside.
+OWNER, SUDO = ("root", "sudo") if os.geteuid() == 0 else ("agent", "env")
+
 SANITIZER_REPORT = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|runtime error:")
 
 
