@@ -146,12 +146,6 @@ enum policy_verdict policy_decide(const struct policy *policy, const struct host
 	return policy->ask ? POLICY_ASK : POLICY_DENY;
 }
 
-bool policy_allows(const struct policy *policy, const struct host *host, uint16_t port,
-		   char ret_reason[REASON_SIZE])
-{
-	return policy_decide(policy, host, port, ret_reason) == POLICY_ALLOW;
-}
-
 int policy_replace(const struct policy *old, json_t *params, struct policy *ret,
 		   struct fault *fault)
 {

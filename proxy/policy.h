@@ -52,7 +52,3 @@ json_t *policy_to_json(const struct policy *policy);
 /* The cost depends on the number of labels in the name, and not on the number of rules. */
 enum policy_verdict policy_decide(const struct policy *policy, const struct host *host,
 				  uint16_t port, char ret_reason[REASON_SIZE]);
-
-/* Whether the verdict is POLICY_ALLOW. */
-bool policy_allows(const struct policy *policy, const struct host *host, uint16_t port,
-		   char ret_reason[REASON_SIZE]);

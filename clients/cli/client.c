@@ -231,11 +231,6 @@ void client_pause(struct client *client, bool paused)
 		connection_pause(client->connection, paused);
 }
 
-size_t client_queued_size(const struct client *client)
-{
-	return client->connection ? connection_queued_size(client->connection) : 0;
-}
-
 /* The loop finishes its round before it stops, so what follows the answer is held back. */
 static void end_wait(void *context, struct client_answer *answer, const struct fault *fault)
 {

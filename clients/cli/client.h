@@ -86,9 +86,6 @@ void client_listen(struct client *client, const struct client_listener *listener
 /* While paused, neither answers nor notifications arrive. A blocking call ends the pause. */
 void client_pause(struct client *client, bool paused);
 
-/* The bytes of requests that the socket has not taken yet. */
-size_t client_queued_size(const struct client *client);
-
 /* Blocks. An error of the API becomes the fault. ret may be NULL. */
 int client_call(struct client *client, const struct client_request *request,
 		struct client_answer *ret, struct fault *fault);

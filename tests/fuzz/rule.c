@@ -44,7 +44,7 @@ static bool allows(const struct policy *policy, const char *prefix, const char *
 	struct host host;
 
 	snprintf(host.name, sizeof(host.name), "%s%s", prefix, name);
-	return policy_allows(policy, &host, port, reason);
+	return policy_decide(policy, &host, port, reason) == POLICY_ALLOW;
 }
 
 /* A policy of this one rule opens what the rule says, and none of its neighbours. */

@@ -25,7 +25,7 @@ static bool allows(const struct policy *policy, const char *name, uint16_t port)
 	struct host host;
 
 	assert_int_equal(host_parse(name, strlen(name), &host), 0);
-	return policy_allows(policy, &host, port, reason);
+	return policy_decide(policy, &host, port, reason) == POLICY_ALLOW;
 }
 
 static void test_no_rules_allow_nothing(void **state)
