@@ -137,9 +137,7 @@ def in_page(box, site):
 
 
 def python(session, script):
-    done = session.call("exec.run", argv=["python3", "-c", textwrap.dedent(script)])
-    assert done["exit_code"] == 0, done["stderr"]
-    return done["stdout"].strip()
+    return session.python(textwrap.dedent(script)).strip()
 
 
 @pytest.mark.skipif(not shutil.which("node", path="/usr/bin"), reason="node is not in /usr/bin")

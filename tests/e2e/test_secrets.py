@@ -84,12 +84,6 @@ def basic(credentials):
     return "Basic " + base64.b64encode(credentials.encode()).decode()
 
 
-def python(session, script):
-    done = session.call("exec.run", argv=["python3", "-c", script])
-    assert done["exit_code"] == 0, done["stderr"]
-    return done["stdout"]
-
-
 def guarded(page, expected):
     def answer(handler):
         if handler.headers["Authorization"] == expected:
@@ -181,7 +175,7 @@ for host in ["site.test", "site.test:443", "other.test"]:
     response = connection.getresponse()
     response.read()
     print(response.status)"""
-    ports, statuses = zip(*map(str.split, python(box, script).splitlines()), strict=True)
+    ports, statuses = zip(*map(str.split, box.python(script).splitlines()), strict=True)
     assert len(set(ports)) == 1 and statuses == ("200", "200", "403")
     assert [request.headers["Authorization"] for request in site.requests] == [VALUE] * 2
 
@@ -294,7 +288,7 @@ def test_an_event_arrives_before_its_stream_ends(box, site):
 request = u.Request("https://site.test/stream", None, {"Authorization": os.environ["TOKEN"]})
 print(u.urlopen(request, timeout=5).read(13))"""
     try:
-        assert python(box, script) == "b'data: dummy\\n\\n'\n"
+        assert box.python(script) == "b'data: dummy\\n\\n'\n"
     finally:
         taken.set()
 
@@ -316,7 +310,7 @@ tls.sendall(b"GET /socket HTTP/1.1\r\nHost: site.test\r\nConnection: Upgrade\r\n
 assert b" 101 " in tls.recv(4096)
 tls.sendall(b"ping")
 print(tls.makefile().read())"""
-    assert python(box, script) == f"ping{'*' * len(VALUE)}\n"
+    assert box.python(script) == f"ping{'*' * len(VALUE)}\n"
     assert (seen(site), seen(site, "Sec-WebSocket-Extensions")) == (VALUE, None)
 
 

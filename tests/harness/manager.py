@@ -128,6 +128,12 @@ class Session:
         assert result["exit_code"] == 0, result
         return result["stdout"]
 
+    def python(self, script):
+        """The standard output of a Python script that has to succeed."""
+        done = self.call("exec.run", argv=["python3", "-c", script])
+        assert done["exit_code"] == 0, done["stderr"]
+        return done["stdout"]
+
     def shot(self, **params):
         png = self.call("screen.shot", **params)["data"]
         return Image.open(io.BytesIO(png)).convert("RGB")

@@ -39,9 +39,7 @@ def result(value):
 
 def python(session, script):
     """Runs a script inside, and returns what it gave to result(). Bytes come back as text."""
-    done = session.call("exec.run", argv=["python3", "-c", PRELUDE + textwrap.dedent(script)])
-    assert done["exit_code"] == 0, done["stderr"]
-    return json.loads(done["stdout"])
+    return json.loads(session.python(PRELUDE + textwrap.dedent(script)))
 
 
 def talk(session, host, port, data):
