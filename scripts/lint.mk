@@ -20,6 +20,8 @@ lint:
 	$(TOOLS)/ruff check .
 	$(TOOLS)/ruff format --check .
 	$(PYTHON) -m mypy $(PYTHON_SOURCES)
+	node_modules/.bin/eslint .
+	node_modules/.bin/tsc
 	shellcheck $(SHELL_SCRIPTS)
 	@$(MAKE) $(JOBS) --keep-going tidy
 

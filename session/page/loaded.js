@@ -1,6 +1,7 @@
 // Runs in an isolated world, where the page cannot have replaced anything. Resolves once the page
 // has loaded and has handed a frame to the compositor, to whether it has the keyboard.
 (async () => {
+	/** @param {string} name */
 	const event = (name) =>
 		new Promise((resolve) => document.addEventListener(name, resolve, { once: true }));
 	const frame = () => new Promise(requestAnimationFrame);
