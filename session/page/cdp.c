@@ -8,9 +8,11 @@
 #include "common/frame.h"
 #include "common/loop.h"
 #include "common/own.h"
+#include "common/text.h"
 #include "common/unix.h"
 
 #define READ_SIZE (64 * KIB)
+#define ESCAPE_SIZE 6
 
 struct pending {
 	LIST_ENTRY(pending) link;
@@ -56,11 +58,44 @@ void cdp_cancel(struct cdp *cdp, json_int_t id)
 	free(take_pending(cdp, id));
 }
 
-/* What does not parse is skipped: jansson refuses half a surrogate pair, which a page can send. */
-static void dispatch(struct cdp *cdp, const uint8_t *text, size_t size)
+/* Whether text starts with a \u escape whose first two digits are d and one of `second`. */
+static bool is_surrogate(const uint8_t *text, const uint8_t *end, const char *second)
 {
-	AUTO_JSON json_t *message = json_loadb((const char *)text, size, JSON_ALLOW_NUL, NULL);
+	return end - text >= ESCAPE_SIZE && memcmp(text, "\\u", 2) == 0 &&
+	       (text[2] == 'd' || text[2] == 'D') && strchr(second, text[3]);
+}
+
+/* A page's strings can hold half a surrogate pair, which jansson refuses. */
+static void mend_surrogates(uint8_t *text, size_t size)
+{
+	static const char high[] = "89abAB", low[] = "cdefCDEF";
+	static const uint8_t replacement[ESCAPE_SIZE] = "\\ufffd";
+	const uint8_t *end = text + size;
+
+	while (text < end && (text = memchr(text, '\\', (size_t)(end - text)))) {
+		if (is_surrogate(text, end, high) && is_surrogate(text + ESCAPE_SIZE, end, low))
+			text += ESCAPE_SIZE;
+		else if (is_surrogate(text, end, high) || is_surrogate(text, end, low))
+			memcpy(text, replacement, ESCAPE_SIZE);
+		text += 2;
+	}
+}
+
+/* Chromium writes 1e20 in full, which is too large for an integer of jansson's. */
+static json_t *parse(uint8_t *text, size_t size)
+{
+	mend_surrogates(text, size);
+	return json_loadb((const char *)text, size, JSON_ALLOW_NUL, NULL)
+		       ?: json_loadb((const char *)text, size,
+				     JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+}
+
+/* text ends with a NUL. An answer that cannot be parsed still ends its call. */
+static void dispatch(struct cdp *cdp, uint8_t *text, size_t size)
+{
+	AUTO_JSON json_t *message = parse(text, size);
 	const char *method = field_text(message, "method");
+	const char *id = text_after((const char *)text, "{\"id\":");
 
 	if (method) {
 		cdp->on_event(field_text(message, "sessionId"), method,
@@ -68,14 +103,15 @@ static void dispatch(struct cdp *cdp, const uint8_t *text, size_t size)
 		return;
 	}
 
-	AUTO_FREE struct pending *pending = take_pending(cdp, field_integer(message, "id"));
+	AUTO_FREE struct pending *pending = take_pending(cdp, id ? strtoll(id, NULL, 10) : 0);
 	const json_t *result = json_object_get(message, "result");
 	const char *error = field_text(json_object_get(message, "error"), "message");
 
 	if (pending && json_is_object(result))
 		pending->on_answer(result, NULL, pending->context);
 	else if (pending)
-		pending->on_answer(NULL, error ? error : "No result", pending->context);
+		pending->on_answer(NULL, error ? error : "The answer cannot be read",
+				   pending->context);
 }
 
 static int receive(struct cdp *cdp)

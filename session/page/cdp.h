@@ -9,7 +9,10 @@
 
 struct cdp;
 
-/* Either result is an object or error is Chromium's message. Both are borrowed. */
+/*
+ * Either result is an object or error is Chromium's message. Both are borrowed. In results and
+ * events, half a surrogate pair has become U+FFFD.
+ */
 typedef void cdp_answer_fn(const json_t *result, const char *error, void *context);
 
 /* session is NULL for an event of the browser itself. */

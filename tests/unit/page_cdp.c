@@ -101,10 +101,24 @@ static void test_answers_find_their_calls_once(void **state)
 	assert_heard(f, "refused first ");
 }
 
+static void test_what_jansson_refuses_still_ends_a_call(void **state)
+{
+	struct fixture *f = *state;
+
+	for (int i = 0; i < 4; i++)
+		ask(f);
+	say(f, "{\"id\":1,\"result\":{\"word\":\"\\ud800a\\uDC00\\ud83d\\ud83d\\ude00\\ud83d\"}}");
+	say(f, "{\"id\":2,\"result\":{\"word\":\"\\\\ud800\"}}");
+	say(f, "{\"id\":3,\"result\":{\"word\":\"large\",\"n\":100000000000000000000}}");
+	say(f, "{\"id\":4,\"result\":{\"\\u0000\":1}}");
+	assert_heard(
+		f, "\ufffda\ufffd\ufffd\U0001f600\ufffd \\ud800 large The answer cannot be read ");
+}
+
 static void test_events_survive_any_split_and_any_noise(void **state)
 {
 	static const char stream[] = "{\"method\":\"A\",\"params\":{\"n\":1}}\0"
-				     "{\"method\":\"Lost\",\"params\":{\"title\":\"\\ud800\"}}\0"
+				     "{\"method\":\"Lost\",\"params\":{\0"
 				     "\0[]\0"
 				     "{\"method\":\"B\",\"sessionId\":\"S\",\"params\":{\"n\":2}}";
 	struct fixture *f = *state;
@@ -144,6 +158,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_call_on_the_wire),
 		TEST(test_answers_find_their_calls_once),
+		TEST(test_what_jansson_refuses_still_ends_a_call),
 		TEST(test_events_survive_any_split_and_any_noise),
 		TEST(test_an_endless_message_ends_the_connection),
 	};
