@@ -21,8 +21,10 @@
 	}
 
 static const struct param create_params[] = {
-	{ "kind", PARAM_TEXT, "A `shell` has no screen and no browser.", .fallback = "\"desktop\"",
-	  .choices = PARAM_CHOICES("desktop", "shell") },
+	{ "kind", PARAM_TEXT,
+	  "The screen of a `headless` session is exactly the page. A `shell` has no screen and no "
+	  "browser.",
+	  .fallback = "\"desktop\"", .choices = PARAM_CHOICES("desktop", "headless", "shell") },
 	{ "width", PARAM_INTEGER, "Of the screen, in pixels.", .fallback = "1280",
 	  .min = SCREEN_WIDTH_MIN, .max = SCREEN_WIDTH_MAX },
 	{ "height", PARAM_INTEGER, "Of the screen, in pixels.", .fallback = "800",
@@ -54,13 +56,13 @@ static const struct param create_params[] = {
 	LABELS_PARAM("Your own notes, which `session.list` can select by.", .fallback = "{}"),
 	{ "ttl_s", PARAM_NUMBER, "Seconds until the session is destroyed.", .fallback = "3600",
 	  .min = 1, .max = LIFETIME_MAX_S },
-	{ "memory_mb", PARAM_INTEGER, "Memory in MiB, files included. A desktop needs 256.",
+	{ "memory_mb", PARAM_INTEGER, "Memory in MiB, files included. A browser needs 256.",
 	  .fallback = "4096", .min = 32, .max = 4194304 },
 	{ "disk_mb", PARAM_INTEGER, "MiB for written files. Without it, half the memory.", .min = 8,
 	  .max = 4194304 },
 	{ "cpus", PARAM_NUMBER, "How many CPUs' worth of time it may use.", .fallback = "2",
 	  .min = 0.05, .max = 1024 },
-	{ "pids", PARAM_INTEGER, "Processes and threads. A desktop needs 256.", .fallback = "2048",
+	{ "pids", PARAM_INTEGER, "Processes and threads. A browser needs 256.", .fallback = "2048",
 	  .min = 16, .max = 1048576 },
 	{ 0 },
 };
@@ -186,7 +188,7 @@ static const struct param ticket_results[] = {
 const struct method methods_session[] = {
 	{
 		.name = "session.create",
-		.doc = "Create a session. A desktop is ready when the browser has painted `url`.",
+		.doc = "Create a session. One with a browser is ready when that has painted `url`.",
 		.params = create_params,
 		.results = session_results,
 		.prepare = create_prepare,

@@ -197,5 +197,6 @@ int session_check_screen(const struct session *session, struct fault *fault)
 	if (!text_equal(field_text(session->record, "kind"), "shell"))
 		return 0;
 	return fault_set(fault, FAULT_UNSUPPORTED,
-			 "A shell session has no screen; create one of the kind \"desktop\".");
+			 "A shell session has no screen; create one of the kind \"desktop\" or "
+			 "\"headless\".");
 }

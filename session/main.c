@@ -94,10 +94,11 @@ static int start(struct keeper *keeper, const json_t *params, struct fault *faul
 {
 	struct session *session = &keeper->session;
 	const char *kind = field_text(params, "kind");
-	bool has_screen = text_equal(kind, "desktop");
+	bool has_screen = text_equal(kind, "desktop") || text_equal(kind, "headless");
 
 	if (!has_screen && !text_equal(kind, "shell"))
-		return fault_set(fault, FAULT_INVALID_PARAMS, "kind must be desktop or shell.");
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "kind must be desktop, headless or shell.");
 	keeper->ttl_s = field_number(params, "ttl_s");
 	if (keeper->ttl_s <= 0 || keeper->ttl_s > TTL_MAX_S)
 		return fault_set(fault, FAULT_INVALID_PARAMS,

@@ -5,7 +5,8 @@
 #include "common/own.h"
 
 static const struct option_spec options[] = {
-	{ "kind", 0, OPTION_TEXT, "KIND", "desktop (the default), or shell for no screen." },
+	{ "kind", 0, OPTION_TEXT, "KIND",
+	  "desktop (the default), headless for the page alone, or shell." },
 	CREATION_OPTIONS,
 	COMMAND_OPTION_JSON,
 	{ 0 },

@@ -218,7 +218,8 @@ static int run_in_new_session(struct invocation *invocation)
 static const struct option_spec run_options[] = {
 	PLACE_OPTIONS,
 	PROGRAM_OPTIONS,
-	{ "kind", 0, OPTION_TEXT, "KIND", "shell (the default), or desktop for a screen." },
+	{ "kind", 0, OPTION_TEXT, "KIND",
+	  "shell (the default), or desktop or headless for a screen." },
 	CREATION_OPTIONS,
 	{ 0 },
 };

@@ -31,6 +31,7 @@ struct link {
 };
 
 static struct {
+	bool headless;
 	struct daemon *x, *jwm, *page;
 	struct link x_link, jwm_link;
 
@@ -207,6 +208,7 @@ static int exec_page(const struct daemon *daemon, int link_fd)
 		"deskbox-page",
 		(char *)region_locale(),
 		(char *)region_timezone(),
+		desktop.headless ? "headless" : "desktop",
 		daemon_has_ended(daemon) ? DESKTOP_PAGE_RESTARTED : NULL,
 		NULL,
 	};
@@ -240,7 +242,7 @@ static void on_page_exit(const struct fault *fault)
 	log_line("%s", fault->message);
 }
 
-void desktop_start(struct peer_call *call, int width, int height)
+void desktop_start(struct peer_call *call, bool headless, int width, int height)
 {
 	static const struct daemon_options x = {
 		"Xvfb", exec_x, on_x_start, on_x_exit, .process = "xvfb", .variables = x_variables
@@ -251,11 +253,12 @@ void desktop_start(struct peer_call *call, int width, int height)
 						    on_page_exit, .process = "page_worker" };
 	struct fault fault;
 
-	if (settings_install(&fault) < 0) {
+	if (settings_install(headless, &fault) < 0) {
 		peer_fail_with(call, &fault);
 		return;
 	}
 
+	desktop.headless = headless;
 	resize_init(width, height);
 	desktop.x = daemon_new(&x);
 	desktop.jwm = daemon_new(&jwm);

@@ -11,8 +11,9 @@
 /* The guest sends it to the page worker when the taskbar's browser button is pressed. */
 #define DESKTOP_BROWSER_SIGNAL SIGUSR1
 
-/* The page worker's arguments are the locale, the time zone, and after its first run this one. */
+/* The page worker's arguments: the locale, the time zone, the kind, and after its first run this.
+ */
 #define DESKTOP_PAGE_RESTARTED "restarted"
 
 /* Takes call, and answers it once windows can open. After an error nothing runs. Call it once. */
-void desktop_start(struct peer_call *call, int width, int height);
+void desktop_start(struct peer_call *call, bool headless, int width, int height);

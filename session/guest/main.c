@@ -38,7 +38,8 @@ static void guest_start(struct peer_call *call, void *context)
 {
 	static bool started;
 	const json_t *params = call->params;
-	bool has_desktop = text_equal(field_text(params, "kind"), "desktop");
+	bool headless = text_equal(field_text(params, "kind"), "headless");
+	bool has_desktop = headless || text_equal(field_text(params, "kind"), "desktop");
 	struct fault fault;
 
 	(void)context;
@@ -61,7 +62,7 @@ static void guest_start(struct peer_call *call, void *context)
 	command_configure(env, (size_t)field_integer(params, "pids"));
 
 	if (has_desktop)
-		desktop_start(call, (int)field_integer(params, "width"),
+		desktop_start(call, headless, (int)field_integer(params, "width"),
 			      (int)field_integer(params, "height"));
 	else
 		peer_reply(call, NULL);

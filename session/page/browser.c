@@ -44,7 +44,8 @@ static void on_window(const json_t *result, const char *error, void *context)
 
 	(void)error;
 	(void)context;
-	if (!text_equal(state, "maximized") && loop_now_ms() < browser.window_deadline_ms) {
+	if (!text_equal(state, chromium_is_headless() ? "fullscreen" : "maximized") &&
+	    loop_now_ms() < browser.window_deadline_ms) {
 		timer_start(browser.poll, WINDOW_POLL_MS);
 		return;
 	}

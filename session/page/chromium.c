@@ -31,6 +31,18 @@ static char push_nowhere[] = "--gcm-checkin-url=" NOWHERE;
 static char accounts_nowhere[] =
 	"--gaia-config-contents={\"urls\":{\"list_accounts_url\":{\"url\":\"" NOWHERE "\"}}}";
 
+static bool is_headless;
+
+void chromium_choose(bool headless)
+{
+	is_headless = headless;
+}
+
+bool chromium_is_headless(void)
+{
+	return is_headless;
+}
+
 int chromium_exec(const struct daemon *daemon, int link_fd)
 {
 	const char *locale = region_locale();
@@ -40,7 +52,7 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		access(DEBIAN_PROGRAM, X_OK) == 0 ? DEBIAN_PROGRAM : "chromium",
 		"--remote-debugging-pipe",
 		profile,
-		"--start-maximized",
+		is_headless ? "--kiosk" : "--start-maximized",
 		"--disable-gpu",
 		"--disable-smooth-scrolling", /* A scroll is then one frame. */
 		disabled_features,

@@ -20,6 +20,7 @@
 #include "session/guest/region.h"
 #include "session/page/await.h"
 #include "session/page/browser.h"
+#include "session/page/chromium.h"
 #include "session/page/open.h"
 #include "session/page/revive.h"
 
@@ -50,7 +51,7 @@ int main(int argc, char **argv)
 	}
 	prctl(PR_SET_NAME, "deskbox-page", 0, 0, 0);
 
-	if (argc < 3 || !service_new(WORKER_FD_LISTENER, &options)) {
+	if (argc < 4 || !service_new(WORKER_FD_LISTENER, &options)) {
 		log_line("this program is started by a session's guest, not by hand");
 		return EXIT_FAILURE;
 	}
@@ -58,9 +59,10 @@ int main(int argc, char **argv)
 		log_line("%s", fault.message);
 	child_init();
 	signal_watch_new(DESKTOP_BROWSER_SIGNAL, on_browser_button, NULL);
+	chromium_choose(text_equal(argv[3], "headless"));
 	browser_start();
 	await_start();
-	revive_start(text_equal(argv[3], DESKTOP_PAGE_RESTARTED));
+	revive_start(text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
 	loop_run();
 	return EXIT_SUCCESS;
 }
