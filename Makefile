@@ -84,11 +84,16 @@ run: deps
 sanitized:
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all
 
+# Test files run side by side. A test waits for much of its time, so there is a worker to spare.
+TEST_WORKERS ?= $(shell echo $$(($$(nproc) < 8 ? $$(nproc) + 1 : 8)))
+export PYTHON
+SIDE_BY_SIDE = --dist loadfile --tx '$(TEST_WORKERS)*popen//python=tests/isolated-python'
+
 # One part of the suite: make test TESTS='-k typing'
 test:
 	@scripts/install-deps build test
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all unit replay
-	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/e2e $(TESTS)
+	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/e2e $(SIDE_BY_SIDE) $(TESTS)
 
 # The tests that take minutes.
 test-system:
