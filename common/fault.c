@@ -26,6 +26,8 @@ static const char *const kind_names[FAULT_KIND_COUNT] = {
 	[FAULT_IS_DIRECTORY] = "is_directory",
 	[FAULT_INVALID_PATH] = "invalid_path",
 	[FAULT_NO_SPACE] = "no_space",
+	[FAULT_DIALOG_OPEN] = "dialog_open",
+	[FAULT_PAGE_CRASHED] = "page_crashed",
 };
 
 void fault_vformat(struct fault *fault, enum fault_kind kind, const char *format, va_list arguments)

@@ -38,7 +38,14 @@ static const struct {
 	  FIELDS(PROCESS_PARAM("xvfb", "window_manager", "page_worker"), EXIT_CODE_PARAM) },
 	{ WORKER_GUEST, "restarted",
 	  FIELDS(PROCESS_PARAM("xvfb", "window_manager", "page_worker")) },
-	{ WORKER_PAGE, "crashed", FIELDS(PROCESS_PARAM("browser"), EXIT_CODE_PARAM) },
+	{ WORKER_PAGE, "crashed",
+	  FIELDS(PROCESS_PARAM("browser", "renderer"), { "exit_code", PARAM_INTEGER, .max = 255 },
+		 { "tab", PARAM_TEXT, .max = 32 }) },
+	{ WORKER_PAGE, "dialog",
+	  FIELDS({ "tab", PARAM_TEXT, .required = true, .max = 32 },
+		 { "kind", PARAM_TEXT, .required = true,
+		   .choices = PARAM_CHOICES("alert", "confirm", "prompt", "beforeunload") },
+		 { "message", PARAM_TEXT, .required = true, .max = 2 * KIB }) },
 	{ WORKER_PAGE, "restarted", FIELDS(PROCESS_PARAM("browser")) },
 };
 

@@ -49,6 +49,7 @@ extern const struct method methods_session[];
 extern const struct method methods_screen[];
 extern const struct method methods_input[];
 extern const struct method methods_step[];
+extern const struct method methods_browser[];
 extern const struct method methods_exec[];
 extern const struct method methods_file[];
 extern const struct method methods_port[];

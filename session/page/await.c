@@ -4,9 +4,6 @@
  */
 #include "session/page/await.h"
 
-#include <string.h>
-#include <sys/param.h>
-
 #include "common/field.h"
 #include "common/loop.h"
 #include "common/own.h"
@@ -21,12 +18,6 @@
 /* A page that has answered nothing for this long will not draw either. */
 #define HUNG_MS 3000
 
-/* While it is open, the page under it is stopped, as behind a dialog. */
-#define PRINT_PREVIEW_URL "chrome://print/"
-
-#define URL_MAX 8192
-#define TITLE_MAX 1024
-
 EMBED(await_script, "session/page/loaded.js");
 
 struct awaiting {
@@ -39,15 +30,9 @@ struct awaiting {
 	json_int_t step;  /* The one call whose answer is awaited. */
 	char *tab_id;	  /* The tab that is being asked, or NULL. */
 	json_t *answered; /* From the id of each tab that has, to whether it has the keyboard. */
-	json_t *front;	  /* The target that the result describes. */
 };
 
 static LIST_HEAD(, awaiting) awaitings;
-
-static json_t *bounded_text(const char *text, size_t max)
-{
-	return text ? text_to_json(text, MIN(strlen(text), max)) : json_null();
-}
 
 static void cancel_step(struct awaiting *awaiting)
 {
@@ -59,16 +44,17 @@ static void cancel_step(struct awaiting *awaiting)
 
 static void finish(struct awaiting *awaiting, bool reached)
 {
-	peer_reply(awaiting->call,
-		   json_pack("{sb so so}", "reached", reached, "url",
-			     bounded_text(field_text(awaiting->front, "url"), URL_MAX), "title",
-			     bounded_text(field_text(awaiting->front, "title"), TITLE_MAX)));
+	const struct tab *active = tabs_active();
+	json_t *result = active ? tabs_describe(active) : json_object();
+
+	json_object_del(result, "tab");
+	json_object_set_new(result, "reached", json_boolean(reached));
+	peer_reply(awaiting->call, result);
 	cancel_step(awaiting);
 	LIST_REMOVE(awaiting, link);
 	timer_free(awaiting->deadline);
 	timer_free(awaiting->retry);
 	json_decref(awaiting->answered);
-	json_decref(awaiting->front);
 	free(awaiting);
 }
 
@@ -98,10 +84,14 @@ static void on_evaluated(const json_t *result, const char *error, void *context)
 {
 	struct awaiting *awaiting = context;
 	bool has_focus = field_is_true(json_object_get(result, "result"), "value");
+	struct tab *tab = tabs_find(awaiting->tab_id);
+	const struct tab *active = tabs_active();
 
 	(void)error;
 	if (result)
 		json_object_set_new(awaiting->answered, awaiting->tab_id, json_boolean(has_focus));
+	if (tab && has_focus && !(active && field_is_true(awaiting->answered, active->id)))
+		tabs_bring_forward(tab);
 	try_again(awaiting, result ? 0 : RETRY_MS);
 }
 
@@ -140,7 +130,7 @@ static bool needs_no_asking(const struct awaiting *awaiting, const char *id)
 	const struct tab *tab = tabs_find(id);
 
 	return !id || field_exists(awaiting->answered, id) ||
-	       (tab && (tab->has_dialog || tab->crashed)) ||
+	       (tab && (tab->dialog || tab->crashed)) ||
 	       (tab && tab->stuck_call && !tab->navigating &&
 		loop_now_ms() - tab->stuck_since_ms >= HUNG_MS) ||
 	       (tab && !awaiting->for_load && (tab->navigating || tab->stuck_call));
@@ -152,30 +142,21 @@ static void on_tabs(const json_t *result, const char *error, void *context)
 {
 	struct awaiting *awaiting = context;
 	const char *unasked = NULL;
-	bool is_printing = false;
-	json_t *target, *front = NULL;
+	json_t *target;
 	size_t i;
 
 	(void)error;
+	tabs_note_list(result);
 	revive_note_tabs(result);
-	json_array_foreach(json_object_get(result, "targetInfos"), i, target) {
-		const char *id = field_text(target, "targetId");
+	json_array_foreach(json_object_get(result, "targetInfos"), i, target)
+		if (tabs_is_shown(target) &&
+		    !needs_no_asking(awaiting, field_text(target, "targetId")))
+			unasked = field_text(target, "targetId");
 
-		if (text_equal(field_text(target, "url"), PRINT_PREVIEW_URL)) {
-			is_printing = true;
-			continue;
-		}
-		if (!tabs_is_active(target))
-			continue;
-		if (!front || (id && field_is_true(awaiting->answered, id)))
-			front = target;
-		if (!needs_no_asking(awaiting, id))
-			unasked = id;
-	}
-
-	json_decref(awaiting->front);
-	awaiting->front = json_incref(front);
-	if (unasked && !is_printing)
+	/* The active one is asked first, so that it stays so if several claim the keyboard. */
+	if (tabs_active() && !needs_no_asking(awaiting, tabs_active()->id))
+		unasked = tabs_active()->id;
+	if (unasked && !tabs_is_printing())
 		ask(awaiting, unasked);
 	else
 		finish(awaiting, true);
@@ -233,5 +214,7 @@ void await_page(struct peer_call *call, void *context)
 
 void await_start(void)
 {
-	tabs_start(on_tabs_change);
+	static struct tabs_observer observer = { .on_change = on_tabs_change };
+
+	tabs_observe(&observer);
 }

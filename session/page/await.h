@@ -3,7 +3,7 @@
 
 #include "common/peer.h"
 
-/* After browser_start. */
+/* After tabs_start. */
 void await_start(void);
 
 void await_page(struct peer_call *call, void *context);

@@ -20,8 +20,8 @@ static struct {
 	bool ready;
 	struct timer *poll;
 	uint64_t window_deadline_ms; /* 0 until it has first answered. */
-	LIST_HEAD(, browser_client) clients;
-} browser;
+	TAILQ_HEAD(, browser_client) clients;
+} browser = { .clients = TAILQ_HEAD_INITIALIZER(browser.clients) };
 
 const char *browser_first_tab(const json_t *result)
 {
@@ -51,9 +51,9 @@ static void on_window(const json_t *result, const char *error, void *context)
 	}
 
 	browser.ready = true;
-	for (struct browser_client *client = LIST_FIRST(&browser.clients), *next; client;
+	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
-		next = LIST_NEXT(client, link);
+		next = TAILQ_NEXT(client, link);
 		client->on_ready(browser.cdp, client->context);
 	}
 }
@@ -84,9 +84,9 @@ static void on_event(const char *session, const char *method, const json_t *para
 {
 	(void)context;
 	intl_on_event(session, method, params);
-	for (struct browser_client *client = LIST_FIRST(&browser.clients), *next; client;
+	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
-		next = LIST_NEXT(client, link);
+		next = TAILQ_NEXT(client, link);
 		client->on_event(session, method, params, client->context);
 	}
 }
@@ -103,9 +103,9 @@ static void on_chromium_exit(const struct fault *fault)
 {
 	browser.ready = false;
 	timer_stop(browser.poll);
-	for (struct browser_client *client = LIST_FIRST(&browser.clients), *next; client;
+	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
-		next = LIST_NEXT(client, link);
+		next = TAILQ_NEXT(client, link);
 		client->on_exit(fault, client->context);
 	}
 	cdp_free(take_ptr(&browser.cdp));
@@ -129,7 +129,7 @@ void browser_start(void)
 
 void browser_add_client(struct browser_client *client)
 {
-	LIST_INSERT_HEAD(&browser.clients, client, link);
+	TAILQ_INSERT_TAIL(&browser.clients, client, link);
 	if (browser.ready)
 		client->on_ready(browser.cdp, client->context);
 	else
@@ -138,7 +138,7 @@ void browser_add_client(struct browser_client *client)
 
 void browser_remove_client(struct browser_client *client)
 {
-	LIST_REMOVE(client, link);
+	TAILQ_REMOVE(&browser.clients, client, link);
 }
 
 bool browser_has_crashed(void)

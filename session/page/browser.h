@@ -7,7 +7,10 @@
 #include "common/fault.h"
 #include "session/page/cdp.h"
 
-/* Whoever has work for the browser. A callback may remove its own client, and no other. */
+/*
+ * Whoever has work for the browser. Clients are called in the order in which they were added. A
+ * callback may remove its own client, and no other.
+ */
 struct browser_client {
 	/* The window is on the screen. cdp is valid until on_exit. */
 	void (*on_ready)(struct cdp *cdp, void *context);
@@ -15,7 +18,7 @@ struct browser_client {
 	void (*on_exit)(const struct fault *fault, void *context);
 	void *context;
 
-	LIST_ENTRY(browser_client) link;
+	TAILQ_ENTRY(browser_client) link;
 };
 
 void browser_start(void);

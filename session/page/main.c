@@ -21,13 +21,16 @@
 #include "session/page/await.h"
 #include "session/page/browser.h"
 #include "session/page/chromium.h"
+#include "session/page/errand.h"
 #include "session/page/open.h"
 #include "session/page/revive.h"
+#include "session/page/strip.h"
 
 static const struct peer_method methods[] = {
 	{ "events.take", outbox_on_take },
 	{ "page.open", open_page },
 	{ "page.await", await_page },
+	{ "browser.tabs", strip_list },
 	{ 0 },
 };
 
@@ -61,6 +64,8 @@ int main(int argc, char **argv)
 	signal_watch_new(DESKTOP_BROWSER_SIGNAL, on_browser_button, NULL);
 	chromium_choose(text_equal(argv[3], "headless"));
 	browser_start();
+	tabs_start();
+	errand_init();
 	await_start();
 	revive_start(text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
 	loop_run();

@@ -57,7 +57,7 @@ static void add_in_order(json_t *record, const json_t *target)
 		place--;
 	json_array_insert_new(record, place,
 			      json_pack("{ss sI sb}", "url", url, "index", index, "active",
-					tabs_is_active(target)));
+					tabs_is_shown(target)));
 }
 
 /* On a full disk there is no record, which is better than an old one. */
@@ -90,10 +90,16 @@ void revive_note_tabs(const json_t *result)
 	}
 }
 
+bool revive_is_done(void)
+{
+	return revive.tabs_are_open;
+}
+
 static void on_tabs_to_record(const json_t *result, const char *error, void *context)
 {
 	(void)error;
 	(void)context;
+	tabs_note_list(result);
 	revive_note_tabs(result);
 	timer_start(revive.pause, RECORD_INTERVAL_MS);
 }

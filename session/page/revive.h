@@ -10,6 +10,9 @@
 /* After browser_start. has_predecessor: an earlier page worker has taken its browser with it. */
 void revive_start(bool has_predecessor);
 
+/* Whether this browser has been given its tabs, or was to get none. */
+bool revive_is_done(void);
+
 /*
  * Borrows a list of the tabs from Target.getTargets. No event tells that another tab has come to
  * the front, so whoever has such a list anyway passes it on.

@@ -1,0 +1,48 @@
+#include "session/page/serial.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "session/guest/daemon.h"
+
+#define FILE_SIZE_MAX 32
+#define NUMBER_MAX (1LL << 48)
+
+/* Any command may have changed the file. */
+static json_int_t read_reserved(const char *path)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	long long reserved;
+
+	if (file_read(AT_FDCWD, path, FILE_SIZE_MAX, &text) < 0 || buffer_terminate(&text) < 0 ||
+	    text_parse_integer((const char *)text.data, 0, NUMBER_MAX, &reserved) < 0)
+		return 0;
+	return reserved;
+}
+
+/* Ever more at a time, so that small numbers stay small and large ones cost few writes. */
+static void reserve(struct serial *serial)
+{
+	AUTO_FREE char *path = must_format(DAEMON_DIRECTORY "/%s.serial", serial->name);
+	AUTO_FREE char *draft = must_format("%s.new", path);
+
+	if (serial->reserved == 0)
+		serial->last = read_reserved(path);
+	serial->reserved = serial->last + 1 + serial->last / 4;
+
+	AUTO_FREE char *text = must_format("%lld", serial->reserved);
+	unlink(draft);
+	if (file_create(AT_FDCWD, draft, 0600, text, strlen(text)) == 0)
+		(void)rename(draft, path);
+}
+
+json_int_t serial_next(struct serial *serial)
+{
+	if (serial->last == serial->reserved)
+		reserve(serial);
+	return ++serial->last;
+}
