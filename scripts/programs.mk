@@ -22,7 +22,7 @@ doctor_USES := session
 doctor_LIBS := $(keeper_LIBS)
 
 guest_FOLDER := session/guest
-$(BUILD)/obj/session/guest/settings.o: $(wildcard session/guest/*.xml session/guest/*.json)
+$(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json
 $(BUILD)/obj/session/guest/shell.o: session/guest/shell.bash
 # The guest forks for each command, and a fork costs more with each shared library.
 guest_LIBS := -Wl,-Bstatic -lxcb-randr -lxcb -lXau -lXdmcp -lpcre2-8 -luv_a -ljansson -Wl,-Bdynamic

@@ -1,6 +1,7 @@
 #include "session/guest/desktop.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "common/log.h"
 #include "common/loop.h"
@@ -10,6 +11,7 @@
 #include "common/worker.h"
 #include "session/guest/command.h"
 #include "session/guest/daemon.h"
+#include "session/guest/kiosk.h"
 #include "session/guest/region.h"
 #include "session/guest/resize.h"
 #include "session/guest/settings.h"
@@ -17,10 +19,11 @@
 
 #define START_TIMEOUT_MS 20000
 
-/* Xvfb and jwm tell us things on descriptor 3, a byte each. jwm.xml has the other side. */
+/* Xvfb and the window manager tell us things on descriptor 3, a byte each. See also jwm.xml. */
 enum {
 	NEWS_X_READY = '\n',
-	NEWS_JWM_READY = 'R',
+	NEWS_WM_READY = KIOSK_NEWS_READY,
+	NEWS_WINDOW = KIOSK_NEWS_WINDOW,
 	NEWS_BROWSER_BUTTON = 'B',
 	NEWS_TERMINAL_BUTTON = 'T',
 };
@@ -32,14 +35,14 @@ struct link {
 
 static struct {
 	bool headless;
-	struct daemon *x, *jwm, *page;
-	struct link x_link, jwm_link;
+	struct daemon *x, *wm, *page;
+	struct link x_link, wm_link;
 
 	/* Until the first start has succeeded or failed. */
 	struct peer_call *call;
 	struct timer *deadline;
 	const struct daemon *awaited;
-} desktop = { .x_link.fd = -1, .jwm_link.fd = -1 };
+} desktop = { .x_link.fd = -1, .wm_link.fd = -1 };
 
 static void link_close(struct link *link)
 {
@@ -50,8 +53,8 @@ static void link_close(struct link *link)
 static void stop_x_clients(void)
 {
 	daemon_stop(desktop.page);
-	daemon_stop(desktop.jwm);
-	link_close(&desktop.jwm_link);
+	daemon_stop(desktop.wm);
+	link_close(&desktop.wm_link);
 }
 
 static void fail_start(const struct fault *fault)
@@ -75,18 +78,18 @@ static void on_deadline(void *context)
 static void on_x_ready(void)
 {
 	daemon_report_ready(desktop.x);
-	desktop.awaited = desktop.jwm;
-	daemon_start(desktop.jwm);
+	desktop.awaited = desktop.wm;
+	daemon_start(desktop.wm);
 }
 
 /* Chromium waits for this, because it asks at start-up what the window manager can do. */
-static void on_jwm_ready(void)
+static void on_wm_ready(void)
 {
 	if (desktop.call) {
 		timer_free(take_ptr(&desktop.deadline));
 		peer_reply(take_ptr(&desktop.call), NULL);
 	}
-	daemon_report_ready(desktop.jwm);
+	daemon_report_ready(desktop.wm);
 	daemon_start(desktop.page);
 }
 
@@ -121,8 +124,10 @@ static void on_news(void *context, int events)
 		link_close(link);
 	else if (news == NEWS_X_READY)
 		on_x_ready();
-	else if (news == NEWS_JWM_READY)
-		on_jwm_ready();
+	else if (news == NEWS_WM_READY)
+		on_wm_ready();
+	else if (news == NEWS_WINDOW)
+		daemon_signal(desktop.page, DESKTOP_WINDOW_SIGNAL);
 	else if (news == NEWS_BROWSER_BUTTON)
 		daemon_signal(desktop.page, DESKTOP_BROWSER_SIGNAL);
 	else if (news == NEWS_TERMINAL_BUTTON)
@@ -181,14 +186,30 @@ static int exec_jwm(const struct daemon *daemon, int link_fd)
 	return r < 0 ? r : daemon_exec(daemon, argv, link_fd, 1);
 }
 
-static void on_jwm_start(int link_fd)
+/* It is part of this program, so there is no exec to close the guest's descriptors. */
+static int run_kiosk(const struct daemon *daemon, int link_fd)
 {
-	link_open(&desktop.jwm_link, link_fd);
+	int fds[] = { -1, -1, -1, link_fd };
+
+	(void)daemon;
+	prctl(PR_SET_NAME, KIOSK_NAME, 0, 0, 0);
+
+	int r = spawn_arrange(fds, ARRAY_SIZE(fds), NULL);
+	if (r == 0 && close_range(ARRAY_SIZE(fds), ~0U, 0) < 0)
+		r = -errno;
+	if (r == 0)
+		r = resize_new_server();
+	return r < 0 ? r : kiosk_run(ARRAY_SIZE(fds) - 1);
 }
 
-static void on_jwm_exit(const struct fault *fault)
+static void on_wm_start(int link_fd)
 {
-	link_close(&desktop.jwm_link);
+	link_open(&desktop.wm_link, link_fd);
+}
+
+static void on_wm_exit(const struct fault *fault)
+{
+	link_close(&desktop.wm_link);
 	if (desktop.call)
 		fail_start(fault);
 }
@@ -224,8 +245,9 @@ static int exec_page(const struct daemon *daemon, int link_fd)
 	if (r < 0)
 		return r;
 
-	/* A press of the button must not kill it before it has a handler. */
+	/* Our signals must not kill it before it has handlers. */
 	signal(DESKTOP_BROWSER_SIGNAL, SIG_IGN);
+	signal(DESKTOP_WINDOW_SIGNAL, SIG_IGN);
 	fexecve(program_fd, argv, variables);
 	return -errno;
 }
@@ -247,13 +269,15 @@ void desktop_start(struct peer_call *call, bool headless, int width, int height)
 	static const struct daemon_options x = {
 		"Xvfb", exec_x, on_x_start, on_x_exit, .process = "xvfb", .variables = x_variables
 	};
-	static const struct daemon_options jwm = { "jwm", exec_jwm, on_jwm_start, on_jwm_exit,
+	static const struct daemon_options jwm = { "jwm", exec_jwm, on_wm_start, on_wm_exit,
 						   .process = "window_manager" };
+	static const struct daemon_options kiosk = { KIOSK_NAME, run_kiosk, on_wm_start, on_wm_exit,
+						     .process = "window_manager" };
 	static const struct daemon_options page = { "deskbox-page", exec_page, on_page_start,
 						    on_page_exit, .process = "page_worker" };
 	struct fault fault;
 
-	if (settings_install(headless, &fault) < 0) {
+	if (settings_install(&fault) < 0) {
 		peer_fail_with(call, &fault);
 		return;
 	}
@@ -261,7 +285,7 @@ void desktop_start(struct peer_call *call, bool headless, int width, int height)
 	desktop.headless = headless;
 	resize_init(width, height);
 	desktop.x = daemon_new(&x);
-	desktop.jwm = daemon_new(&jwm);
+	desktop.wm = daemon_new(headless ? &kiosk : &jwm);
 	desktop.page = daemon_new(&page);
 
 	desktop.call = call;

@@ -1,6 +1,6 @@
 /*
- * The desktop: Xvfb, then jwm, then the page worker, each once the one before it is ready.
- * Whichever ends is started again, and when that is Xvfb, so are the others.
+ * The desktop: Xvfb, then the window manager, then the page worker, each once the one before it is
+ * ready. Whichever ends is started again, and when that is Xvfb, so are the others.
  */
 #pragma once
 
@@ -10,6 +10,9 @@
 
 /* The guest sends it to the page worker when the taskbar's browser button is pressed. */
 #define DESKTOP_BROWSER_SIGNAL SIGUSR1
+
+/* And this one when a headless session's window has been mapped, or has left fullscreen. */
+#define DESKTOP_WINDOW_SIGNAL SIGUSR2
 
 /* The page worker's arguments: the locale, the time zone, the kind, and after its first run this.
  */

@@ -8,27 +8,17 @@
 #include "session/guest/embed.h"
 
 EMBED(settings_jwm, "session/guest/jwm.xml");
-EMBED(settings_jwm_headless, "session/guest/jwm-headless.xml");
 EMBED(settings_chromium, "session/guest/chromium-policy.json");
 EMBED(settings_xvfb, "xvfb-preload.so");
 
-enum audience {
-	FOR_ALL,
-	FOR_DESKTOP,
-	FOR_HEADLESS
-};
-
 static const struct {
-	enum audience audience;
 	const char *path;
 	const char *start;
 	const char *end;
 } files[] = {
-	{ FOR_DESKTOP, SETTINGS_JWM_PATH, settings_jwm, settings_jwm_end },
-	{ FOR_HEADLESS, SETTINGS_JWM_PATH, settings_jwm_headless, settings_jwm_headless_end },
-	{ FOR_ALL, "/etc/chromium/policies/managed/deskbox.json", settings_chromium,
-	  settings_chromium_end },
-	{ FOR_ALL, SETTINGS_XVFB_PRELOAD_PATH, settings_xvfb, settings_xvfb_end },
+	{ SETTINGS_JWM_PATH, settings_jwm, settings_jwm_end },
+	{ "/etc/chromium/policies/managed/deskbox.json", settings_chromium, settings_chromium_end },
+	{ SETTINGS_XVFB_PRELOAD_PATH, settings_xvfb, settings_xvfb_end },
 };
 
 static int install(const char *path, const void *data, size_t size)
@@ -50,14 +40,12 @@ int settings_put(const char *path, const void *data, size_t size, struct fault *
 	return r < 0 ? fault_errno(fault, r, "Cannot write %s in the session", path) : 0;
 }
 
-int settings_install(bool headless, struct fault *fault)
+int settings_install(struct fault *fault)
 {
-	enum audience kind = headless ? FOR_HEADLESS : FOR_DESKTOP;
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(files); i++)
-		if (files[i].audience == FOR_ALL || files[i].audience == kind)
-			r = settings_put(files[i].path, files[i].start,
-					 (size_t)(files[i].end - files[i].start), fault);
+		r = settings_put(files[i].path, files[i].start,
+				 (size_t)(files[i].end - files[i].start), fault);
 	return r;
 }

@@ -1,7 +1,6 @@
 /* The settings files of the desktop's programs, which are built into the guest. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/fault.h"
@@ -10,7 +9,7 @@
 #define SETTINGS_XVFB_PRELOAD_PATH "/etc/deskbox/xvfb.so"
 
 /* Writes them under /etc. It follows links, so call it before any command has run. */
-int settings_install(bool headless, struct fault *fault);
+int settings_install(struct fault *fault);
 
 /* Makes or replaces one file that all may read, and the directories above it. */
 int settings_put(const char *path, const void *data, size_t size, struct fault *fault);

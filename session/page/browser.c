@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "session/guest/daemon.h"
 #include "session/page/chromium.h"
+#include "session/page/fullscreen.h"
 #include "session/page/intl.h"
 
 /* No event tells of the window. Without a window manager it never gets maximized, so we go on. */
@@ -36,16 +37,23 @@ const char *browser_first_tab(const json_t *result)
 
 /*
  * Chromium paints into a window that is not mapped yet, and reports such frames as presented. But
- * it calls the window maximized only once the window manager has made it so, and mapped it.
+ * it calls the window maximized only once the window manager has made it so, and mapped it. It
+ * calls it fullscreen as soon as it has asked for that.
  */
+static bool is_on_screen(const char *state)
+{
+	if (chromium_is_headless())
+		return text_equal(state, "fullscreen") && fullscreen_has_window();
+	return text_equal(state, "maximized");
+}
+
 static void on_window(const json_t *result, const char *error, void *context)
 {
 	const char *state = field_text(json_object_get(result, "bounds"), "windowState");
 
 	(void)error;
 	(void)context;
-	if (!text_equal(state, chromium_is_headless() ? "fullscreen" : "maximized") &&
-	    loop_now_ms() < browser.window_deadline_ms) {
+	if (!is_on_screen(state) && loop_now_ms() < browser.window_deadline_ms) {
 		timer_start(browser.poll, WINDOW_POLL_MS);
 		return;
 	}

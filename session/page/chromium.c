@@ -81,6 +81,9 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		push_nowhere,
 
 		"about:blank",
+
+		/* Turns off the keys that open windows and panels, such as ctrl+n and F12. */
+		is_headless ? "--force-app-mode" : NULL,
 		NULL,
 	};
 

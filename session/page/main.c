@@ -22,6 +22,7 @@
 #include "session/page/browser.h"
 #include "session/page/chromium.h"
 #include "session/page/errand.h"
+#include "session/page/fullscreen.h"
 #include "session/page/open.h"
 #include "session/page/revive.h"
 #include "session/page/strip.h"
@@ -64,6 +65,8 @@ int main(int argc, char **argv)
 	signal_watch_new(DESKTOP_BROWSER_SIGNAL, on_browser_button, NULL);
 	chromium_choose(text_equal(argv[3], "headless"));
 	browser_start();
+	if (chromium_is_headless())
+		fullscreen_start();
 	tabs_start();
 	errand_init();
 	await_start();
