@@ -123,7 +123,7 @@ static int create_prepare(struct call *call, struct fault *fault)
 	if (!shell && (field_integer(params, "memory_mb") < DESKTOP_MEMORY_MIN_MB ||
 		       field_integer(params, "pids") < DESKTOP_PIDS_MIN))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "A desktop needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
+				 "A browser needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
 				 DESKTOP_MEMORY_MIN_MB, DESKTOP_PIDS_MIN);
 	return method_check_env(params, fault) ?: check_label_names(params, fault) ?: secrets_prepare(call->params, fault);
 }

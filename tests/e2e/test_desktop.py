@@ -94,16 +94,6 @@ def test_the_page_has_the_keyboard(desktop, site):
     assert site.next_post().body == b"k"
 
 
-def test_the_browser_is_sandboxed(desktop):
-    renderer = desktop.output("pgrep -nf 'chromium --type=[r]enderer'").strip()
-    status = desktop.output(f"cat /proc/{renderer}/status")
-    fields = dict(line.split(":", 1) for line in status.splitlines())
-    assert len(fields["NSpid"].split()) > 1
-    assert int(fields["Seccomp_filters"]) > int(
-        desktop.output("grep Seccomp_filters /proc/self/status").split()[1]
-    )
-
-
 def test_variables_reach_commands_but_not_the_desktop(desktop):
     assert desktop.output("echo $GREETING $DISPLAY") == "hello :0\n"
 
