@@ -7,6 +7,7 @@
 #include "common/own.h"
 
 #define READ_SIZE (256 * KIB)
+#define CAPACITY_KEPT MIB
 
 struct duplex {
 	int fd;
@@ -26,6 +27,11 @@ struct duplex {
 bool duplex_is_behind(const struct duplex *duplex)
 {
 	return duplex->output.size > 0;
+}
+
+size_t duplex_unsent_size(const struct duplex *duplex)
+{
+	return duplex->output.size;
 }
 
 static bool is_done(const struct duplex *duplex)
@@ -95,8 +101,11 @@ static void flush(struct duplex *duplex)
 	buffer_consume(&duplex->output,
 		       send_some(duplex, duplex->output.data, duplex->output.size));
 	settle_output(duplex);
-	if (!duplex_is_behind(duplex))
-		duplex->handler->on_drained(duplex->context);
+	if (duplex_is_behind(duplex))
+		return;
+	if (duplex->output.capacity > CAPACITY_KEPT)
+		buffer_finish(&duplex->output);
+	duplex->handler->on_drained(duplex->context);
 }
 
 static void receive(struct duplex *duplex)
@@ -135,6 +144,12 @@ void duplex_close(struct duplex *duplex)
 	duplex->output_ending = true;
 	settle_output(duplex);
 	update_watch(duplex);
+}
+
+void duplex_abort(struct duplex *duplex)
+{
+	buffer_finish(&duplex->output);
+	duplex_close(duplex);
 }
 
 struct duplex *duplex_new(int fd, const struct duplex_handler *handler, void *context)

@@ -32,9 +32,13 @@ void duplex_free(struct duplex *duplex);
  */
 void duplex_write(struct duplex *duplex, const void *data, size_t size);
 bool duplex_is_behind(const struct duplex *duplex);
+size_t duplex_unsent_size(const struct duplex *duplex);
 
 /* Stops reading, or goes on. */
 void duplex_pause(struct duplex *duplex, bool paused);
 
 /* Reads no more, and is done once the output has gone. */
 void duplex_close(struct duplex *duplex);
+
+/* The same, but what has not gone yet is dropped. */
+void duplex_abort(struct duplex *duplex);

@@ -27,6 +27,13 @@
 #define PORT_CALLERS_MAX 64
 #define PORT_CALLER_WAIT_MS 10000
 
+/* A session's connections through the `cdp` route. */
+#define CDP_CLIENTS_MAX ((size_t)32)
+
+/* The entries of browser.downloads, and the bytes of each one's URL. */
+#define DOWNLOADS_LISTED_MAX 256
+#define DOWNLOAD_URL_MAX 1024
+
 /* Egress rules in each list, and how many bytes of a bad one its error quotes. */
 #define RULES_MAX 20000
 #define RULE_QUOTED_MAX 300

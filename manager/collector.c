@@ -3,7 +3,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
-#include "manager/param.h"
+#include "manager/method.h"
 
 /* Each event, or answer without one, uses up so much time. A burst may borrow from the past. */
 #define EVENT_COST_MS 100
@@ -47,6 +47,7 @@ static const struct {
 		   .choices = PARAM_CHOICES("alert", "confirm", "prompt", "beforeunload") },
 		 { "message", PARAM_TEXT, .required = true, .max = 2 * KIB }) },
 	{ WORKER_PAGE, "restarted", FIELDS(PROCESS_PARAM("browser")) },
+	{ WORKER_PAGE, "download", method_download_event },
 };
 
 static const struct param *find_fields(enum worker worker, const char *type)

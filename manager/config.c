@@ -9,6 +9,7 @@
 #include "common/state.h"
 #include "common/text.h"
 #include "manager/roots.h"
+#include "manager/route.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7700"
 #define DEFAULT_MAX_SESSIONS 1000
@@ -28,6 +29,8 @@ static const struct option_spec options[] = {
 	  "More authorities to trust, here and in sessions, as PEM." },
 	{ "allow-origin", 0, OPTION_LIST, "ORIGIN",
 	  "A web app that may connect, and frame the watch page." },
+	{ "public-url", 0, OPTION_TEXT, "ORIGIN",
+	  "Where clients reach it, as through a proxy that adds TLS." },
 	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
 	{ "print-api", 0, OPTION_FLAG, NULL, "Print what rpc.discover answers, and exit." },
 	{ 0 },
@@ -81,22 +84,23 @@ static int default_upstream(json_t *values, struct fault *fault)
 }
 
 /* Only the form that browsers send can match, and nothing else may get into a header. */
-static int check_origin(const char *origin, struct fault *fault)
+static int check_origin(const char *option, const char *origin, struct fault *fault)
 {
 	const char *host = text_after(origin, "https://") ?: text_after(origin, "http://");
 
-	if (host && *host && !host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-:[]")])
+	if (host && *host && strlen(host) < ROUTE_HOST_SIZE &&
+	    !host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-:[]")])
 		return 0;
-	return fault_set(
-		fault, FAULT_INVALID_PARAMS,
-		"--allow-origin takes a scheme and a lower-case host with no path, such as "
-		"https://app.example.com, not \"%s\".",
-		origin);
+	return fault_set(fault, FAULT_INVALID_PARAMS,
+			 "--%s takes a scheme and a lower-case host with no path, such as "
+			 "https://app.example.com, not \"%s\".",
+			 option, origin);
 }
 
 static int check_values(const json_t *values, const json_t *words, struct fault *fault)
 {
 	json_int_t max_sessions = field_integer(values, "max-sessions");
+	const char *public_url = field_text(values, "public-url");
 	const json_t *origin;
 	size_t i;
 
@@ -109,9 +113,9 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "--max-sessions must be from 1 to %d.", MAX_SESSIONS_MAX);
 	json_array_foreach(json_object_get(values, "allow-origin"), i, origin)
-		if (check_origin(json_string_value(origin), fault) < 0)
+		if (check_origin("allow-origin", json_string_value(origin), fault) < 0)
 			return -EINVAL;
-	return 0;
+	return public_url ? check_origin("public-url", public_url, fault) : 0;
 }
 
 int config_parse(struct config *config, char *const *argv, struct fault *fault)
@@ -128,6 +132,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	json_t *values = config->values;
 	config->listen = field_text(values, "listen") ?: DEFAULT_LISTEN;
 	config->state_dir = field_text(values, "state-dir");
+	config->public_url = field_text(values, "public-url");
 	config->cgroup = field_text(values, "cgroup");
 	config->upstream_proxy = field_text(values, "upstream-proxy");
 	config->max_sessions =

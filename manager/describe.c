@@ -5,6 +5,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "manager/forward.h"
+#include "manager/http_cdp.h"
 #include "manager/registry.h"
 
 /* A list does not wait long for one stuck keeper. */
@@ -25,14 +26,18 @@ struct listing_entry {
 	size_t index;
 };
 
-static json_t *watch_url(const struct client *client, const struct session *session, enum role role)
+char *describe_ticket(const struct session *session, enum role role)
 {
 	struct grant grant = { .role = role };
 
 	snprintf(grant.session, sizeof(grant.session), "%s", session->id);
+	return access_ticket_make(&grant, URL_NONCE, field_text(session->record, "key"));
+}
 
-	AUTO_FREE char *ticket =
-		access_ticket_make(&grant, URL_NONCE, field_text(session->record, "key"));
+static json_t *watch_url(const struct client *client, const struct session *session, enum role role)
+{
+	AUTO_FREE char *ticket = describe_ticket(session, role);
+
 	return json_sprintf("%s/v1/sessions/%s/watch#ticket=%s", client->base_url, session->id,
 			    ticket);
 }
@@ -51,8 +56,12 @@ static json_t *describe(const struct client *client, const struct session *sessi
 
 	json_object_set(info, "secrets", json_object_get(record, "secrets"));
 	if (client->grant.role == ROLE_TOKEN && field_exists(record, "width")) {
+		AUTO_FREE char *ticket = describe_ticket(session, ROLE_AGENT);
+
 		json_object_set_new(info, "watch_url", watch_url(client, session, ROLE_VIEW));
 		json_object_set_new(info, "control_url", watch_url(client, session, ROLE_CONTROL));
+		json_object_set_new(info, "cdp_url",
+				    http_cdp_url(client->base_url, session->id, ticket));
 	}
 	return info;
 }

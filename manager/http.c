@@ -7,6 +7,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/client.h"
+#include "manager/http_cdp.h"
 #include "manager/http_files.h"
 #include "manager/registry.h"
 #include "manager/reply.h"
@@ -23,6 +24,7 @@ struct http {
 	struct route route;
 	struct client *client;
 	struct http_files *files;
+	struct http_cdp *cdp;
 	struct timer *body_deadline; /* libwebsockets starts its own again with every byte. */
 	bool awaits_continue;
 	bool body_is_due; /* The client has begun it, or may begin at any moment. */
@@ -264,6 +266,8 @@ struct http *http_new(struct lws *wsi, const struct route_policy *policy, const 
 		http->files = http_files_new(http, wsi, route, verb, (uint64_t)body_size);
 	} else if (verb == VERB_POST || (route->kind == ROUTE_REFUSED && body_size > 0)) {
 		start_post(http, body_size >= 0);
+	} else if (route->kind == ROUTE_CDP_VERSION) {
+		http->cdp = http_cdp_new(http, route);
 	} else if (route->kind == ROUTE_ASSET) {
 		respond_with_asset(http, policy);
 	} else if (route->kind == ROUTE_HEALTH) {
@@ -288,6 +292,7 @@ void http_free(struct http *http)
 		return;
 	client_close(http->client);
 	http_files_free(http->files);
+	http_cdp_free(http->cdp);
 	timer_free(http->body_deadline);
 	buffer_finish(&http->head);
 	buffer_finish(&http->body);
@@ -314,7 +319,7 @@ int http_on_body_end(struct http *http)
 		lws_callback_on_writable(http->wsi);
 		return 0;
 	}
-	if (http->files)
+	if (http->files || http->cdp)
 		return 0;
 	timer_stop(http->body_deadline);
 	lws_set_timeout(http->wsi, NO_PENDING_TIMEOUT, 0);

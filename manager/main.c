@@ -91,7 +91,8 @@ static int open_everything(struct manager *m, struct fault *fault)
 		return fault_errno(fault, -errno, "Cannot open %s/" STATE_SESSIONS_DIR,
 				   m->state.path);
 
-	m->policy = (struct route_policy){ m->token, m->config.allow_origins };
+	m->policy =
+		(struct route_policy){ m->token, m->config.allow_origins, m->config.public_url };
 	return server_init(&m->policy, fault)
 		       ?: statedir_publish_url(&m->state, m->url, fault)
 		       ?: give_up_privileges(&user, fault);

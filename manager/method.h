@@ -50,6 +50,7 @@ extern const struct method methods_screen[];
 extern const struct method methods_input[];
 extern const struct method methods_step[];
 extern const struct method methods_browser[];
+extern const struct method methods_download[];
 extern const struct method methods_exec[];
 extern const struct method methods_file[];
 extern const struct method methods_port[];
@@ -76,6 +77,9 @@ extern const struct param method_shot_params[];
 		"region", PARAM_LIST, text, .min = 4, .max = 4,                      \
 					    .inner = PARAM_OF(.type = PARAM_INTEGER) \
 	}
+
+/* The fields of the event `download`. */
+extern const struct param method_download_event[];
 
 /* A rectangle in a result. */
 extern const struct param method_rect;

@@ -95,6 +95,9 @@ static const struct param session_results[] = {
 	{ "watch_url", PARAM_TEXT,
 	  .doc = "The watch page with a `view` ticket. For the token only." },
 	{ "control_url", PARAM_TEXT, .doc = "The same with a `control` ticket." },
+	{ "cdp_url", PARAM_TEXT,
+	  .doc = "The browser's [CDP WebSocket](cdp.md) with an `agent` ticket. For the token "
+		 "only." },
 	{ 0 },
 };
 

@@ -25,6 +25,9 @@ static const struct target {
 	{ "/files", true, ROUTE_FILES, VERB_GET | VERB_PUT, "GET or PUT", NULL },
 	{ "/vnc", true, ROUTE_VNC, VERB_UPGRADE, "a WebSocket", NULL },
 	{ PORTS_PREFIX, true, ROUTE_PORT, VERB_UPGRADE, "a WebSocket", NULL },
+	{ "/cdp", true, ROUTE_CDP, VERB_UPGRADE, "a WebSocket", NULL },
+	{ "/cdp/json/version", true, ROUTE_CDP_VERSION, VERB_GET, "GET", NULL },
+	{ "/cdp/json/version/", true, ROUTE_CDP_VERSION, VERB_GET, "GET", NULL },
 	{ "/watch", true, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", "watch.html" },
 	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", NULL },
 	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
@@ -44,23 +47,46 @@ static bool host_is(const char *header, const char *name)
 		text_parse_integer(header + length + 1, 1, UINT16_MAX, &port) == 0);
 }
 
-static int check_host(const struct route_request *request, struct route *route)
+static bool is_local_host(const struct route_request *request)
 {
 	const char *names[] = { "localhost", "127.0.0.1", "[::1]", request->local_host };
 
-	for (size_t i = 0; request->host && i < ARRAY_SIZE(names); i++) {
-		if (host_is(request->host, names[i])) {
-			snprintf(route->base_url, sizeof(route->base_url), "http://%s",
-				 request->host);
-			return 0;
-		}
-	}
-	return route_refuse(route, 403, FAULT_FORBIDDEN,
-			    "The Host header does not name this manager; use its address.");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (host_is(request->host, names[i]))
+			return true;
+	return false;
 }
 
-static int check_origin(const struct route_policy *policy, const char *origin, struct route *route)
+static bool is_public_host(const char *header, const char *public_url)
 {
+	const char *host = strstr(public_url, "://") + strlen("://");
+	const char *port = strchrnul(strchr(host, ']') ?: host, ':');
+	AUTO_FREE char *name = must_format("%.*s", (int)(port - host), host);
+
+	return host_is(header, name);
+}
+
+static int check_host(const struct route_policy *policy, const struct route_request *request,
+		      struct route *route)
+{
+	if (!request->host ||
+	    !(is_local_host(request) ||
+	      (policy->public_url && is_public_host(request->host, policy->public_url))))
+		return route_refuse(route, 403, FAULT_FORBIDDEN,
+				    "The Host header does not name this manager; use its address, "
+				    "or see --public-url.");
+
+	if (policy->public_url)
+		snprintf(route->base_url, sizeof(route->base_url), "%s", policy->public_url);
+	else
+		snprintf(route->base_url, sizeof(route->base_url), "http://%s", request->host);
+	return 0;
+}
+
+static int check_origin(const struct route_policy *policy, const struct route_request *request,
+			struct route *route)
+{
+	const char *origin = request->origin;
 	const json_t *allowed;
 	size_t i;
 
@@ -68,6 +94,11 @@ static int check_origin(const struct route_policy *policy, const char *origin, s
 		if (text_equal(origin, json_string_value(allowed)))
 			route->shared_origin = json_string_value(allowed);
 	if (!origin || route->shared_origin || strcasecmp(origin, route->base_url) == 0)
+		return 0;
+
+	/* A page that came from the manager's own address, while its URLs are the public ones. */
+	const char *host = text_after(origin, "http://");
+	if (text_equal(host, request->host) && is_local_host(request))
 		return 0;
 	return route_refuse(route, 403, FAULT_FORBIDDEN,
 			    "Pages of that Origin may not connect; see --allow-origin.");
@@ -150,6 +181,7 @@ static int authenticate(const struct route_policy *policy, const struct route_re
 	if (route->session_id[0] && !text_equal(route->session_id, route->grant.session))
 		return route_refuse(route, 403, FAULT_FORBIDDEN,
 				    "The ticket is for another session.");
+	snprintf(route->ticket, sizeof(route->ticket), "%s", ticket);
 	return 0;
 }
 
@@ -162,8 +194,12 @@ static void check_session(struct route *route)
 		route->status = 404;
 	else if (session_check_alive(session, &route->fault) < 0)
 		route->status = 410;
-	else if (route->kind == ROUTE_VNC && session_check_screen(session, &route->fault) < 0)
+	else if (route->kind != ROUTE_PORT && session_check_screen(session, &route->fault) < 0)
 		route->status = 409;
+	else if (route->kind == ROUTE_CDP && session->cdp_client_count >= CDP_CLIENTS_MAX)
+		(void)route_refuse(route, 503, FAULT_CAPACITY,
+				   "The session has %zu CDP clients already; close one.",
+				   CDP_CLIENTS_MAX);
 	if (route->status != 0)
 		route->kind = ROUTE_REFUSED;
 }
@@ -181,10 +217,18 @@ static int read_port_request(const struct route_request *request, struct route *
 	return 0;
 }
 
+/* What is behind a route that only the token and an agent may use. NULL for the others. */
+static const char *restricted_name(enum route_kind kind)
+{
+	if (kind == ROUTE_CDP || kind == ROUTE_CDP_VERSION)
+		return "the browser by CDP";
+	return kind == ROUTE_PORT ? "ports" : kind == ROUTE_FILES ? "files" : NULL;
+}
+
 static int decide(const struct route_policy *policy, const struct route_request *request,
 		  struct route *route)
 {
-	if (check_host(request, route) < 0 || check_origin(policy, request->origin, route) < 0)
+	if (check_host(policy, request, route) < 0 || check_origin(policy, request, route) < 0)
 		return -EINVAL;
 
 	const struct target *target = find_target(request->path, route);
@@ -201,17 +245,16 @@ static int decide(const struct route_policy *policy, const struct route_request 
 		return route_refuse(route, 405, FAULT_INVALID_REQUEST, "This path takes %s.",
 				    target->usage);
 
-	if ((target->kind == ROUTE_FILES || target->kind == ROUTE_PORT) &&
-	    !(route->grant.role & (ROLE_TOKEN | ROLE_AGENT)))
+	if (restricted_name(target->kind) && !(route->grant.role & (ROLE_TOKEN | ROLE_AGENT)))
 		return route_refuse(route, 403, FAULT_FORBIDDEN,
 				    "A ticket with the role \"%s\" may not reach %s.",
 				    access_role_name(route->grant.role),
-				    target->kind == ROUTE_PORT ? "ports" : "files");
+				    restricted_name(target->kind));
 	if (target->kind == ROUTE_PORT && read_port_request(request, route) < 0)
 		return -EINVAL;
 
 	route->kind = target->kind;
-	if (route->kind == ROUTE_VNC || route->kind == ROUTE_PORT)
+	if (route->kind >= ROUTE_VNC)
 		check_session(route);
 	return 0;
 }

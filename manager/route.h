@@ -8,6 +8,7 @@
 
 #define ROUTE_HOST_SIZE 256
 #define ROUTE_ACCEPT_SIZE 64
+#define ROUTE_TICKET_SIZE 256
 #define ROUTE_URL_SIZE (ROUTE_HOST_SIZE + 16)
 
 enum route_kind {
@@ -19,6 +20,8 @@ enum route_kind {
 	ROUTE_FILES,
 	ROUTE_VNC,
 	ROUTE_PORT,
+	ROUTE_CDP,
+	ROUTE_CDP_VERSION,
 };
 
 enum route_verb {
@@ -35,6 +38,7 @@ enum route_verb {
 struct route_policy {
 	const char *token;
 	const json_t *allow_origins;
+	const char *public_url; /* An origin, or NULL. */
 };
 
 /* A header that was not sent is NULL. */
@@ -59,6 +63,7 @@ struct route {
 
 	const struct asset *asset;
 	struct grant grant;
+	char ticket[ROUTE_TICKET_SIZE];	  /* Empty for the token. */
 	char session_id[SESSION_ID_SIZE]; /* Empty if the path names none. */
 	char base_url[ROUTE_URL_SIZE];
 	const char *shared_origin; /* The Origin, if it is one of allow_origins. */

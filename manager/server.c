@@ -158,6 +158,7 @@ static int on_established(struct lws *wsi)
 		[ROUTE_RPC] = &websocket_rpc,
 		[ROUTE_VNC] = &websocket_vnc,
 		[ROUTE_PORT] = &websocket_port,
+		[ROUTE_CDP] = &websocket_cdp,
 	};
 	struct route route;
 

@@ -50,6 +50,7 @@ struct session {
 	size_t turn_count;
 
 	size_t tunnel_count; /* WebSockets on its `ports` route. */
+	size_t cdp_client_count;
 };
 
 /* Takes keeper_fd, and borrows sessions_fd. Returns NULL if the socket cannot be watched. */

@@ -19,6 +19,7 @@ struct queued {
 	struct buffer message; /* REPLY_HEADROOM, and then what is still to be sent. */
 	bool binary;
 	bool begun;
+	bool last; /* It ends its message. */
 };
 
 struct websocket {
@@ -29,6 +30,7 @@ struct websocket {
 
 	STAILQ_HEAD(, queued) queue;
 	size_t queued_size;
+	bool in_message; /* The last piece to be queued did not end one. */
 
 	bool paused; /* By the service. */
 	bool reading;
@@ -74,22 +76,30 @@ void websocket_close(struct websocket *websocket, enum lws_close_status status, 
 	websocket->has_deadline = true;
 }
 
-void websocket_send(struct websocket *websocket, struct buffer *message, bool binary)
+void websocket_send_piece(struct websocket *websocket, struct buffer *piece, bool binary, bool last)
 {
-	if (websocket->queued_size + message->size > WEBSOCKET_QUEUE_MAX)
+	if (websocket->queued_size + piece->size > WEBSOCKET_QUEUE_MAX)
 		websocket_close(websocket, LWS_CLOSE_STATUS_POLICY_VIOLATION, "not reading");
 	if (websocket->close_reason) {
-		buffer_finish(message);
+		buffer_finish(piece);
 		return;
 	}
 
 	struct queued *queued = must_alloc(sizeof(*queued));
-	queued->message = buffer_take(message);
+	queued->message = buffer_take(piece);
 	queued->binary = binary;
+	queued->begun = websocket->in_message;
+	queued->last = last;
+	websocket->in_message = !last;
 	STAILQ_INSERT_TAIL(&websocket->queue, queued, link);
 	websocket->queued_size += queued->message.size;
 	update_reading(websocket);
 	lws_callback_on_writable(websocket->wsi);
+}
+
+void websocket_send(struct websocket *websocket, struct buffer *message, bool binary)
+{
+	websocket_send_piece(websocket, message, binary, true);
 }
 
 static void drop_first(struct websocket *websocket)
@@ -107,7 +117,7 @@ static int write_piece(struct websocket *websocket, struct queued *queued)
 	size_t rest = queued->message.size - REPLY_HEADROOM;
 	size_t size = rest < SERVER_PIECE_SIZE ? rest : SERVER_PIECE_SIZE;
 	int flags = lws_write_ws_flags(queued->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT,
-				       !queued->begun, size == rest);
+				       !queued->begun, queued->last && size == rest);
 
 	if (lws_write(websocket->wsi, queued->message.data + REPLY_HEADROOM, size,
 		      (enum lws_write_protocol)flags) < 0)

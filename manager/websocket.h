@@ -31,9 +31,12 @@ struct websocket_service {
 extern const struct websocket_service websocket_rpc;
 extern const struct websocket_service websocket_vnc;
 extern const struct websocket_service websocket_port;
+extern const struct websocket_service websocket_cdp;
 
 /* For services. Takes message, which has REPLY_HEADROOM. */
 void websocket_send(struct websocket *websocket, struct buffer *message, bool binary);
+void websocket_send_piece(struct websocket *websocket, struct buffer *piece, bool binary,
+			  bool last);
 void websocket_pause(struct websocket *websocket, bool paused);
 size_t websocket_queued_size(const struct websocket *websocket);
 

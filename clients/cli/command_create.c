@@ -28,9 +28,12 @@ static int run(struct invocation *invocation)
 		return output_json(answer.result, &invocation->fault);
 
 	const char *watch_url = field_text(answer.result, "watch_url");
+	const char *cdp_url = field_text(answer.result, "cdp_url");
 	r = output_line(invocation->session, &invocation->fault);
 	if (watch_url)
 		log_line("Watch it at %s", watch_url);
+	if (cdp_url)
+		log_line("Connect Playwright or Puppeteer to %s", cdp_url);
 	return r;
 }
 
@@ -39,8 +42,8 @@ const struct command command_create = {
 	.summary = "Start a session, and print its id once it is ready.",
 	.usage = "[URL]",
 	.details = "A session has no network until --allow names hosts. A RULE is example.com,\n"
-		   "*.example.com or *, with an optional :PORT. The watch URL goes to standard "
-		   "error.\n",
+		   "*.example.com or *, with an optional :PORT. The watch and CDP URLs go to\n"
+		   "standard error.\n",
 	.example = "id=$(deskbox create --allow example.com https://example.com)\n"
 		   "deskbox create --kind shell --memory 512 --label job=build\n",
 	.options = options,

@@ -10,8 +10,10 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "common/unix.h"
+#include "session/page/split.h"
 
-#define READ_SIZE (64 * KIB)
+#define READ_SIZE (256 * KIB)
+#define OUTPUT_HIGH MIB
 #define ESCAPE_SIZE 6
 
 struct pending {
@@ -27,7 +29,9 @@ struct cdp {
 	cdp_event_fn *on_event;
 	void *context;
 
-	struct buffer input; /* Holds no NUL between reads. */
+	const struct cdp_tap *tap;
+
+	struct split input;
 	struct buffer output;
 
 	LIST_HEAD(, pending) pending;
@@ -59,43 +63,59 @@ void cdp_cancel(struct cdp *cdp, json_int_t id)
 }
 
 /* Whether text starts with a \u escape whose first two digits are d and one of `second`. */
-static bool is_surrogate(const uint8_t *text, const uint8_t *end, const char *second)
+static bool is_surrogate(const char *text, const char *end, const char *second)
 {
-	return end - text >= ESCAPE_SIZE && memcmp(text, "\\u", 2) == 0 &&
+	return end - text >= ESCAPE_SIZE && text_after(text, "\\u") &&
 	       (text[2] == 'd' || text[2] == 'D') && strchr(second, text[3]);
 }
 
 /* A page's strings can hold half a surrogate pair, which jansson refuses. */
-static void mend_surrogates(uint8_t *text, size_t size)
+static void mend_surrogates(char *text, size_t size)
 {
 	static const char high[] = "89abAB", low[] = "cdefCDEF";
-	static const uint8_t replacement[ESCAPE_SIZE] = "\\ufffd";
-	const uint8_t *end = text + size;
+	static const char replacement[] = { '\\', 'u', 'f', 'f', 'f', 'd' };
+	const char *end = text + size;
 
 	while (text < end && (text = memchr(text, '\\', (size_t)(end - text)))) {
 		if (is_surrogate(text, end, high) && is_surrogate(text + ESCAPE_SIZE, end, low))
 			text += ESCAPE_SIZE;
 		else if (is_surrogate(text, end, high) || is_surrogate(text, end, low))
-			memcpy(text, replacement, ESCAPE_SIZE);
+			memcpy(text, replacement, sizeof(replacement));
 		text += 2;
 	}
 }
 
 /* Chromium writes 1e20 in full, which is too large for an integer of jansson's. */
-static json_t *parse(uint8_t *text, size_t size)
+static json_t *parse_in_place(char *text, size_t size)
 {
 	mend_surrogates(text, size);
-	return json_loadb((const char *)text, size, JSON_ALLOW_NUL, NULL)
-		       ?: json_loadb((const char *)text, size,
-				     JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+	return json_loadb(text, size, JSON_ALLOW_NUL, NULL)
+		       ?: json_loadb(text, size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
 }
 
-/* text ends with a NUL. An answer that cannot be parsed still ends its call. */
-static void dispatch(struct cdp *cdp, uint8_t *text, size_t size)
+json_t *cdp_parse(const char *text, size_t size)
 {
-	AUTO_JSON json_t *message = parse(text, size);
+	AUTO_BUFFER struct buffer copy = { 0 };
+
+	return buffer_append(&copy, text, size) < 0 ? NULL
+						    : parse_in_place((char *)copy.data, size);
+}
+
+/* Chromium puts it first, so it is found also in an answer that cannot be parsed. */
+static json_int_t id_of(const char *text)
+{
+	const char *digits = text_after(text, "{\"id\":");
+
+	return digits ? strtoll(digits, NULL, 10) : 0;
+}
+
+static void dispatch(struct cdp *cdp, char *text, size_t size)
+{
+	if (cdp->tap && cdp->tap->take(text, size))
+		return;
+
+	AUTO_JSON json_t *message = parse_in_place(text, size);
 	const char *method = field_text(message, "method");
-	const char *id = text_after((const char *)text, "{\"id\":");
 
 	if (method) {
 		cdp->on_event(field_text(message, "sessionId"), method,
@@ -103,39 +123,44 @@ static void dispatch(struct cdp *cdp, uint8_t *text, size_t size)
 		return;
 	}
 
-	AUTO_FREE struct pending *pending = take_pending(cdp, id ? strtoll(id, NULL, 10) : 0);
+	AUTO_FREE struct pending *pending = take_pending(cdp, id_of(text));
 	const json_t *result = json_object_get(message, "result");
 	const char *error = field_text(json_object_get(message, "error"), "message");
 
 	if (pending && json_is_object(result))
 		pending->on_answer(result, NULL, pending->context);
 	else if (pending)
-		pending->on_answer(NULL, error ? error : "The answer cannot be read",
-				   pending->context);
+		pending->on_answer(NULL, error ?: "The answer cannot be read", pending->context);
+}
+
+static void on_message(char *text, size_t size, bool is_whole, void *cdp)
+{
+	if (is_whole) {
+		dispatch(cdp, text, size);
+	} else if (id_of(text) != 0) {
+		AUTO_FREE char *error =
+			must_format("{\"id\":%lld,\"error\":{\"code\":-32000,\"message\":"
+				    "\"The answer is larger than %zu MiB\"}}",
+				    id_of(text), CDP_MESSAGE_MAX / MIB);
+
+		dispatch(cdp, error, strlen(error));
+	}
 }
 
 static int receive(struct cdp *cdp)
 {
-	struct buffer *input = &cdp->input;
-	size_t searched = input->size;
+	static uint8_t bytes[READ_SIZE];
 
-	int r = buffer_reserve(input, READ_SIZE);
-	if (r < 0)
-		return r;
-
-	ssize_t n = unix_receive(cdp->fd, input->data + input->size, buffer_room(input), NULL);
+	ssize_t n = unix_receive(cdp->fd, bytes, sizeof(bytes), NULL);
 	if (n <= 0)
 		return n == -EAGAIN ? 0 : -EPIPE;
-	input->size += (size_t)n;
+	split_feed(&cdp->input, bytes, (size_t)n);
+	return 0;
+}
 
-	for (const uint8_t *end; (end = memchr(input->data + searched, 0, input->size - searched));
-	     searched = 0) {
-		size_t size = (size_t)(end - input->data);
-
-		dispatch(cdp, input->data, size);
-		buffer_consume(input, size + 1);
-	}
-	return input->size > CDP_MESSAGE_MAX ? -EMSGSIZE : 0;
+bool cdp_is_behind(const struct cdp *cdp)
+{
+	return cdp->output.size > OUTPUT_HIGH;
 }
 
 static int flush(struct cdp *cdp)
@@ -147,6 +172,8 @@ static int flush(struct cdp *cdp)
 		return (int)n;
 	if (n > 0)
 		buffer_consume(&cdp->output, (size_t)n);
+	if (cdp->output.size == 0)
+		buffer_finish(&cdp->output);
 	watch_set(cdp->watch, WATCH_READ | (cdp->output.size > 0 ? WATCH_WRITE : 0));
 	return 0;
 }
@@ -157,6 +184,29 @@ static void on_ready(void *context, int events)
 
 	if (((events & WATCH_WRITE) && flush(cdp) < 0) ||
 	    ((events & WATCH_READ) && receive(cdp) < 0))
+		hang_up(cdp);
+	else if ((events & WATCH_WRITE) && cdp->tap && !cdp_is_behind(cdp))
+		cdp->tap->on_drained();
+}
+
+void cdp_set_tap(struct cdp *cdp, const struct cdp_tap *tap)
+{
+	cdp->tap = tap;
+}
+
+void cdp_send(struct cdp *cdp, struct buffer *message)
+{
+	int r = 0;
+
+	if (!cdp->watch)
+		return;
+	if (cdp->output.size > 0) {
+		r = buffer_append(&cdp->output, message->data, message->size);
+	} else {
+		buffer_finish(&cdp->output);
+		cdp->output = buffer_take(message);
+	}
+	if (r < 0 || flush(cdp) < 0)
 		hang_up(cdp);
 }
 
@@ -191,6 +241,7 @@ struct cdp *cdp_new(int fd, cdp_event_fn *on_event, void *context)
 	struct cdp *cdp = must_alloc(sizeof(*cdp));
 
 	*cdp = (struct cdp){ .fd = fd, .on_event = on_event, .context = context };
+	cdp->input = (struct split){ CDP_MESSAGE_MAX, on_message, .context = cdp };
 	cdp->watch = watch_new(fd, WATCH_READ, on_ready, cdp);
 	if (!cdp->watch)
 		hang_up(cdp);
@@ -204,7 +255,7 @@ void cdp_free(struct cdp *cdp)
 	hang_up(cdp);
 	while (!LIST_EMPTY(&cdp->pending))
 		cdp_cancel(cdp, LIST_FIRST(&cdp->pending)->id);
-	buffer_finish(&cdp->input);
+	buffer_finish(&cdp->input.partial);
 	buffer_finish(&cdp->output);
 	free(cdp);
 }

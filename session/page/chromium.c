@@ -1,14 +1,18 @@
 #include "session/page/chromium.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/limits.h"
 #include "common/own.h"
 #include "session/guest/region.h"
 
 /* Debian's /usr/bin/chromium is a script that starts a dozen programs and adds flags of its own. */
 #define DEBIAN_PROGRAM "/usr/lib/chromium/chromium"
+
+#define PROFILE AGENT_HOME "/.config/deskbox-chromium"
 
 /* Chromium refuses port 1 before it connects. For services that no flag or policy turns off. */
 #define NOWHERE "http://127.0.0.1:1/"
@@ -23,7 +27,7 @@ static char disabled_features[] =
 	/* Each calls home. */
 	"AutofillServerCommunication,OptimizationHints,MediaRouter,Translate";
 
-static char profile[] = "--user-data-dir=" AGENT_HOME "/.config/deskbox-chromium";
+static char profile[] = "--user-data-dir=" PROFILE;
 static char updates_nowhere[] = "--component-updater=url-source=" NOWHERE;
 static char push_nowhere[] = "--gcm-checkin-url=" NOWHERE;
 
@@ -41,6 +45,16 @@ void chromium_choose(bool headless)
 bool chromium_is_headless(void)
 {
 	return is_headless;
+}
+
+/* No flag or policy keeps the list of downloads from opening over the page. */
+static void seed_preferences(void)
+{
+	static const char text[] = "{\"download_bubble\":{\"partial_view_enabled\":false}}";
+
+	if (file_make_directories(AT_FDCWD, PROFILE "/Default", 0700) == 0)
+		(void)file_create(AT_FDCWD, PROFILE "/Default/Preferences", 0600, text,
+				  strlen(text));
 }
 
 int chromium_exec(const struct daemon *daemon, int link_fd)
@@ -87,5 +101,6 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		NULL,
 	};
 
+	seed_preferences();
 	return daemon_exec(daemon, argv, link_fd, 2);
 }

@@ -21,9 +21,11 @@
 #include "session/page/await.h"
 #include "session/page/browser.h"
 #include "session/page/chromium.h"
+#include "session/page/downloads.h"
 #include "session/page/errand.h"
 #include "session/page/fullscreen.h"
 #include "session/page/open.h"
+#include "session/page/remote.h"
 #include "session/page/revive.h"
 #include "session/page/strip.h"
 
@@ -32,6 +34,9 @@ static const struct peer_method methods[] = {
 	{ "page.open", open_page },
 	{ "page.await", await_page },
 	{ "browser.tabs", strip_list },
+	{ "browser.downloads", downloads_on_list },
+	{ "cdp.attach", remote_on_attach },
+	{ "cdp.version", remote_on_version },
 	{ 0 },
 };
 
@@ -43,7 +48,9 @@ static void on_browser_button(void *context)
 
 int main(int argc, char **argv)
 {
-	const struct peer_options options = { .name = "manager", .methods = methods };
+	const struct peer_options options = { .name = "manager",
+					      .methods = methods,
+					      .accepts_fds = true };
 	struct fault fault;
 
 	log_init("deskbox-page");
@@ -71,6 +78,7 @@ int main(int argc, char **argv)
 	errand_init();
 	await_start();
 	revive_start(text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
+	remote_start();
 	loop_run();
 	return EXIT_SUCCESS;
 }

@@ -158,6 +158,7 @@ def test_only_the_token_is_shown_the_urls(manager):
         assert box.info.keys() - json.loads(response.content)["result"].keys() == {
             "watch_url",
             "control_url",
+            "cdp_url",
         }
         assert box.info["watch_url"].startswith(f"{box.url}/watch#")
         assert manager.token not in json.dumps(box.info)

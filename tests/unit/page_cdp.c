@@ -137,18 +137,21 @@ static void test_events_survive_any_split_and_any_noise(void **state)
 	}
 }
 
-static void test_an_endless_message_ends_the_connection(void **state)
+static void test_an_answer_past_the_limit_becomes_an_error(void **state)
 {
+	static const char head[] = "{\"id\":1,\"result\":{\"word\":\"";
 	static char block[32 * KIB];
 	struct fixture *f = *state;
-	char byte;
 
-	memset(block, 'x', sizeof(block));
-	for (size_t sent = 0; sent <= CDP_MESSAGE_MAX; sent += sizeof(block))
-		feed(f, block, sizeof(block));
-	assert_int_equal(recv(f->browser_fd, &byte, 1, MSG_DONTWAIT), 0);
 	ask(f);
-	assert_heard(f, "");
+	ask(f);
+	feed(f, head, strlen(head));
+	memset(block, 'x', sizeof(block));
+	for (size_t sent = 0; sent < CDP_MESSAGE_MAX; sent += sizeof(block))
+		feed(f, block, sizeof(block));
+	say(f, "\"}}");
+	say(f, "{\"id\":2,\"result\":{\"word\":\"next\"}}");
+	assert_heard(f, "The answer is larger than 128 MiB next ");
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -160,7 +163,7 @@ int main(void)
 		TEST(test_answers_find_their_calls_once),
 		TEST(test_what_jansson_refuses_still_ends_a_call),
 		TEST(test_events_survive_any_split_and_any_noise),
-		TEST(test_an_endless_message_ends_the_connection),
+		TEST(test_an_answer_past_the_limit_becomes_an_error),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
