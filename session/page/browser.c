@@ -37,13 +37,12 @@ const char *browser_first_tab(const json_t *result)
 
 /*
  * Chromium paints into a window that is not mapped yet, and reports such frames as presented. But
- * it calls the window maximized only once the window manager has made it so, and mapped it. It
- * calls it fullscreen as soon as it has asked for that.
+ * it calls the window maximized only once the window manager has made it so, and mapped it.
  */
 static bool is_on_screen(const char *state)
 {
 	if (chromium_is_headless())
-		return text_equal(state, "fullscreen") && fullscreen_has_window();
+		return fullscreen_prepare(browser.cdp);
 	return text_equal(state, "maximized");
 }
 

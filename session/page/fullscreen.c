@@ -6,13 +6,17 @@
 
 #include "common/field.h"
 #include "common/loop.h"
+#include "common/own.h"
 #include "common/text.h"
 #include "session/guest/desktop.h"
 #include "session/page/browser.h"
 
 static struct {
-	struct cdp *cdp; /* NULL while the browser is not ready. */
+	struct cdp *cdp; /* NULL until the browser has a window. */
 	bool has_window;
+	bool has_keyboard;	  /* The first window's page has been given it. */
+	json_int_t newest_window; /* Chromium numbers them upwards. */
+	json_t *asked; /* The pages whose window we have asked for. The answers come in order. */
 } fullscreen;
 
 /* Takes params. */
@@ -23,29 +27,58 @@ static void call(const char *method, json_t *params, cdp_answer_fn *on_answer)
 							.on_answer = on_answer });
 }
 
-static void on_window(const json_t *result, const char *error, void *context)
+static void on_attached(const json_t *result, const char *error, void *context)
 {
-	const char *state = field_text(json_object_get(result, "bounds"), "windowState");
+	const char *session = field_text(result, "sessionId");
 
 	(void)error;
 	(void)context;
+	if (!session)
+		return;
+	cdp_call(fullscreen.cdp,
+		 &(struct cdp_request){ .session = session, .method = "Page.bringToFront" });
+	call("Target.detachFromTarget", json_pack("{ss}", "sessionId", session), NULL);
+	fullscreen.has_keyboard = true;
+}
+
+static void on_window(const json_t *result, const char *error, void *context)
+{
+	const char *state = field_text(json_object_get(result, "bounds"), "windowState");
+	json_int_t window = field_integer(result, "windowId");
+	AUTO_JSON json_t *page = json_incref(json_array_get(fullscreen.asked, 0));
+	bool is_new = window > fullscreen.newest_window;
+
+	(void)error;
+	(void)context;
+	json_array_remove(fullscreen.asked, 0);
+	if (is_new)
+		fullscreen.newest_window = window;
 	if (state && !text_equal(state, "fullscreen"))
 		call("Browser.setWindowBounds",
-		     json_pack("{sI s{ss}}", "windowId", field_integer(result, "windowId"),
-			       "bounds", "windowState", "fullscreen"),
+		     json_pack("{sI s{ss}}", "windowId", window, "bounds", "windowState",
+			       "fullscreen"),
 		     NULL);
+
+	/* A blank window had the keyboard in its address bar, and now has it nowhere. */
+	if (is_new)
+		call("Target.attachToTarget",
+		     json_pack("{ss* sb}", "targetId", field_text(page, "targetId"), "flatten",
+			       true),
+		     on_attached);
 }
 
 static void on_pages(const json_t *result, const char *error, void *context)
 {
-	const json_t *target;
+	json_t *page;
 	size_t i;
 
 	(void)error;
 	(void)context;
-	json_array_foreach(json_object_get(result, "targetInfos"), i, target)
+	json_array_foreach(json_object_get(result, "targetInfos"), i, page) {
+		json_array_append(fullscreen.asked, page);
 		call("Browser.getWindowForTarget",
-		     json_pack("{ss*}", "targetId", field_text(target, "targetId")), on_window);
+		     json_pack("{ss*}", "targetId", field_text(page, "targetId")), on_window);
+	}
 }
 
 static void look_at_windows(void)
@@ -61,11 +94,18 @@ static void on_window_news(void *context)
 		look_at_windows();
 }
 
+static void take_browser(struct cdp *cdp)
+{
+	if (fullscreen.cdp)
+		return;
+	fullscreen.cdp = cdp;
+	look_at_windows();
+}
+
 static void on_browser_ready(struct cdp *cdp, void *context)
 {
 	(void)context;
-	fullscreen.cdp = cdp;
-	look_at_windows();
+	take_browser(cdp);
 }
 
 static void on_event(const char *session, const char *method, const json_t *params, void *context)
@@ -81,7 +121,9 @@ static void on_browser_exit(const struct fault *fault, void *context)
 	(void)fault;
 	(void)context;
 	fullscreen.cdp = NULL;
-	fullscreen.has_window = false;
+	fullscreen.has_window = fullscreen.has_keyboard = false;
+	fullscreen.newest_window = 0;
+	json_array_clear(fullscreen.asked);
 }
 
 void fullscreen_start(void)
@@ -92,11 +134,14 @@ void fullscreen_start(void)
 		.on_exit = on_browser_exit,
 	};
 
+	fullscreen.asked = json_array();
 	signal_watch_new(DESKTOP_WINDOW_SIGNAL, on_window_news, NULL);
 	browser_add_client(&client);
 }
 
-bool fullscreen_has_window(void)
+bool fullscreen_prepare(struct cdp *cdp)
 {
-	return fullscreen.has_window;
+	if (fullscreen.has_window)
+		take_browser(cdp);
+	return fullscreen.has_keyboard;
 }

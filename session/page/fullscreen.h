@@ -4,7 +4,9 @@
 
 #include <stdbool.h>
 
+#include "session/page/cdp.h"
+
 void fullscreen_start(void);
 
-/* Whether a window has been mapped since the browser started. */
-bool fullscreen_has_window(void);
+/* Call it until it is true: the first window is mapped, and its page has the keyboard. */
+bool fullscreen_prepare(struct cdp *cdp);

@@ -5,6 +5,7 @@ import json
 import pytest
 from PIL import Image, ImageOps
 
+from harness.cdp import Cdp, connect, start_playwright
 from harness.manager import Session
 from harness.pixels import centre_of, find_colour
 from harness.vnc import Viewer
@@ -163,6 +164,36 @@ def test_windows_are_listed_focused_and_closed(headless, site):
     assert_shows(headless, site, "red")
 
 
+def test_a_context_of_playwright_takes_the_screen(headless, site):
+    with start_playwright() as playwright, connect(playwright, headless.info["cdp_url"]) as browser:
+        for options in {"no_viewport": True}, {"viewport": {"width": SIZE[0], "height": SIZE[1]}}:
+            context = browser.new_context(**options)
+            context.new_page().goto(f"http://{site.name}/page?blue")
+            assert_shows(headless, site, "blue")
+            context.close()
+            assert_shows(headless, site, "red")
+
+
+def test_a_tab_that_starts_blank_has_the_keyboard(headless, site):
+    with start_playwright() as playwright, connect(playwright, headless.info["cdp_url"]) as browser:
+        page = browser.contexts[0].new_page()
+        page.goto(f"http://{site.name}/page?blue")
+        assert_shows(headless, site, "blue")
+        page.close()
+    assert_shows(headless, site, "red")
+
+
+def test_a_client_cannot_move_the_window(headless, site):
+    """Asking takes it out of fullscreen for a moment, which is when downloads would be listed."""
+    press(headless, "d")
+    eventually(lambda: headless.call("browser.downloads")["entries"])
+    with Cdp(headless.info["cdp_url"]) as cdp:
+        window = cdp.call("Browser.getWindowForTarget", cdp.attach())["windowId"]
+        for bounds in {"windowState": "normal"}, {"left": 50, "width": 600, "height": 200}:
+            cdp.call("Browser.setWindowBounds", windowId=window, bounds=bounds)
+            assert_stays(headless, site, "red")
+
+
 def test_every_window_follows_a_resize(headless, site):
     press(headless, "p")
     assert_shows(headless, site, "yellow")
@@ -231,6 +262,14 @@ def test_what_is_killed_comes_back(headless, site, find, last_back):
     for key, colour in ("p", "yellow"), ("c", "red"):
         press(headless, key)
         assert_shows(headless, site, colour)
+
+
+def test_a_page_that_replaces_the_blank_one_has_the_keyboard(manager, site):
+    with manager.create(kind="headless", allow=[site.name], width=320, height=240) as session:
+        assert session.shot() == Image.new("RGB", (320, 240), WHITE)
+        with Cdp(session.info["cdp_url"]) as cdp:
+            cdp.call("Page.navigate", cdp.attach(), url=site.add("/page", PAGE) + "?red")
+        assert_shows(session, site, "red", (320, 240))
 
 
 def test_the_command_line_creates_one(manager):
