@@ -62,6 +62,13 @@ def press(session, keys):
     session.call("keyboard.press", keys=keys)
 
 
+def act(session, key):
+    """Presses a key that opens a page, and waits until that has loaded and takes input."""
+    session.call(
+        "step", actions=[{"method": "keyboard.press", "params": {"keys": key}}], shot=False
+    )
+
+
 def assert_shows(session, site, colour, size=SIZE):
     """That page comes to fill the screen, knows the screen's size, and has the keyboard."""
     expected = picture(colour, size)
@@ -111,10 +118,10 @@ def test_the_keys_of_the_browser_do_nothing(headless, site):
 
 
 def test_the_keys_for_history_and_zoom_work(headless, site):
-    press(headless, "n")
+    act(headless, "n")
     assert_shows(headless, site, "cyan")
     for keys, colour in ("alt+Left", "red"), ("alt+Right", "cyan"), ("alt+Left", "red"):
-        press(headless, keys)
+        act(headless, keys)
         assert_shows(headless, site, colour)
     press(headless, "ctrl+plus")
     eventually(lambda: press(headless, "r") or report(site)[1] < SIZE[0])
@@ -139,9 +146,9 @@ def test_a_download_is_not_announced(headless, site):
 
 
 def test_tabs_and_pop_ups_come_and_go(headless, site):
-    press(headless, "t")
+    act(headless, "t")
     assert_shows(headless, site, "blue")
-    press(headless, "p")
+    act(headless, "p")
     assert_shows(headless, site, "yellow")
     for key, answer in ("m", "moved"), ("f", True), ("x", False):
         press(headless, key)
@@ -153,7 +160,7 @@ def test_tabs_and_pop_ups_come_and_go(headless, site):
 
 
 def test_windows_are_listed_focused_and_closed(headless, site):
-    press(headless, "p")
+    act(headless, "p")
     assert_shows(headless, site, "yellow")
     pop_up, first = headless.call("window.list")["windows"]
     assert pop_up["rect"] == first["rect"] == [0, 0, *SIZE] and pop_up["focused"]
@@ -195,7 +202,7 @@ def test_a_client_cannot_move_the_window(headless, site):
 
 
 def test_every_window_follows_a_resize(headless, site):
-    press(headless, "p")
+    act(headless, "p")
     assert_shows(headless, site, "yellow")
     for size in (320, 240), (3840, 2160), (1001, 703):
         headless.call("screen.resize", width=size[0], height=size[1])
@@ -260,7 +267,7 @@ def test_what_is_killed_comes_back(headless, site, find, last_back):
         client.notification("event", type="restarted", process=last_back)
     assert_shows(headless, site, "red")
     for key, colour in ("p", "yellow"), ("c", "red"):
-        press(headless, key)
+        act(headless, key)
         assert_shows(headless, site, colour)
 
 
