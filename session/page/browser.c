@@ -61,7 +61,8 @@ static void on_window(const json_t *result, const char *error, void *context)
 	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
-		client->on_ready(browser.cdp, client->context);
+		if (client->on_ready)
+			client->on_ready(browser.cdp, client->context);
 	}
 }
 
@@ -94,7 +95,8 @@ static void on_event(const char *session, const char *method, const json_t *para
 	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
-		client->on_event(session, method, params, client->context);
+		if (client->on_event)
+			client->on_event(session, method, params, client->context);
 	}
 }
 
@@ -113,7 +115,8 @@ static void on_chromium_exit(const struct fault *fault)
 	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
-		client->on_exit(fault, client->context);
+		if (client->on_exit)
+			client->on_exit(fault, client->context);
 	}
 	cdp_free(take_ptr(&browser.cdp));
 }
@@ -137,10 +140,10 @@ void browser_start(void)
 void browser_add_client(struct browser_client *client)
 {
 	TAILQ_INSERT_TAIL(&browser.clients, client, link);
-	if (browser.ready)
-		client->on_ready(browser.cdp, client->context);
-	else
+	if (!browser.ready)
 		daemon_start(browser.daemon);
+	else if (client->on_ready)
+		client->on_ready(browser.cdp, client->context);
 }
 
 void browser_remove_client(struct browser_client *client)

@@ -9,7 +9,7 @@
 
 /*
  * Whoever has work for the browser. Clients are called in the order in which they were added. A
- * callback may remove its own client, and no other.
+ * callback may be NULL. It may remove its own client, and no other.
  */
 struct browser_client {
 	/* The window is on the screen. cdp is valid until on_exit. */

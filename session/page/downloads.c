@@ -1,7 +1,6 @@
 #include "session/page/downloads.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "common/field.h"
@@ -10,81 +9,19 @@
 #include "session/guest/outbox.h"
 #include "session/page/browser.h"
 #include "session/page/naming.h"
+#include "session/page/saving.h"
+#include "session/page/tabs.h"
 
 #define GUID_CHARACTERS "0123456789abcdefABCDEF-"
 
 /* With less than this free when a download ended, the disk is taken to be why. */
 #define DISK_FULL_BELOW (2 * MIB)
 
-struct denial {
-	const void *denier;
-	char *browser_context; /* Empty for the default one. */
-};
-
 static struct {
-	struct cdp *cdp;
 	downloads_listener_fn *listener;
-	char *default_context;
-
-	json_t *entries; /* By guid, in the order of their seq, and as browser.downloads has them.
-			  */
+	json_t *entries; /* By guid, in the order of seq, as browser.downloads has them. */
 	json_int_t last_seq;
-
-	struct denial denials[DOWNLOADS_DENIALS_MAX];
-	size_t denial_count;
 } downloads;
-
-/* Takes params. */
-static void tell(const char *method, json_t *params)
-{
-	cdp_call(downloads.cdp, &(struct cdp_request){ .method = method, .params = params });
-}
-
-static json_t *behavior(const char *browser_context, bool deny)
-{
-	return json_pack("{ss ss sb ss*}", "behavior", deny ? "deny" : "allowAndName",
-			 "downloadPath", DOWNLOADS_DIRECTORY, "eventsEnabled", true,
-			 "browserContextId", *browser_context ? browser_context : NULL);
-}
-
-void downloads_adopt(const char *browser_context)
-{
-	if (downloads.cdp)
-		tell("Browser.setDownloadBehavior", behavior(browser_context, false));
-}
-
-static void remove_denial(size_t index)
-{
-	free(downloads.denials[index].browser_context);
-	downloads.denials[index] = downloads.denials[--downloads.denial_count];
-}
-
-json_t *downloads_choose(const char *browser_context, const void *denier)
-{
-	/* A page's target names the default context by an id that this method does not take. */
-	if (!browser_context || text_equal(browser_context, downloads.default_context))
-		browser_context = "";
-
-	for (size_t i = downloads.denial_count; i-- > 0;)
-		if (text_equal(downloads.denials[i].browser_context, browser_context))
-			remove_denial(i);
-
-	bool deny = denier && downloads.denial_count < DOWNLOADS_DENIALS_MAX;
-	if (deny)
-		downloads.denials[downloads.denial_count++] =
-			(struct denial){ denier, must_strdup(browser_context) };
-	return behavior(browser_context, deny);
-}
-
-void downloads_lift_denials(const void *denier)
-{
-	for (size_t i = downloads.denial_count; i-- > 0;) {
-		if (downloads.denials[i].denier != denier)
-			continue;
-		downloads_adopt(downloads.denials[i].browser_context);
-		remove_denial(i);
-	}
-}
 
 static bool is_running(const json_t *entry)
 {
@@ -109,7 +46,7 @@ static void set_state(json_t *entry, const char *state)
 static void fail(json_t *entry, const char *error)
 {
 	AUTO_FREE char *partial =
-		must_format(DOWNLOADS_DIRECTORY "/%s.crdownload", field_text(entry, "guid"));
+		must_format(SAVING_DIRECTORY "/%s.crdownload", field_text(entry, "guid"));
 
 	unlink(partial);
 	json_object_set_new(entry, "error", json_string(error));
@@ -135,7 +72,7 @@ static void begin(const char *guid, const json_t *params)
 	AUTO_FREE char *name = naming_make_safe(field_text(params, "suggestedFilename") ?: "");
 
 	if (!make_room()) {
-		tell("Browser.cancelDownload", json_pack("{ss}", "guid", guid));
+		tabs_tell(NULL, "Browser.cancelDownload", json_pack("{ss}", "guid", guid));
 		return;
 	}
 
@@ -145,15 +82,15 @@ static void begin(const char *guid, const json_t *params)
 	set_state(entry, "in_progress");
 }
 
-/* A context that is not ours to set up, as that of an incognito window, names its own files. */
+/* In a context that had not been told otherwise yet, Chromium has named the file itself. */
 static void complete(json_t *entry, const char *saved_at)
 {
-	AUTO_FREE char *ours = must_format(DOWNLOADS_DIRECTORY "/%s", field_text(entry, "guid"));
+	AUTO_FREE char *ours = must_format(SAVING_DIRECTORY "/%s", field_text(entry, "guid"));
 	AUTO_FREE char *path = NULL;
 
 	if (saved_at && !text_equal(saved_at, ours)) {
 		path = must_strdup(saved_at);
-	} else if (naming_move(ours, DOWNLOADS_DIRECTORY, field_text(entry, "name"), &path) < 0) {
+	} else if (naming_move(ours, SAVING_DIRECTORY, field_text(entry, "name"), &path) < 0) {
 		if (access(ours, F_OK) < 0) {
 			fail(entry, "The file was removed before the download was complete.");
 			return;
@@ -174,8 +111,8 @@ static const char *guess_cause(const json_t *params)
 	    (double)disk.f_bavail * (double)disk.f_frsize < needed + DISK_FULL_BELOW)
 		return "The session's disk has no room for it: remove files, or create a session "
 		       "with more \"disk_mb\".";
-	if (access(DOWNLOADS_DIRECTORY, W_OK) < 0 && errno != ENOENT)
-		return "The browser may not write to " DOWNLOADS_DIRECTORY ".";
+	if (access(SAVING_DIRECTORY, W_OK) < 0 && errno != ENOENT)
+		return "The browser may not write to " SAVING_DIRECTORY ".";
 	return "It was cancelled or denied, or the server refused it or broke off.";
 }
 
@@ -230,25 +167,6 @@ void downloads_on_list(struct peer_call *call, void *context)
 	peer_reply(call, json_pack("{so sb}", "entries", entries, "truncated", truncated));
 }
 
-static void on_first_targets(const json_t *result, const char *error, void *context)
-{
-	const json_t *first = json_array_get(json_object_get(result, "targetInfos"), 0);
-
-	(void)error;
-	(void)context;
-	free(downloads.default_context);
-	downloads.default_context = must_strdup(field_text(first, "browserContextId") ?: "");
-}
-
-static void on_browser_ready(struct cdp *cdp, void *context)
-{
-	(void)context;
-	downloads.cdp = cdp;
-	downloads_adopt("");
-	cdp_call(cdp, &(struct cdp_request){ .method = "Target.getTargets",
-					     .on_answer = on_first_targets });
-}
-
 static void on_browser_exit(const struct fault *fault, void *context)
 {
 	AUTO_JSON json_t *entries = json_copy(downloads.entries);
@@ -257,7 +175,6 @@ static void on_browser_exit(const struct fault *fault, void *context)
 
 	(void)fault;
 	(void)context;
-	downloads.cdp = NULL;
 	json_object_foreach(entries, guid, entry)
 		if (is_running(entry))
 			fail(entry, "The browser ended before the download did.");
@@ -266,12 +183,10 @@ static void on_browser_exit(const struct fault *fault, void *context)
 void downloads_start(downloads_listener_fn *listener)
 {
 	static struct browser_client client = {
-		.on_ready = on_browser_ready,
 		.on_event = on_event,
 		.on_exit = on_browser_exit,
 	};
 
-	mkdir(DOWNLOADS_DIRECTORY, 0755);
 	downloads.listener = listener;
 	downloads.entries = json_object();
 	browser_add_client(&client);

@@ -24,9 +24,11 @@
 #include "session/page/downloads.h"
 #include "session/page/errand.h"
 #include "session/page/fullscreen.h"
+#include "session/page/mux.h"
 #include "session/page/open.h"
 #include "session/page/remote.h"
 #include "session/page/revive.h"
+#include "session/page/saving.h"
 #include "session/page/strip.h"
 
 static const struct peer_method methods[] = {
@@ -78,6 +80,8 @@ int main(int argc, char **argv)
 	errand_init();
 	await_start();
 	revive_start(text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
+	saving_start();
+	downloads_start(mux_announce_download);
 	remote_start();
 	loop_run();
 	return EXIT_SUCCESS;

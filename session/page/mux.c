@@ -10,8 +10,8 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
-#include "session/page/downloads.h"
 #include "session/page/envelope.h"
+#include "session/page/saving.h"
 
 #define ID_SIZE 24
 
@@ -193,7 +193,7 @@ static void take_answer(struct mux_client *client, struct call *call, struct env
 	char id[ID_SIZE];
 
 	if (field_text(result, "browserContextId"))
-		downloads_adopt(field_text(result, "browserContextId"));
+		saving_adopt(field_text(result, "browserContextId"));
 	answer.id = format_id(call->client_id, id);
 	answer.session = name_of(call->session);
 	deliver(client, &answer);
@@ -291,7 +291,7 @@ static void set_download_behavior(struct session *session, long long id,
 	if (!of_page)
 		session->hears_downloads = field_is_true(wish, "eventsEnabled");
 
-	AUTO_JSON json_t *params = downloads_choose(
+	AUTO_JSON json_t *params = saving_choose(
 		of_page ? session->browser_context : field_text(wish, "browserContextId"),
 		text_equal(behavior, "deny") ? session->client : NULL);
 	AUTO_FREE char *text = json_dumps(params, JSON_COMPACT);
@@ -401,7 +401,7 @@ void mux_leave(struct mux_client *client)
 	if (!client)
 		return;
 	client->handler = NULL;
-	downloads_lift_denials(client);
+	saving_lift_denials(client);
 	if (client->root_id)
 		detach(client);
 }

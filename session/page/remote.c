@@ -3,7 +3,6 @@
 #include "common/duplex.h"
 #include "common/own.h"
 #include "session/page/browser.h"
-#include "session/page/downloads.h"
 #include "session/page/mux.h"
 #include "session/page/split.h"
 
@@ -124,15 +123,6 @@ static void remote_free(void *context)
 	buffer_finish(&remote->input.partial);
 }
 
-static void ignore_event(const char *session, const char *method, const json_t *params,
-			 void *context)
-{
-	(void)session;
-	(void)method;
-	(void)params;
-	(void)context;
-}
-
 static void join(struct cdp *cdp, void *context)
 {
 	static const struct mux_handler handler = { on_joined, on_browser_message, drop };
@@ -165,7 +155,6 @@ void remote_on_attach(struct peer_call *call, void *context)
 	remote->input = (struct split){ REMOTE_MESSAGE_MAX, on_client_message, .context = remote };
 	remote->waiter = (struct browser_client){
 		.on_ready = join,
-		.on_event = ignore_event,
 		.on_exit = on_no_browser,
 		.context = remote,
 	};
@@ -205,7 +194,6 @@ void remote_on_version(struct peer_call *call, void *context)
 	query->call = call;
 	query->waiter = (struct browser_client){
 		.on_ready = ask_version,
-		.on_event = ignore_event,
 		.on_exit = on_no_version,
 		.context = query,
 	};
@@ -241,10 +229,8 @@ void remote_start(void)
 {
 	static struct browser_client client = {
 		.on_ready = on_browser_ready,
-		.on_event = ignore_event,
 		.on_exit = on_browser_exit,
 	};
 
-	downloads_start(mux_announce_download);
 	browser_add_client(&client);
 }

@@ -72,8 +72,9 @@ def test_by_mouse_with_no_prompt_and_no_bubble(box):
     for number in 1, 2:
         box.call("mouse.click", x=400, y=300)
         assert fetched(box) == (f"page ({number}).html", "page.html")
-        # The bubble would come a moment after the file.
-        box.call("screen.wait", until="changed", region=PAGE, timeout_ms=500)
+        # An arrow flies to the toolbar. The bubble would come with it, and stay.
+        box.call("screen.wait", until="changed", region=PAGE, timeout_ms=300)
+        box.call("screen.wait", timeout_ms=TIMEOUT_S * 1000)
         assert [colour for _, colour in box.shot(region=PAGE).getcolors(1 << 16)] == [BLUE]
     assert box.call("file.read", path=f"{FOLDER}/page.html")["data"] == b"mine"
 
@@ -115,6 +116,25 @@ def test_a_new_context_needs_no_setting(box, cdp):
     context = cdp.call("Target.createBrowserContext", disposeOnDetach=True)
     cdp.call("Target.createTarget", url="http://site.test/file?d.tar.gz", **context)
     assert fetched(box) == ("d.tar.gz", "d.tar.gz")
+
+
+def test_in_an_incognito_window(box, cdp):
+    cdp.call("Target.setDiscoverTargets", discover=True, filter=[{"type": "page"}])
+    cdp.events.clear()
+    box.call("keyboard.press", keys="ctrl+shift+n")
+    target = cdp.event("Target.targetCreated")["targetInfo"]["targetId"]
+    session = cdp.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
+    cdp.call("Page.navigate", session, url="http://site.test/link")
+
+    # The context forgets what it was told through a tab that closes.
+    cdp.call("Runtime.evaluate", session, expression="void (other = open())", userGesture=True)
+    box.call("step", actions=[], shot=False)
+    cdp.evaluate(session, "other.close()")
+    cdp.event("Target.targetDestroyed")
+    cdp.call("Page.navigate", session, url="http://site.test/file?secret.html")
+    assert fetched(box) == ("secret.html", "secret.html")
+    cdp.call("Target.closeTarget", targetId=target)
+    cdp.event("Target.targetDestroyed", targetId=target)
 
 
 def test_a_denial_lasts_as_long_as_its_client(box):
