@@ -1,5 +1,6 @@
 """screen.shot beside the screenshots of Playwright and of the DevTools protocol."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -18,20 +19,22 @@ PEER_ROUNDS = 15
 NOBODY = 65534
 
 
-def time_peers(site, url, home):
-    """Maps each peer's name to its times and its size. Chromium has no sandbox as root."""
+@contextlib.contextmanager
+def peer_home():
+    """With a copy of Playwright, since the peers' user may be unable to enter the checkout."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        (packages,) = ROOT.glob("build/tools/lib/python3*/site-packages")
+        shutil.copytree(packages, home, dirs_exist_ok=True)
+        yield home
+
+
+def run_peer(program, settings, home):
+    """Returns the JSON that a program beside this one prints. Chromium has no sandbox as root."""
     as_user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
     os.chown(home, as_user.get("user", -1), -1)
-    settings = {
-        "url": url,
-        "host_rule": f"MAP {site.name} 127.0.0.1:{site.servers[80].server_port}",
-        "rounds": PEER_ROUNDS,
-        "key": FULL_CHANGE,
-        "draw_s": DRAW_S,
-    }
     output = subprocess.check_output(
         ["/usr/bin/python3", "-", json.dumps(settings)],
-        input=(Path(__file__).parent / "browser_peers.py").read_bytes(),
+        input=(Path(__file__).parent / program).read_bytes(),
         cwd=home,
         env={"HOME": home, "TMPDIR": home, "PYTHONPATH": home, "PATH": "/usr/bin"},
         **as_user,
@@ -39,13 +42,25 @@ def time_peers(site, url, home):
     return json.loads(output)
 
 
+def host_rule(site):
+    return f"MAP {site.name} 127.0.0.1:{site.servers[80].server_port}"
+
+
+def time_peers(site, url, home):
+    """Maps each peer's name to its times and its size."""
+    settings = {
+        "url": url,
+        "host_rule": host_rule(site),
+        "rounds": PEER_ROUNDS,
+        "key": FULL_CHANGE,
+        "draw_s": DRAW_S,
+    }
+    return run_peer("browser_peers.py", settings, home)
+
+
 def run(manager, site, urls):
     heading("screen.shot beside a headless browser's own, PNG, 1280x800, after a full change")
-    with tempfile.TemporaryDirectory() as home:
-        # A copy, since that user may be unable to enter the checkout.
-        (packages,) = ROOT.glob("build/tools/lib/python3*/site-packages")
-        shutil.copytree(packages, home, dirs_exist_ok=True)
-
+    with peer_home() as home:
         for name, url in urls.items():
             with manager.create(url=url, allow=[site.name]) as box:
                 ours, size = time_shots(LightClient(box), FULL_CHANGE, OUR_ROUNDS)
