@@ -5,17 +5,18 @@ FUZZ_TARGETS := $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzzing
+FUZZ_ARCHIVES := $(call objects,session/page/envelope.c session/page/split.c) $(proxy_ARCHIVES)
 FUZZ_LIBS = $(proxy_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto
 FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 
 # Only the code under test guides the search, and counts as covered.
 $(BUILD)/obj/tests/fuzz/%.o: override CFLAGS := $(filter-out -fsanitize=fuzzer%,$(CFLAGS))
 
-$(BUILD)/replay/%: $(call objects,tests/fuzz/%.c tests/fuzz/replay.c) $(proxy_ARCHIVES)
+$(BUILD)/replay/%: $(call objects,tests/fuzz/%.c tests/fuzz/replay.c) $(FUZZ_ARCHIVES)
 	@mkdir -p $(@D)
 	@$(link) $(FUZZ_LIBS)
 
-$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/%.c) $(proxy_ARCHIVES)
+$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/%.c) $(FUZZ_ARCHIVES)
 	@mkdir -p $(@D)
 	@$(link) -fsanitize=fuzzer $(FUZZ_LIBS)
 
