@@ -108,14 +108,6 @@ static void on_browser_ready(struct cdp *cdp, void *context)
 	take_browser(cdp);
 }
 
-static void on_event(const char *session, const char *method, const json_t *params, void *context)
-{
-	(void)session;
-	(void)method;
-	(void)params;
-	(void)context;
-}
-
 static void on_browser_exit(const struct fault *fault, void *context)
 {
 	(void)fault;
@@ -130,7 +122,6 @@ void fullscreen_start(void)
 {
 	static struct browser_client client = {
 		.on_ready = on_browser_ready,
-		.on_event = on_event,
 		.on_exit = on_browser_exit,
 	};
 
