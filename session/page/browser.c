@@ -1,5 +1,6 @@
 #include "session/page/browser.h"
 
+#include <signal.h>
 #include <stdbool.h>
 
 #include "common/field.h"
@@ -15,11 +16,13 @@
 #define WINDOW_POLL_MS 5
 #define WINDOW_WAIT_MS 10000
 
+#define CLOSE_WAIT_MS 10000
+
 static struct {
 	struct daemon *daemon;
 	struct cdp *cdp; /* NULL while it does not run. */
-	bool ready;
-	struct timer *poll;
+	bool ready, is_closing;
+	struct timer *poll, *close_deadline;
 	uint64_t window_deadline_ms; /* 0 until it has first answered. */
 	TAILQ_HEAD(, browser_client) clients;
 } browser = { .clients = TAILQ_HEAD_INITIALIZER(browser.clients) };
@@ -95,7 +98,7 @@ static void on_event(const char *session, const char *method, const json_t *para
 	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
-		if (client->on_event)
+		if (client->on_event && !client->awaits_next)
 			client->on_event(session, method, params, client->context);
 	}
 }
@@ -110,15 +113,29 @@ static void on_chromium_start(int link_fd)
 
 static void on_chromium_exit(const struct fault *fault)
 {
-	browser.ready = false;
+	bool is_awaited = false;
+
+	browser.ready = browser.is_closing = false;
 	timer_stop(browser.poll);
+	timer_stop(browser.close_deadline);
 	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
-		if (client->on_exit)
+		is_awaited |= client->awaits_next;
+		if (client->awaits_next)
+			client->awaits_next = false;
+		else if (client->on_exit)
 			client->on_exit(fault, client->context);
 	}
 	cdp_free(take_ptr(&browser.cdp));
+	if (is_awaited)
+		daemon_start(browser.daemon);
+}
+
+static void kill_chromium(void *context)
+{
+	(void)context;
+	daemon_signal(browser.daemon, SIGKILL);
 }
 
 void browser_start(void)
@@ -133,6 +150,7 @@ void browser_start(void)
 	};
 
 	browser.poll = timer_new(look_for_window, NULL);
+	browser.close_deadline = timer_new(kill_chromium, NULL);
 	browser.daemon = daemon_new(&options);
 	daemon_start(browser.daemon);
 }
@@ -140,6 +158,7 @@ void browser_start(void)
 void browser_add_client(struct browser_client *client)
 {
 	TAILQ_INSERT_TAIL(&browser.clients, client, link);
+	client->awaits_next = browser.is_closing;
 	if (!browser.ready)
 		daemon_start(browser.daemon);
 	else if (client->on_ready)
@@ -149,6 +168,14 @@ void browser_add_client(struct browser_client *client)
 void browser_remove_client(struct browser_client *client)
 {
 	TAILQ_REMOVE(&browser.clients, client, link);
+}
+
+void browser_expect_exit(void)
+{
+	if (!browser.is_closing)
+		timer_start(browser.close_deadline, CLOSE_WAIT_MS);
+	browser.ready = false;
+	browser.is_closing = true;
 }
 
 bool browser_has_crashed(void)

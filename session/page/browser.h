@@ -19,6 +19,7 @@ struct browser_client {
 	void *context;
 
 	TAILQ_ENTRY(browser_client) link;
+	bool awaits_next; /* It came while the browser was closing. */
 };
 
 void browser_start(void);
@@ -26,6 +27,12 @@ void browser_start(void);
 /* Borrows client. It may call on_ready or on_exit before it returns. */
 void browser_add_client(struct browser_client *client);
 void browser_remove_client(struct browser_client *client);
+
+/*
+ * It has agreed to close, but goes on answering for a while. Clients added from now on wait for the
+ * next one. If it does not end, it is killed.
+ */
+void browser_expect_exit(void);
 
 /* Whether it last ended by a crash, and not by being closed. */
 bool browser_has_crashed(void);

@@ -10,6 +10,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "session/page/browser.h"
 #include "session/page/envelope.h"
 #include "session/page/saving.h"
 
@@ -37,7 +38,8 @@ struct call {
 	TAILQ_ENTRY(call) link;
 	struct session *session;
 	long long id, client_id;
-	bool creates_context;
+	bool creates_context, closes_browser;
+	json_t *disposal; /* The parameters, if it is Target.disposeBrowserContext. */
 };
 
 struct mux_client {
@@ -127,6 +129,7 @@ static void call_free(struct mux_client *client, struct call *call)
 {
 	TAILQ_REMOVE(&client->calls, call, link);
 	client->call_count--;
+	json_decref(call->disposal);
 	free(call);
 }
 
@@ -194,6 +197,10 @@ static void take_answer(struct mux_client *client, struct call *call, struct env
 
 	if (field_text(result, "browserContextId"))
 		saving_adopt(field_text(result, "browserContextId"));
+	if (call->disposal && answer.result.text)
+		saving_forget(field_text(call->disposal, "browserContextId"));
+	if (call->closes_browser && answer.result.text)
+		browser_expect_exit();
 	answer.id = format_id(call->client_id, id);
 	answer.session = name_of(call->session);
 	deliver(client, &answer);
@@ -265,7 +272,10 @@ static void forward(struct session *session, long long client_id, struct envelop
 		.id = last_id,
 		.client_id = client_id,
 		.creates_context = span_is(request.method, "\"Target.createBrowserContext\""),
+		.closes_browser = span_is(request.method, "\"Browser.close\""),
 	};
+	if (span_is(request.method, "\"Target.disposeBrowserContext\""))
+		call->disposal = parse(request.params);
 	TAILQ_INSERT_TAIL(&client->calls, call, link);
 	client->call_count++;
 
@@ -276,16 +286,30 @@ static void forward(struct session *session, long long client_id, struct envelop
 		cdp_send(client->cdp, &message);
 }
 
+/* Chromium never sees the client's own parameters, so it cannot refuse them. */
+static const char *check_download_wish(const json_t *wish)
+{
+	const char *behavior = field_text(wish, "behavior");
+
+	if (!text_equal(behavior, "allow") && !text_equal(behavior, "allowAndName") &&
+	    !text_equal(behavior, "default") && !text_equal(behavior, "deny"))
+		return "Invalid parameters: behavior has to be allow, allowAndName, default or "
+		       "deny";
+	if (field_exists(wish, "browserContextId") && !field_text(wish, "browserContextId"))
+		return "Invalid parameters: browserContextId has to be a string";
+	return NULL;
+}
+
 /* It is made on the pipe's own session, since Chromium undoes it when its session ends. */
 static void set_download_behavior(struct session *session, long long id,
 				  const struct envelope *request, bool of_page)
 {
 	AUTO_JSON json_t *wish = parse(request->params);
 	const char *behavior = field_text(wish, "behavior");
+	const char *mistake = check_download_wish(wish);
 
-	if (!behavior) {
-		refuse(session->client, request, CODE_INVALID_PARAMS,
-		       "Invalid parameters: behavior has to be a string");
+	if (mistake) {
+		refuse(session->client, request, CODE_INVALID_PARAMS, mistake);
 		return;
 	}
 	if (!of_page)

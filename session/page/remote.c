@@ -217,6 +217,8 @@ static void on_browser_exit(const struct fault *fault, void *context)
 	(void)fault;
 	(void)context;
 	LIST_FOREACH(remote, &remotes.list, link) {
+		if (remote->is_waiting)
+			continue;
 		remote->may_send = false;
 		mux_leave(take_ptr(&remote->client));
 		duplex_close(remote->socket);

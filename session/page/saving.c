@@ -40,14 +40,18 @@ static void remove_denial(size_t index)
 	saving.denials[index] = saving.denials[--saving.denial_count];
 }
 
+void saving_forget(const char *browser_context)
+{
+	for (size_t i = saving.denial_count; i-- > 0;)
+		if (text_equal(saving.denials[i].browser_context, browser_context))
+			remove_denial(i);
+}
+
 json_t *saving_choose(const char *browser_context, const void *denier)
 {
 	if (!browser_context || text_equal(browser_context, saving.default_context))
 		browser_context = "";
-
-	for (size_t i = saving.denial_count; i-- > 0;)
-		if (text_equal(saving.denials[i].browser_context, browser_context))
-			remove_denial(i);
+	saving_forget(browser_context);
 
 	bool deny = denier && saving.denial_count < SAVING_DENIALS_MAX;
 	if (deny)

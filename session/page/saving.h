@@ -12,8 +12,9 @@
 
 void saving_start(void);
 
-/* For a context that a client has created. */
+/* For a context that a client has created, and one that it has disposed of. */
 void saving_adopt(const char *browser_context);
+void saving_forget(const char *browser_context);
 
 /*
  * Returns the parameters of the Browser.setDownloadBehavior that the caller is to send. NULL is the

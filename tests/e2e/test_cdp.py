@@ -201,6 +201,9 @@ def test_a_malformed_message_gets_an_error(url):
             '{"id":7,"method":"No.such"}',
             '{"id":7,"method":"Browser.getVersion","sessionId":5}',
             '{"id":7,"method":"Browser.setDownloadBehavior"}',
+            '{"id":7,"method":"Browser.setDownloadBehavior","params":{"behavior":"denied"}}',
+            '{"id":7,"method":"Browser.setDownloadBehavior",'
+            '"params":{"behavior":"deny","browserContextId":5}}',
             *map(call, ["1e999", '"\0"', '"\\x"', "[" * 300 + "]" * 300, "[" * 10**6]),
         ):
             cdp.socket.send(text)
@@ -246,3 +249,12 @@ def test_clients_are_closed_with_the_browser_and_can_come_back(box, url, method)
         assert "the browser has ended" in other.closing()[1]
     with Cdp(url) as cdp:
         assert cdp.call("Browser.getVersion")["product"].startswith("Chrome/")
+
+
+def test_whoever_comes_while_the_browser_closes_gets_the_next_one(url):
+    with Cdp(url) as closer:
+        old = closer.call("Target.getTargets")["targetInfos"][0]["targetId"]
+        closer.call("Browser.close")
+        with Cdp(url) as cdp:
+            assert cdp.evaluate(cdp.attach(), "location.href") == "about:blank"
+            assert old not in json.dumps(cdp.call("Target.getTargets"))

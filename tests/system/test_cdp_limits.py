@@ -77,3 +77,16 @@ def test_calls_that_wait_are_limited(box):
             cdp.send("Runtime.evaluate", session, expression="never", awaitPromise=True)
         answer = cdp.answer()
         assert answer["id"] == cdp.last_id and "Too many calls" in answer["error"]["message"]
+
+
+def test_contexts_that_are_gone_do_not_use_up_the_denials():
+    with Manager() as manager, manager.create() as box, Cdp(box.info["cdp_url"]) as cdp:
+        for _ in range(1024):
+            context = cdp.call("Target.createBrowserContext")
+            cdp.call("Browser.setDownloadBehavior", behavior="deny", **context)
+            cdp.call("Target.disposeBrowserContext", **context)
+        cdp.call("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True)
+        cdp.call("Page.navigate", cdp.attach(), url="data:application/zip,x")
+        while (state := cdp.event("Browser.downloadProgress")["state"]) == "inProgress":
+            pass
+        assert state == "canceled"
