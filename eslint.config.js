@@ -10,5 +10,10 @@ export default [
     files: ["session/page/**"],
     languageOptions: { sourceType: "script", globals: globals.browser },
   },
+  {
+    // These files share one scope. tsc checks the names that each takes from the others.
+    files: ["session/page/world/**"],
+    rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
+  },
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

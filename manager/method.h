@@ -51,6 +51,7 @@ extern const struct method methods_input[];
 extern const struct method methods_step[];
 extern const struct method methods_browser[];
 extern const struct method methods_download[];
+extern const struct method methods_element[];
 extern const struct method methods_exec[];
 extern const struct method methods_file[];
 extern const struct method methods_port[];
@@ -80,6 +81,19 @@ extern const struct param method_shot_params[];
 
 /* The fields of the event `download`. */
 extern const struct param method_download_event[];
+/* Of a click, by the mouse or on an element. */
+#define METHOD_BUTTON_PARAM                                                                    \
+	{                                                                                      \
+		"button", PARAM_TEXT, "Which button.",                                         \
+			.fallback = "\"left\"",                                                \
+			.choices = PARAM_CHOICES("left", "middle", "right", "back", "forward") \
+	}
+
+#define METHOD_MODIFIERS_PARAM                                                            \
+	{                                                                                 \
+		"modifiers", PARAM_TEXT, "Keys to hold meanwhile, such as `ctrl+shift`.", \
+			.max = 256                                                        \
+	}
 
 /* A rectangle in a result. */
 extern const struct param method_rect;

@@ -28,30 +28,17 @@ static const struct param point[] = {
 	{ 0 },
 };
 
-#define BUTTON_PARAM                                                                           \
-	{                                                                                      \
-		"button", PARAM_TEXT, "Which button.",                                         \
-			.fallback = "\"left\"",                                                \
-			.choices = PARAM_CHOICES("left", "middle", "right", "back", "forward") \
-	}
-
-#define MODIFIERS_PARAM                                                                   \
-	{                                                                                 \
-		"modifiers", PARAM_TEXT, "Keys to hold meanwhile, such as `ctrl+shift`.", \
-			.max = 256                                                        \
-	}
-
 static const struct param click_params[] = {
 	POINT_PARAMS(false),
-	BUTTON_PARAM,
+	METHOD_BUTTON_PARAM,
 	{ "count", PARAM_INTEGER, "2 is a double click.", .fallback = "1", .min = 1, .max = 3 },
-	MODIFIERS_PARAM,
+	METHOD_MODIFIERS_PARAM,
 	{ 0 },
 };
 
 static const struct param button_params[] = {
 	POINT_PARAMS(false),
-	BUTTON_PARAM,
+	METHOD_BUTTON_PARAM,
 	{ 0 },
 };
 
@@ -60,8 +47,8 @@ static const struct param drag_params[] = {
 	  .min = 2, .max = 1000,
 	  .inner = PARAM_OF(.type = PARAM_LIST, .min = 2, .max = 2,
 			    .inner = PARAM_OF(.type = PARAM_INTEGER)) },
-	BUTTON_PARAM,
-	MODIFIERS_PARAM,
+	METHOD_BUTTON_PARAM,
+	METHOD_MODIFIERS_PARAM,
 	{ 0 },
 };
 
@@ -82,7 +69,7 @@ static const struct param scroll_params[] = {
 	{ "dy", PARAM_INTEGER, "How far down; negative for up.", .fallback = "0" },
 	{ "unit", PARAM_TEXT, "A notch of the wheel is 120 pixels. At most 1,000 notches each way.",
 	  .fallback = "\"notch\"", .choices = PARAM_CHOICES("notch", "pixel") },
-	MODIFIERS_PARAM,
+	METHOD_MODIFIERS_PARAM,
 	{ 0 },
 };
 

@@ -39,6 +39,15 @@ page_FOLDER := session/page
 $(BUILD)/obj/session/page/await.o: session/page/loaded.js
 page_USES := session/guest
 
+# The script of the isolated world: these files, in this order, as the body of one function.
+WORLD_PARTS := dom quote handles survey roles names states geometry tree draft read text words \
+	find waits aim fill entry
+$(BUILD)/obj/session/page/world.o: $(BUILD)/obj/world.js
+$(BUILD)/obj/session/page/world.o: private PROJECT_CFLAGS += -Wa,-I$(BUILD)/obj
+$(BUILD)/obj/world.js: $(WORLD_PARTS:%=session/page/world/%.js)
+	@mkdir -p $(@D)
+	@{ echo '(() => { "use strict";'; cat $^; echo 'return entry; })()'; } >$@
+
 # libvncserver is under the GPL. Nothing else may link it: see "Licence" in the README.
 display_FOLDER := display
 display_LIBS := -lvncserver -lxcb -lxcb-shm -lxcb-damage -lxcb-xtest -lxcb-xfixes -lxcb-randr \

@@ -23,13 +23,19 @@
 #include "session/page/chromium.h"
 #include "session/page/downloads.h"
 #include "session/page/errand.h"
+#include "session/page/filling.h"
+#include "session/page/finding.h"
+#include "session/page/frames.h"
 #include "session/page/fullscreen.h"
 #include "session/page/mux.h"
 #include "session/page/open.h"
+#include "session/page/pointer.h"
+#include "session/page/reading.h"
 #include "session/page/remote.h"
 #include "session/page/revive.h"
 #include "session/page/saving.h"
 #include "session/page/strip.h"
+#include "session/page/upload.h"
 
 static const struct peer_method methods[] = {
 	{ "events.take", outbox_on_take },
@@ -39,6 +45,14 @@ static const struct peer_method methods[] = {
 	{ "browser.downloads", downloads_on_list },
 	{ "cdp.attach", remote_on_attach },
 	{ "cdp.version", remote_on_version },
+	{ "browser.read", reading_read },
+	{ "browser.text", reading_text },
+	{ "browser.find", finding_find },
+	{ "browser.click", pointer_click },
+	{ "browser.hover", pointer_hover },
+	{ "browser.scroll_to", pointer_scroll_to },
+	{ "browser.fill", filling_fill },
+	{ "browser.upload", upload_files },
 	{ 0 },
 };
 
@@ -78,6 +92,7 @@ int main(int argc, char **argv)
 		fullscreen_start();
 	tabs_start();
 	errand_init();
+	frames_start();
 	await_start();
 	revive_start(text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
 	saving_start();

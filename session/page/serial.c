@@ -12,9 +12,15 @@
 #define FILE_SIZE_MAX 32
 #define NUMBER_MAX (1LL << 48)
 
-/* Any command may have changed the file. */
-static json_int_t read_reserved(const char *path)
+static char *path_of(const struct serial *serial)
 {
+	return must_format(DAEMON_DIRECTORY "/%s.serial", serial->name);
+}
+
+/* Any command may have changed the file. */
+static json_int_t read_reserved(const struct serial *serial)
+{
+	AUTO_FREE char *path = path_of(serial);
 	AUTO_BUFFER struct buffer text = { 0 };
 	long long reserved;
 
@@ -27,11 +33,10 @@ static json_int_t read_reserved(const char *path)
 /* Ever more at a time, so that small numbers stay small and large ones cost few writes. */
 static void reserve(struct serial *serial)
 {
-	AUTO_FREE char *path = must_format(DAEMON_DIRECTORY "/%s.serial", serial->name);
+	AUTO_FREE char *path = path_of(serial);
 	AUTO_FREE char *draft = must_format("%s.new", path);
 
-	if (serial->reserved == 0)
-		serial->last = read_reserved(path);
+	serial->last = serial_last(serial);
 	serial->reserved = serial->last + 1 + serial->last / 4;
 
 	AUTO_FREE char *text = must_format("%lld", serial->reserved);
@@ -45,4 +50,9 @@ json_int_t serial_next(struct serial *serial)
 	if (serial->last == serial->reserved)
 		reserve(serial);
 	return ++serial->last;
+}
+
+json_int_t serial_last(const struct serial *serial)
+{
+	return serial->reserved ? serial->last : read_reserved(serial);
 }

@@ -11,3 +11,6 @@ struct serial {
 };
 
 json_int_t serial_next(struct serial *serial);
+
+/* No number above this one has been given. */
+json_int_t serial_last(const struct serial *serial);

@@ -219,7 +219,8 @@ static void on_attached(struct tab *parent, const json_t *params)
 		tab->name = must_format("tab_%lld", serial_next(&tabs.numbers));
 		TAILQ_INSERT_TAIL(&tabs.list, tab, link);
 		attach_children(session, "page");
-	} else if (parent && !field_exists(target, "subtype")) {
+	} else if (parent && text_equal(field_text(target, "type"), "page") &&
+		   !field_exists(target, "subtype")) {
 		forget_page(parent);
 		parent->page_id = must_strdup(id);
 		parent->session = must_strdup(session);
