@@ -28,6 +28,7 @@ static const char *const kind_names[FAULT_KIND_COUNT] = {
 	[FAULT_NO_SPACE] = "no_space",
 	[FAULT_DIALOG_OPEN] = "dialog_open",
 	[FAULT_PAGE_CRASHED] = "page_crashed",
+	[FAULT_LOAD_FAILED] = "load_failed",
 };
 
 void fault_vformat(struct fault *fault, enum fault_kind kind, const char *format, va_list arguments)

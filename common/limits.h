@@ -19,6 +19,9 @@
 /* In bytes of UTF-8. Written as JSON, it fits in what the manager takes from a session. */
 #define CLIPBOARD_MAX 500000
 
+/* A value of browser.eval, in bytes of JSON. */
+#define EVAL_VALUE_MAX (8 * MIB)
+
 /* A session's connections through the `ports` route, and the entries of port.list. */
 #define PORT_CONNECTIONS_MAX ((size_t)256)
 #define PORT_LISTED_MAX 4096

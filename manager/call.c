@@ -84,7 +84,7 @@ static void encode_outgoing(void *context)
 	if (method->finish)
 		out->error =
 			method->finish(out->call, out->result, out->data, out->size, &out->fault);
-	if (out->error == 0)
+	if (out->error == 0 && !out->call->on_done)
 		out->error = reply_encode_result(&out->message, &out->call->request, out->result,
 						 data && (data->required || out->size > 0),
 						 out->data, out->size, &out->fault);
@@ -93,46 +93,39 @@ static void encode_outgoing(void *context)
 static void send_outgoing(void *context)
 {
 	AUTO_FREE struct outgoing *out = context;
+	struct call *call = out->call;
 
-	if (out->error < 0)
-		call_fail(out->call, &out->fault);
-	else
-		call_end(out->call, &out->message, false);
+	if (out->error < 0) {
+		call_fail(call, &out->fault);
+	} else if (call->on_done) {
+		call->on_done(call->context, out->result, out->data, out->size, NULL);
+		call_free(call);
+	} else {
+		call_end(call, &out->message, false);
+	}
 	json_decref(out->result);
 	buffer_finish(&out->data_copy);
 	buffer_finish(&out->message);
 }
 
-static void reply_to_client(struct call *call, json_t *result, const uint8_t *data, size_t size)
+void call_reply_data(struct call *call, json_t *result, const uint8_t *data, size_t size)
 {
 	struct outgoing *out = must_alloc(sizeof(*out));
-	bool only_copied = call->request.binary && !call->method->finish;
+	bool only_copied = (call->request.binary || call->on_done) && !call->method->finish;
 
 	out->call = call;
-	out->result = result;
+	out->result = result ?: json_object();
 	out->data = data;
 	out->size = size;
 
-	if (size >= OFFLOAD_SIZE_MIN && !only_copied &&
+	if ((call->has_large_result || (size >= OFFLOAD_SIZE_MIN && !only_copied)) &&
 	    buffer_append(&out->data_copy, data, size) == 0) {
-		out->data = out->data_copy.data;
+		out->data = out->data_copy.data ?: (const uint8_t *)"";
 		offload(encode_outgoing, send_outgoing, out);
 		return;
 	}
 	encode_outgoing(out);
 	send_outgoing(out);
-}
-
-void call_reply_data(struct call *call, json_t *result, const uint8_t *data, size_t size)
-{
-	AUTO_JSON json_t *owned = result ?: json_object();
-
-	if (!call->on_done) {
-		reply_to_client(call, take_ptr(&owned), data, size);
-		return;
-	}
-	call->on_done(call->context, owned, data, size, NULL);
-	call_free(call);
 }
 
 void call_reply(struct call *call, json_t *result)

@@ -19,6 +19,7 @@ struct call {
 	/* How long the work itself may take, where `prepare` knows that it is not instant. */
 	uint64_t work_ms;
 	double forwarded_at;
+	bool has_large_result; /* Its JSON is too much to write out on the loop. */
 
 	STAILQ_ENTRY(call) turn;
 

@@ -52,6 +52,7 @@ extern const struct method methods_step[];
 extern const struct method methods_browser[];
 extern const struct method methods_download[];
 extern const struct method methods_element[];
+extern const struct method methods_page[];
 extern const struct method methods_exec[];
 extern const struct method methods_file[];
 extern const struct method methods_port[];
@@ -69,8 +70,30 @@ int method_check_env(const json_t *params, struct fault *fault);
 /* An entry of `allow` or `deny`. */
 extern const struct param method_rule;
 
-/* The options of screen.shot. */
+/* Only a bound on the number: an image that fits already is left as it is. */
+#define METHOD_FIT_MAX 65535
+
+/* The options of screen.shot, and its result. */
 extern const struct param method_shot_params[];
+/* clang-format off */
+#define METHOD_SHOT_PARAMS \
+	{ "format", PARAM_TEXT, "PNG is exact. JPEG is smaller for photographs.", \
+	  .fallback = "\"png\"", .choices = PARAM_CHOICES("png", "jpeg") }, \
+	{ "quality", PARAM_INTEGER, "Of a JPEG.", .fallback = "80", .min = 1, .max = 100 }, \
+	METHOD_REGION_PARAM("The part to show, as `[x, y, width, height]`. Without it, all."), \
+	{ "fit", PARAM_LIST, "`[width, height]` to shrink the image into, keeping its aspect.", \
+	  .min = 2, .max = 2, \
+	  .inner = PARAM_OF(.type = PARAM_INTEGER, .min = 1, .max = METHOD_FIT_MAX) }, \
+	{ "cursor", PARAM_BOOLEAN, "Whether to draw the pointer.", .fallback = "false" }, \
+	{ "compact", PARAM_BOOLEAN, "Whether to take longer over a smaller file.", \
+	  .fallback = "false" }
+#define METHOD_SHOT_RESULTS \
+	{ "data", PARAM_BYTES, "The image.", .required = true }, \
+	{ "format", PARAM_TEXT, "The image's format.", .required = true, \
+	  .choices = PARAM_CHOICES("png", "jpeg") }, \
+	{ "width", PARAM_INTEGER, "Of the image, in pixels.", .required = true }, \
+	{ "height", PARAM_INTEGER, "Of the image, in pixels.", .required = true }
+/* clang-format on */
 
 /* The display knows the screen's present size, so it checks the range and names it. */
 #define METHOD_REGION_PARAM(text)                                                    \

@@ -21,7 +21,8 @@ const struct param method_rect = {
 };
 
 static const struct param action[] = {
-	{ "method", PARAM_TEXT, "A method of mouse, keyboard, clipboard or window, or `wait`.",
+	{ "method", PARAM_TEXT,
+	  "A method of mouse, keyboard, clipboard, window or browser, or `wait`.",
 	  .required = true },
 	{ "params", PARAM_MAP, "Its parameters. `wait` takes `ms`.", .fallback = "{}",
 	  .inner = PARAM_OF(.type = PARAM_ANY) },

@@ -2,12 +2,17 @@
 
 #include <string.h>
 
+#include "common/base64.h"
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/blocked.h"
 #include "manager/forward.h"
+#include "manager/offload.h"
 #include "manager/settling.h"
+
+/* Of the pictures, documents, texts and values that its actions give, together. */
+#define BULK_MAX (16 * MIB)
 
 struct step {
 	struct call *call;
@@ -15,6 +20,7 @@ struct step {
 	double began_at;
 	json_t *result;
 	json_t *results; /* Part of result. */
+	size_t bulk_size;
 };
 
 struct pause {
@@ -69,10 +75,9 @@ static const struct method *find_action(const json_t *action, struct fault *faul
 
 	if (method && (method == &wait_action || method->is_action))
 		return method;
-	fault_format(
-		fault, FAULT_INVALID_PARAMS,
-		"That is not an action; use wait, or a method of mouse, keyboard, clipboard or "
-		"window.");
+	fault_format(fault, FAULT_INVALID_PARAMS,
+		     "That is not an action; use wait, or a method of mouse, keyboard, clipboard, "
+		     "window or browser.");
 	return NULL;
 }
 
@@ -162,18 +167,42 @@ static void settle(struct step *step)
 
 static void act(struct step *step);
 
+/* The step's own tail is its picture, so an action's bytes go in its result as base64. */
+static int keep_result(struct step *step, json_t *result, const uint8_t *data, size_t size,
+		       struct fault *fault)
+{
+	const json_t *action = json_array_get(json_object_get(step->call->params, "actions"),
+					      json_array_size(step->results));
+	AUTO_BUFFER struct buffer coded = { 0 };
+
+	if (step->bulk_size + size > BULK_MAX)
+		return fault_set(fault, FAULT_TOO_LARGE,
+				 "The step's results are past the limit of %zu MiB; make this call "
+				 "by itself.",
+				 BULK_MAX / MIB);
+	if (size > 0 && param_find(find_action(action, fault)->results, "data") &&
+	    (base64_encode(&coded, data, size) < 0 ||
+	     json_object_set_new(result, "data",
+				 json_stringn_nocheck((const char *)coded.data, coded.size)) < 0))
+		return fault_errno(fault, -ENOMEM, "Cannot keep the result");
+
+	step->bulk_size += size;
+	step->call->has_large_result = step->bulk_size >= OFFLOAD_SIZE_MIN;
+	json_array_append(step->results, result);
+	return 0;
+}
+
 static void on_acted(void *context, json_t *result, const uint8_t *data, size_t size,
 		     const struct fault *fault)
 {
 	struct step *step = context;
+	struct fault refusal;
 
-	(void)data;
-	(void)size;
-	if (!fault) {
-		json_array_append(step->results, result);
+	if (!fault && keep_result(step, result, data, size, &refusal) == 0) {
 		act(step);
 		return;
 	}
+	fault = fault ?: &refusal;
 	json_object_set_new(step->result, "failed",
 			    json_pack("{sI ss so}", "index",
 				      (json_int_t)json_array_size(step->results), "kind",

@@ -37,6 +37,7 @@ $(BUILD)/obj/xvfb-preload.so: session/guest/preload/xvfb.c session/guest/xsize.h
 
 page_FOLDER := session/page
 $(BUILD)/obj/session/page/await.o: session/page/loaded.js
+$(BUILD)/obj/session/page/eval.o: session/page/eval.js
 page_USES := session/guest
 
 # The script of the isolated world: these files, in this order, as the body of one function.

@@ -1,5 +1,4 @@
 /* Acting, waiting and looking. */
-#include <limits.h>
 #include <string.h>
 
 #include "clients/cli/numbers.h"
@@ -13,17 +12,6 @@
 	{                                                                                \
 		"timeout", 't', OPTION_NUMBER, "SECONDS", "How long to wait. Default 5." \
 	}
-
-static void pass_timeout(const struct invocation *invocation, json_t *params)
-{
-	double timeout_ms = field_number(invocation->options, "timeout") * 1000;
-
-	if (field_exists(invocation->options, "timeout"))
-		json_object_set_new(params, "timeout_ms",
-				    timeout_ms >= 0 && timeout_ms < INT_MAX
-					    ? json_integer((json_int_t)(timeout_ms + 0.5))
-					    : json_real(timeout_ms));
-}
 
 /* Takes params. Returns NULL if that is. */
 static json_t *make_action(const char *method, json_t *params)
@@ -84,7 +72,7 @@ static int step_run(struct invocation *invocation)
 				"\"%s\" is none of click=X,Y, type=TEXT, key=KEYS, "
 				"wait=MS and METHOD=JSON.",
 				word);
-	pass_timeout(invocation, params);
+	invocation_pass_timeout(invocation, params);
 	invocation_pass(invocation, "expect-change", params, "expect_change");
 
 	int r = picture_pass_options(invocation, json_object_get(params, "shot"));
@@ -120,7 +108,7 @@ static int wait_run(struct invocation *invocation)
 	AUTO_JSON json_t *params = json_object();
 	AUTO_ANSWER struct client_answer answer = { 0 };
 
-	pass_timeout(invocation, params);
+	invocation_pass_timeout(invocation, params);
 	invocation_pass(invocation, "until", params, "until");
 
 	int r = picture_pass_region(invocation, params);

@@ -1,5 +1,6 @@
 #include "clients/cli/invocation.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "clients/cli/environment.h"
@@ -190,6 +191,17 @@ void invocation_pass(const struct invocation *invocation, const char *option, js
 
 	if (value)
 		json_object_set(params, key, value);
+}
+
+void invocation_pass_timeout(const struct invocation *invocation, json_t *params)
+{
+	double timeout_ms = field_number(invocation->options, "timeout") * 1000;
+
+	if (field_exists(invocation->options, "timeout"))
+		json_object_set_new(params, "timeout_ms",
+				    timeout_ms >= 0 && timeout_ms < INT_MAX
+					    ? json_integer((json_int_t)(timeout_ms + 0.5))
+					    : json_real(timeout_ms));
 }
 
 int invocation_pass_pairs(const struct invocation *invocation, const char *option, json_t *params,

@@ -35,6 +35,9 @@ int invocation_refuse(const char *format, ...) __attribute__((format(printf, 1, 
 void invocation_pass(const struct invocation *invocation, const char *option, json_t *params,
 		     const char *key);
 
+/* The same for --timeout, in seconds, which becomes `timeout_ms`. */
+void invocation_pass_timeout(const struct invocation *invocation, json_t *params);
+
 /* The same for a list of NAME=VALUE, which becomes an object. Returns 0 or EXIT_USAGE. */
 int invocation_pass_pairs(const struct invocation *invocation, const char *option, json_t *params,
 			  const char *key);

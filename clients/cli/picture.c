@@ -46,18 +46,24 @@ int picture_pass_region(const struct invocation *invocation, json_t *params)
 	return 0;
 }
 
+int picture_check_path(const struct invocation *invocation, const char *path)
+{
+	if (text_equal(path, "-") && isatty(STDOUT_FILENO))
+		return invocation_refuse("Standard output is a terminal; redirect it, or give "
+					 "-o FILE.");
+	if (text_equal(path, "-") && field_is_true(invocation->options, "json"))
+		return invocation_refuse("--json needs standard output, so give -o FILE.");
+	return 0;
+}
+
 int picture_pass_options(const struct invocation *invocation, json_t *params)
 {
 	static const char *const plain[] = { "format", "quality", "cursor", "compact" };
 	const char *path = output_path(invocation->options);
 	const char *fit = field_text(invocation->options, "fit");
 
-	if (text_equal(path, "-") && isatty(STDOUT_FILENO))
-		return invocation_refuse("Standard output is a terminal; redirect it, or give "
-					 "-o FILE.");
-	if (text_equal(path, "-") && field_is_true(invocation->options, "json"))
-		return invocation_refuse("--json needs standard output, so give -o FILE.");
-
+	if (picture_check_path(invocation, path) != 0)
+		return EXIT_USAGE;
 	if (names_jpeg(path))
 		json_object_set_new(params, "format", json_string("jpeg"));
 	for (size_t i = 0; i < ARRAY_SIZE(plain); i++)
@@ -68,10 +74,9 @@ int picture_pass_options(const struct invocation *invocation, json_t *params)
 	return picture_pass_region(invocation, params);
 }
 
-int picture_deliver(struct invocation *invocation, const struct client_answer *answer)
+int picture_deliver_to(struct invocation *invocation, const struct client_answer *answer,
+		       const char *path)
 {
-	const char *path = output_path(invocation->options);
-
 	if (text_equal(path, "-"))
 		return output_bytes(STDOUT_FILENO, &answer->data, &invocation->fault);
 
@@ -82,4 +87,9 @@ int picture_deliver(struct invocation *invocation, const struct client_answer *a
 		return output_line(path, &invocation->fault);
 	json_object_set_new(answer->result, "path", json_string(path));
 	return output_json(answer->result, &invocation->fault);
+}
+
+int picture_deliver(struct invocation *invocation, const struct client_answer *answer)
+{
+	return picture_deliver_to(invocation, answer, output_path(invocation->options));
 }

@@ -25,3 +25,8 @@ int picture_pass_options(const struct invocation *invocation, json_t *params);
 
 /* Saves the answer's data, and prints the file's name or, with --json, the result. */
 int picture_deliver(struct invocation *invocation, const struct client_answer *answer);
+
+/* The same for other data, with a check to make before the call. That gives 0 or EXIT_USAGE. */
+int picture_check_path(const struct invocation *invocation, const char *path);
+int picture_deliver_to(struct invocation *invocation, const struct client_answer *answer,
+		       const char *path);

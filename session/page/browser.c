@@ -27,7 +27,7 @@ static struct {
 	TAILQ_HEAD(, browser_client) clients;
 } browser = { .clients = TAILQ_HEAD_INITIALIZER(browser.clients) };
 
-const char *browser_first_tab(const json_t *result)
+static const char *first_tab(const json_t *result)
 {
 	const json_t *target;
 	size_t i;
@@ -73,7 +73,7 @@ static void on_targets(const json_t *result, const char *error, void *context)
 {
 	const struct cdp_request request = {
 		.method = "Browser.getWindowForTarget",
-		.params = json_pack("{ss*}", "targetId", browser_first_tab(result)),
+		.params = json_pack("{ss*}", "targetId", first_tab(result)),
 		.on_answer = on_window,
 	};
 
@@ -176,6 +176,14 @@ void browser_expect_exit(void)
 		timer_start(browser.close_deadline, CLOSE_WAIT_MS);
 	browser.ready = false;
 	browser.is_closing = true;
+}
+
+void browser_close(void)
+{
+	if (!browser.ready)
+		return;
+	cdp_call(browser.cdp, &(struct cdp_request){ .method = "Browser.close" });
+	browser_expect_exit();
 }
 
 bool browser_has_crashed(void)

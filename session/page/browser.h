@@ -34,11 +34,11 @@ void browser_remove_client(struct browser_client *client);
  */
 void browser_expect_exit(void);
 
+/* Asks it to save its profile and exit, and expects that. One that is just starting goes on. */
+void browser_close(void);
+
 /* Whether it last ended by a crash, and not by being closed. */
 bool browser_has_crashed(void);
 
 /* Brings the browser to the front with a new tab, or starts it at once if it is not running. */
 void browser_show(void);
-
-/* The id of the first tab in a result of Target.getTargets, or NULL. */
-const char *browser_first_tab(const json_t *result);

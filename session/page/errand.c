@@ -23,6 +23,9 @@
 #define STUCK_SHARE 5
 #define PULSE_INTERVAL_MS 250
 
+/* After on_deadline. The manager waits longer than this. */
+#define OVERTIME_MS 5000
+
 struct question {
 	LIST_ENTRY(question) link;
 	struct mission *mission;
@@ -36,6 +39,7 @@ struct mission {
 	LIST_ENTRY(mission) link;
 	const struct errand_kind *kind;
 	struct browser_client client;
+	bool has_browser; /* One has become ready, and not exited since. */
 	bool is_running;
 
 	LIST_HEAD(, question) questions;
@@ -43,9 +47,12 @@ struct mission {
 	errand_step_fn *after_survey;
 	struct timer *pause;
 	errand_step_fn *after_pause;
+	const char *expression;
+	errand_step_fn *after_evaluation;
 
 	uint64_t timeout_ms;
 	struct timer *deadline;
+	bool is_overdue;
 	struct timer *pulse;
 	bool awaits_pulse; /* The page has been asked for a sign of life. */
 };
@@ -57,18 +64,35 @@ static struct mission *mission_of(struct errand *errand)
 	return (struct mission *)errand;
 }
 
-static void drop_work(struct mission *mission)
+static void on_pulse(struct errand *errand, const json_t *result, const char *error);
+
+static void drop_questions(struct mission *mission, errand_step_fn *spared)
 {
 	for (struct question *question = LIST_FIRST(&mission->questions), *next; question;
 	     question = next) {
 		next = LIST_NEXT(question, link);
+		if (question->on_answer == spared)
+			continue;
 		if (tabs_cdp())
 			cdp_cancel(tabs_cdp(), question->id);
+		LIST_REMOVE(question, link);
 		free(question);
 	}
-	LIST_INIT(&mission->questions);
+}
+
+void errand_drop_work(struct errand *errand)
+{
+	struct mission *mission = mission_of(errand);
+
+	drop_questions(mission, on_pulse);
 	survey_free(take_ptr(&mission->survey));
 	timer_stop(mission->pause);
+}
+
+static void drop_work(struct mission *mission)
+{
+	errand_drop_work(&mission->errand);
+	drop_questions(mission, NULL);
 }
 
 static void mission_free(struct mission *mission)
@@ -141,6 +165,29 @@ void errand_ask(struct errand *errand, const char *session, const char *method, 
 	LIST_INSERT_HEAD(&question->mission->questions, question, link);
 }
 
+static void on_world(struct errand *errand, const json_t *result, const char *error)
+{
+	const struct mission *mission = mission_of(errand);
+
+	if (error)
+		mission->after_evaluation(errand, NULL, error);
+	else
+		errand_ask(errand, errand->tab->session, "Runtime.evaluate",
+			   json_pack("{ss sI sb}", "expression", mission->expression, "contextId",
+				     field_integer(result, "executionContextId"), "returnByValue",
+				     true),
+			   mission->after_evaluation);
+}
+
+void errand_evaluate(struct errand *errand, const char *expression, errand_step_fn *on_answer)
+{
+	mission_of(errand)->expression = expression;
+	mission_of(errand)->after_evaluation = on_answer;
+	errand_ask(errand, errand->tab->session, "Page.createIsolatedWorld",
+		   json_pack("{ss ss}", "frameId", errand->tab->page_id, "worldName", "deskbox"),
+		   on_world);
+}
+
 static void on_pause_over(void *context)
 {
 	struct mission *mission = context;
@@ -152,6 +199,11 @@ void errand_pause(struct errand *errand, uint64_t delay_ms, errand_step_fn *step
 {
 	mission_of(errand)->after_pause = step;
 	timer_start(mission_of(errand)->pause, delay_ms);
+}
+
+void errand_stop_pause(struct errand *errand)
+{
+	timer_stop(mission_of(errand)->pause);
 }
 
 static void on_surveyed(void *context)
@@ -206,20 +258,28 @@ static void take_pulse(void *context)
 		fail_for_silence(&mission->errand);
 		return;
 	}
+
+	/* The print preview stops only tasks and promises, and in this mode the answer needs one.
+	 */
 	if (!mission->awaits_pulse)
 		errand_ask(&mission->errand, tab->session, "Runtime.evaluate",
-			   json_pack("{ss}", "expression", "0"), on_pulse);
+			   json_pack("{ss sb}", "expression", "0", "replMode", tabs_is_printing()),
+			   on_pulse);
 	mission->awaits_pulse = true;
-	timer_start(mission->pulse,
-		    tab->stuck_call && !tab->navigating ? patience_ms / STUCK_SHARE : patience_ms);
+	if ((tab->stuck_call || tabs_is_printing()) && !tab->navigating)
+		patience_ms /= STUCK_SHARE;
+	timer_start(mission->pulse, patience_ms);
 }
 
 static void on_deadline(void *context)
 {
 	struct mission *mission = context;
 	struct errand *errand = &mission->errand;
+	bool was_overdue = mission->is_overdue;
 
-	if (!mission->is_running)
+	mission->is_overdue = true;
+	timer_start(mission->deadline, OVERTIME_MS);
+	if (!mission->is_running || was_overdue)
 		errand_fail(errand, FAULT_TIMEOUT,
 			    "The browser did not answer within %llu ms; try again, or use "
 			    "browser.restart.",
@@ -262,7 +322,7 @@ static void choose_tab(struct errand *errand, const json_t *result, const char *
 
 	(void)result;
 	(void)error;
-	if (name && !tab && tabs_active()) {
+	if (name && (!tab || tab->is_closing) && tabs_active()) {
 		obstacle_unknown_tab(name, &fault);
 		errand_fail_with(errand, &fault);
 	} else if (!tab || !tab->session) {
@@ -285,15 +345,19 @@ static void look_for_tab(struct errand *errand, const json_t *result, const char
 static void on_browser_ready(struct cdp *cdp, void *errand)
 {
 	(void)cdp;
+	mission_of(errand)->has_browser = true;
 	look_for_tab(errand, NULL, NULL);
 }
 
 static void on_browser_exit(const struct fault *cause, void *context)
 {
 	struct mission *mission = context;
+	bool has_started = mission->has_browser;
 
-	(void)cause;
-	if (mission->is_running)
+	mission->has_browser = false;
+	if (!has_started)
+		errand_fail_with(&mission->errand, cause);
+	else if (mission->is_running)
 		errand_fail(&mission->errand, FAULT_PAGE_CRASHED,
 			    "The browser has %s and is starting again; see browser.tabs, and then "
 			    "repeat the call.",

@@ -43,7 +43,7 @@ struct errand_kind {
 	 */
 	bool (*on_dialog)(struct errand *errand);
 
-	/* The time is up. The same goes for this one, and with true it has to end the errand soon.
+	/* The time is up. The same goes for this one, and true gives the errand a little longer.
 	 */
 	bool (*on_deadline)(struct errand *errand);
 
@@ -72,9 +72,16 @@ void errand_ask(struct errand *errand, const char *session, const char *method, 
 
 /* Calls step, with no result and no error, after so long. An errand has one such timer. */
 void errand_pause(struct errand *errand, uint64_t delay_ms, errand_step_fn *step);
+void errand_stop_pause(struct errand *errand);
+
+/* Evaluates a string constant by value, in an isolated world of the page. One at a time. */
+void errand_evaluate(struct errand *errand, const char *expression, errand_step_fn *on_answer);
 
 /* Brings the list of tabs.h up to date, and then calls step with no result and no error. */
 void errand_survey(struct errand *errand, errand_step_fn *step);
+
+/* No step that is awaited now will be called. */
+void errand_drop_work(struct errand *errand);
 
 /* Each of these ends the errand and frees it. They take result, where NULL is an empty object. */
 void errand_reply(struct errand *errand, json_t *result);

@@ -16,7 +16,7 @@ json_t *excerpt_new(const char *text, size_t size, size_t max)
 
 	AUTO_FREE char *copy = must_alloc(kept + sizeof(ELLIPSIS));
 	for (size_t i = 0; i < kept; i++)
-		copy[i] = text[i] ?: ' ';
+		copy[i] = (char)(text[i] ?: ' ');
 	if (kept < size)
 		memcpy(copy + kept, ELLIPSIS, sizeof(ELLIPSIS));
 	return text_to_json(copy, strlen(copy));

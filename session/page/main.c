@@ -21,19 +21,25 @@
 #include "session/page/await.h"
 #include "session/page/browser.h"
 #include "session/page/chromium.h"
+#include "session/page/dialog.h"
 #include "session/page/downloads.h"
 #include "session/page/errand.h"
+#include "session/page/eval.h"
 #include "session/page/filling.h"
 #include "session/page/finding.h"
 #include "session/page/frames.h"
 #include "session/page/fullscreen.h"
+#include "session/page/logbook.h"
 #include "session/page/mux.h"
+#include "session/page/navigate.h"
 #include "session/page/open.h"
+#include "session/page/pdf.h"
 #include "session/page/pointer.h"
 #include "session/page/reading.h"
 #include "session/page/remote.h"
 #include "session/page/revive.h"
 #include "session/page/saving.h"
+#include "session/page/shot.h"
 #include "session/page/strip.h"
 #include "session/page/upload.h"
 
@@ -41,6 +47,8 @@ static const struct peer_method methods[] = {
 	{ "events.take", outbox_on_take },
 	{ "page.open", open_page },
 	{ "page.await", await_page },
+	{ "browser.navigate", navigate_tab },
+	{ "browser.eval", eval_expression },
 	{ "browser.tabs", strip_list },
 	{ "browser.downloads", downloads_on_list },
 	{ "cdp.attach", remote_on_attach },
@@ -53,6 +61,15 @@ static const struct peer_method methods[] = {
 	{ "browser.scroll_to", pointer_scroll_to },
 	{ "browser.fill", filling_fill },
 	{ "browser.upload", upload_files },
+	{ "browser.open", navigate_new_tab },
+	{ "browser.switch", strip_switch },
+	{ "browser.close", strip_close },
+	{ "browser.restart", strip_restart },
+	{ "browser.shot", shot_take },
+	{ "browser.pdf", pdf_print },
+	{ "browser.console", logbook_read_console },
+	{ "browser.network", logbook_read_network },
+	{ "browser.dialog", dialog_answer },
 	{ 0 },
 };
 
@@ -93,6 +110,7 @@ int main(int argc, char **argv)
 	tabs_start();
 	errand_init();
 	frames_start();
+	logbook_start();
 	await_start();
 	revive_start(text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
 	saving_start();

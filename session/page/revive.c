@@ -29,6 +29,7 @@ static struct {
 	struct cdp *cdp;
 	bool is_restart;
 	bool wants_tabs;
+	bool is_leaving;    /* On purpose. The record stays as it is. */
 	bool tabs_are_open; /* Until then the record is that of the last browser. */
 	uint64_t started_ms;
 	unsigned int short_lives;
@@ -77,7 +78,7 @@ void revive_note_tabs(const json_t *result)
 	const json_t *target;
 	size_t i;
 
-	if (!revive.tabs_are_open)
+	if (!revive_is_done())
 		return;
 	json_array_foreach(json_object_get(result, "targetInfos"), i, target)
 		add_in_order(record, target);
@@ -92,7 +93,12 @@ void revive_note_tabs(const json_t *result)
 
 bool revive_is_done(void)
 {
-	return revive.tabs_are_open;
+	return revive.tabs_are_open && !revive.is_leaving;
+}
+
+void revive_keep_tabs(void)
+{
+	revive.is_leaving = revive.cdp != NULL;
 }
 
 static void on_tabs_to_record(const json_t *result, const char *error, void *context)
@@ -155,7 +161,8 @@ static json_t *read_record(void)
 static void on_blank_tab(const json_t *result, const char *error, void *context)
 {
 	AUTO_JSON json_t *record = read_record();
-	const char *blank = browser_first_tab(result);
+	const json_t *first = json_array_get(json_object_get(result, "targetInfos"), 0);
+	struct tab *blank = tabs_find(field_text(first, "targetId"));
 	size_t count = json_array_size(record);
 
 	(void)error;
@@ -175,7 +182,7 @@ static void on_blank_tab(const json_t *result, const char *error, void *context)
 		     NULL);
 	}
 	if (count > 0 && blank)
-		call("Target.closeTarget", json_pack("{ss}", "targetId", blank), NULL);
+		tabs_close(blank);
 	start_recording();
 }
 
@@ -185,7 +192,7 @@ static void on_browser_ready(struct cdp *cdp, void *context)
 	revive.cdp = cdp;
 	revive.started_ms = loop_now_ms();
 	if (revive.wants_tabs && revive.short_lives <= SHORT_LIVES_MAX)
-		call("Target.getTargets", NULL, on_blank_tab);
+		call("Target.getTargets", tabs_list_params(), on_blank_tab);
 	else
 		start_recording();
 }
@@ -199,15 +206,16 @@ static void on_browser_exit(const struct fault *fault, void *context)
 		return;
 
 	/* Whoever has closed the window does not want its tabs back. */
-	revive.wants_tabs = browser_has_crashed();
-	if (revive.wants_tabs && loop_now_ms() - revive.started_ms < SHORT_LIFE_MS &&
+	revive.wants_tabs = browser_has_crashed() || revive.is_leaving;
+	if (revive.wants_tabs && !revive.is_leaving &&
+	    loop_now_ms() - revive.started_ms < SHORT_LIFE_MS &&
 	    revive.short_lives <= SHORT_LIVES_MAX)
 		revive.short_lives++;
 	else
 		revive.short_lives = 0;
 
 	revive.cdp = NULL;
-	revive.tabs_are_open = revive.recording = revive.stale = false;
+	revive.tabs_are_open = revive.is_leaving = revive.recording = revive.stale = false;
 	timer_stop(revive.pause);
 }
 

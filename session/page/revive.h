@@ -10,6 +10,9 @@
 /* After browser_start. has_predecessor: an earlier page worker has taken its browser with it. */
 void revive_start(bool has_predecessor);
 
+/* The browser is about to be closed on purpose, and is to get its tabs back all the same. */
+void revive_keep_tabs(void);
+
 /* Whether this browser has been given its tabs, or was to get none. */
 bool revive_is_done(void);
 

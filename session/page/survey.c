@@ -76,8 +76,7 @@ static void on_world(const json_t *result, const char *error, void *context)
 
 static bool can_answer(const struct tab *tab)
 {
-	return tab && tab->session && !tab->dialog && !tab->crashed && !tab->navigating &&
-	       !tab->stuck_call;
+	return tab && tabs_can_answer(tab);
 }
 
 static void ask_next(struct survey *survey)

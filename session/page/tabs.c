@@ -117,7 +117,7 @@ void tabs_note_list(const json_t *result)
 		bool was_shown = tab->is_shown;
 
 		json_decref(tab->info);
-		tab->info = json_incref(json_object_get(by_id, tab->id));
+		tab->info = tab->is_closing ? NULL : json_incref(json_object_get(by_id, tab->id));
 		tab->is_shown = tab->info && tabs_is_shown(tab->info);
 		if (tab->is_shown && !was_shown)
 			tabs_bring_forward(tab);
@@ -132,6 +132,28 @@ struct tab *tabs_active(void)
 		if (tab->is_shown && (!active || tab->rank > active->rank))
 			active = tab;
 	return active;
+}
+
+size_t tabs_count(void)
+{
+	size_t count = 0;
+
+	for (const struct tab *tab = NULL; (tab = tabs_next(tab));)
+		count++;
+	return count;
+}
+
+void tabs_close(struct tab *tab)
+{
+	tab->is_closing = true;
+	tabs_tell(NULL, "Target.closeTarget",
+		  json_pack("{ss}", "targetId", tab->page_id ?: tab->id));
+}
+
+bool tabs_can_answer(const struct tab *tab)
+{
+	return tab->session && !tab->dialog && !tab->crashed && !tab->navigating &&
+	       !tab->stuck_call;
 }
 
 bool tabs_is_printing(void)
@@ -259,11 +281,11 @@ static void on_dialog(struct tab *tab, const json_t *params)
 
 static void on_crashed(struct tab *tab)
 {
-	if (!tab->crashed)
+	if (!tab->crashed && !tab->is_doomed)
 		outbox_raise("crashed",
 			     json_pack("{ss ss}", "process", "renderer", "tab", tab->name));
 	tab->crashed = true;
-	tab->navigating = false;
+	tab->navigating = tab->is_doomed = false;
 	json_decref(take_ptr(&tab->dialog));
 }
 

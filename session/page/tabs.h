@@ -19,7 +19,8 @@ struct tab {
 	/* From the latest list. info is its entry there, or NULL. Each window shows one tab. */
 	json_t *info;
 	bool is_shown;
-	uint64_t rank; /* Of the tabs that are shown, the one with the highest is active. */
+	bool is_closing; /* It no longer counts as listed. */
+	uint64_t rank;	 /* Of the tabs that are shown, the one with the highest is active. */
 
 	/* NULL until we are attached to its page. The page's id is also that of its main frame. */
 	char *page_id;
@@ -29,6 +30,7 @@ struct tab {
 	bool navigating;
 	json_t *dialog; /* The one that is open, as the API has it, or NULL. */
 	bool crashed;
+	bool is_doomed;	       /* We are ending its renderer, so that is no news. */
 	json_int_t stuck_call; /* While this call has no answer, the page is too busy to ask. */
 	uint64_t stuck_since_ms;
 };
@@ -74,6 +76,7 @@ void tabs_note_list(const json_t *result);
 /* The tabs from the oldest on. previous is NULL for the first. */
 struct tab *tabs_next(const struct tab *previous);
 struct tab *tabs_active(void);
+size_t tabs_count(void);
 
 /* While the print preview is open, the page under it is stopped as behind a dialog. */
 bool tabs_is_printing(void);
@@ -83,6 +86,12 @@ json_t *tabs_describe(const struct tab *tab);
 
 /* Its window has come to the front. */
 void tabs_bring_forward(struct tab *tab);
+
+/* It goes without a question from its page, but not at once. */
+void tabs_close(struct tab *tab);
+
+/* Whether nothing that we know of would hold back a call to its page. */
+bool tabs_can_answer(const struct tab *tab);
 
 /* Sets stuck_call until the page answers again. */
 void tabs_mark_stuck(struct tab *tab);
