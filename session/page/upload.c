@@ -99,7 +99,7 @@ static void on_input(struct errand *errand, const json_t *result, const char *er
 	(void)error;
 	give(errand, "objectId", json_object_get(json_object_get(result, "result"), "objectId"));
 	if (document)
-		world_release(document);
+		world_release(errand, document);
 }
 
 static void on_no_chooser(struct errand *errand, const json_t *result, const char *error)
@@ -168,7 +168,7 @@ static void on_described(struct errand *errand, const json_t *value, const struc
 	upload->session = must_strdup(document->session);
 	if (is_input) {
 		errand_ask(errand, upload->session, "Runtime.callFunctionOn",
-			   world_member_params(document, "fileInputOf",
+			   world_member_params(errand, document, "fileInputOf",
 					       json_pack("[{sI}]", "value", element->handle)),
 			   on_input);
 	} else {

@@ -10,7 +10,6 @@
 #include "session/page/frames.h"
 
 #define WORLD_NAME "deskbox-elements"
-#define OBJECT_GROUP "deskbox-elements"
 #define PATIENCE_SHARE 6
 
 /* For a frame that goes from one document to the next while we ask. */
@@ -95,18 +94,25 @@ static void on_gone(struct errand *errand)
 	conclude(errand, NULL, &fault);
 }
 
-json_t *world_member_params(const struct document *document, const char *member, json_t *arguments)
+/* Each errand has its own, so that it lets go of no object that another is using. */
+static json_t *object_group(const struct errand *errand)
+{
+	return json_sprintf(WORLD_NAME "-%p", (const void *)errand);
+}
+
+json_t *world_member_params(const struct errand *errand, const struct document *document,
+			    const char *member, json_t *arguments)
 {
 	AUTO_FREE char *code = must_format("function (...all) { return this.%s(...all) }", member);
 
-	return json_pack("{ss ss so* ss}", "objectId", document->entry_id, "functionDeclaration",
-			 code, "arguments", arguments, "objectGroup", OBJECT_GROUP);
+	return json_pack("{ss ss so* so}", "objectId", document->entry_id, "functionDeclaration",
+			 code, "arguments", arguments, "objectGroup", object_group(errand));
 }
 
-void world_release(const struct document *document)
+void world_release(const struct errand *errand, const struct document *document)
 {
 	tabs_tell(document->session, "Runtime.releaseObjectGroup",
-		  json_pack("{ss}", "objectGroup", OBJECT_GROUP));
+		  json_pack("{so}", "objectGroup", object_group(errand)));
 }
 
 static void teach(struct errand *errand);
@@ -132,15 +138,15 @@ static void teach(struct errand *errand)
 		on_gone(errand);
 	} else if (left > 0) {
 		ask(errand, document->session, "DOM.resolveNode",
-		    json_pack("{sO sI ss}", "backendNodeId", json_array_get(call->roots, left - 1),
+		    json_pack("{sO sI so}", "backendNodeId", json_array_get(call->roots, left - 1),
 			      "executionContextId", document->context_id, "objectGroup",
-			      OBJECT_GROUP),
+			      object_group(errand)),
 		    on_root);
 		json_array_remove(call->roots, left - 1);
 	} else {
 		tabs_tell(document->session, "Runtime.callFunctionOn",
-			  world_member_params(document, "learn", take_ptr(&call->lesson)));
-		world_release(document);
+			  world_member_params(errand, document, "learn", take_ptr(&call->lesson)));
+		world_release(errand, document);
 		json_decref(take_ptr(&call->roots));
 		run_job(errand);
 	}
@@ -173,7 +179,7 @@ static void on_suspects(const json_t *result, const char *error, void *errand)
 
 static void survey(struct errand *errand, const struct document *document)
 {
-	json_t *params = world_member_params(document, "suspects", NULL);
+	json_t *params = world_member_params(errand, document, "suspects", NULL);
 
 	call_of(errand)->surveys++;
 	json_object_set_new(params, "serializationOptions",
@@ -241,7 +247,7 @@ static void run_job(struct errand *errand)
 	}
 
 	json_t *params =
-		world_member_params(document, "run",
+		world_member_params(errand, document, "run",
 				    json_pack("[{ss} {sO} {sb}]", "value", call->job, "value",
 					      call->request, "value", call->surveys < SURVEYS_MAX));
 	json_object_set_new(params, "awaitPromise", json_true());

@@ -56,9 +56,10 @@ void world_run_in_frame(struct errand *errand, json_int_t parent_id, const char 
  * The parameters of Runtime.callFunctionOn for another member of `entry`, whose result is wanted as
  * an object of the world. Takes arguments, a list of CDP's call arguments.
  */
-json_t *world_member_params(const struct document *document, const char *member, json_t *arguments);
+json_t *world_member_params(const struct errand *errand, const struct document *document,
+			    const char *member, json_t *arguments);
 
 /* Lets go of such objects. */
-void world_release(const struct document *document);
+void world_release(const struct errand *errand, const struct document *document);
 
 void world_finish(struct errand *errand);
