@@ -109,8 +109,8 @@ int main(int argc, char **argv)
 		fullscreen_start();
 	tabs_start();
 	errand_init();
-	frames_start();
 	logbook_start();
+	frames_start();
 	await_start();
 	revive_start(text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
 	saving_start();
