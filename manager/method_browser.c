@@ -3,6 +3,7 @@
 
 #include "common/field.h"
 #include "common/own.h"
+#include "common/text.h"
 #include "manager/call.h"
 
 int method_browser_prepare(struct call *call, struct fault *fault)
@@ -64,8 +65,15 @@ static int navigate_prepare(struct call *call, struct fault *fault)
 	static const char *const flags[] = { "back", "forward", "reload", "stop" };
 	size_t count = field_exists(call->params, "url");
 
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
 		count += field_is_true(call->params, flags[i]);
+
+		/* Models' browser tools put the word in `url`. */
+		if (text_equal(field_text(call->params, "url"), flags[i])) {
+			json_object_del(call->params, "url");
+			json_object_set_new(call->params, flags[i], json_true());
+		}
+	}
 	if (count != 1)
 		return fault_set(
 			fault, FAULT_INVALID_PARAMS,

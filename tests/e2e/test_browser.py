@@ -52,7 +52,7 @@ def test_navigating_through_the_history(box, site):
         ({"forward": True}, blue, "blue", BLUE),
         ({"reload": True}, blue, "blue", BLUE),
         ({"url": blue + "#part"}, blue + "#part", "blue", BLUE),
-        ({"back": True}, blue, "blue", BLUE),
+        ({"url": "back"}, blue, "blue", BLUE),
         ({"forward": True}, blue + "#part", "blue", BLUE),
     ]:
         expected = {"tab": tab, "url": url, "title": title, "status": 200}
