@@ -92,7 +92,7 @@ def test_editors_and_widgets_in_a_frame(pages, other_site):
         });</script>"""
     pages.show(frame(other_site, html))
     assert fill(pages, "Body", "<i>new</i>") == pages.told() == "<i>new</i>"
-    assert fill(pages, "Body", "one\ntwo") == "one two"
+    assert fill(pages, "Body", "one\ntwo") == "one\ntwo"
     assert fill(pages, "Body", "") == ""
     assert fill(pages, "Model", "new") == "(new)"
     assert fill(pages, "Dark", True) == "true"
@@ -158,3 +158,19 @@ def test_an_upload_that_cannot_work_says_why(pages):
     ]:
         error = pages.failure("upload", ref=pages.ref(name), paths=paths)
         assert (error.kind, reason in error.message) == (kind, True), error
+
+
+def test_a_field_behind_a_modal_dialog_is_refused(pages):
+    pages.show("""<input aria-label=Name id=behind value=old>
+        <dialog aria-label=Sure id=sure><input aria-label=Reason></dialog>""")
+    ref = pages.ref("Name")
+    pages.call("eval", expression="sure.showModal()")
+    assert 'is behind dialog "Sure"' in str(pages.failure("fill", ref=ref, value="new"))
+    assert pages.call("eval", expression="behind.value")["value"] == "old"
+    assert fill(pages, "Reason", "none") == "none"
+
+
+def test_an_editor_answers_with_all_of_its_lines(pages):
+    pages.show("<div contenteditable aria-label=Body></div>")
+    text = "\n".join(["x" * 110] * 4)
+    assert fill(pages, "Body", text) == text

@@ -260,3 +260,30 @@ def test_readers_at_the_same_time_get_the_same_refs(pages, session, other_site):
     requests = [session.client.send("browser.read", filter="all") for _ in range(4)]
     (text,) = {session.client.wait(request)["text"] for request in requests}
     assert text.count('"Deep"') == 2
+
+
+def test_empty_cells_keep_their_columns(pages):
+    pages.show("""<table><tr><th><th>Debit<th>Credit
+        <tr><td>Tea<td> <td>3<tr><td><td><td>4<tr><td>Rent<td>5<td></table>""")
+    assert pages.call("text")["text"] == "\tDebit\tCredit\nTea\t\t3\n\t\t4\nRent\t5\t"
+
+
+def test_icons_old_prices_and_menu_entries_can_be_told_apart(pages):
+    pages.show("""<button id=close></button><button><i class="fa fa-trash"></i></button>
+        <p><s>10</s> 5</p><ul style=cursor:pointer><li>Apple<li>Pear</ul>""")
+    assert pages.outline() == [
+        'button [ref] id="close"',
+        'button [ref] class="fa fa-trash"',
+        'deletion "10"',
+        '"5"',
+        "list [ref]",
+        " listitem [ref]",
+        '  "Apple"',
+        " listitem [ref]",
+        '  "Pear"',
+    ]
+
+
+def test_a_long_name_is_cut_between_characters(pages):
+    pages.show(f"<button>{'😀' * 150}</button>")
+    assert pages.find("button")[0]["name"] == "😀" * 99 + "…"

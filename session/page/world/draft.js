@@ -19,6 +19,10 @@ class Draft {
 		this.#room = room + 1;
 	}
 
+	get room() {
+		return this.#room;
+	}
+
 	get isFull() {
 		return this.#room <= 0;
 	}

@@ -169,6 +169,29 @@ function controlFor(element, selector) {
 	return inner.length === 1 ? inner[0] : undefined;
 }
 
+/**
+ * What lies behind a modal dialog cannot get the focus, and a page expects no input from it.
+ * @param {Element} element
+ */
+function checkNotBehindModal(element) {
+	/** @param {Element} other */
+	const isModal = (other) => other instanceof HTMLDialogElement && other.matches(":modal");
+	if ([...lineage(element)].some(isModal)) return;
+
+	const modal = [...descendants(document)].find(isModal);
+	if (modal) throw new Refusal(`is behind ${describe(modal)}: close that, or act on it first`);
+}
+
+/** @param {Element} element */
+function editedText(element) {
+	const prose = new Prose(VALUE_MAX);
+	prose.visit(element, 0);
+	return prose.draft
+		.parts()
+		.filter((part) => typeof part === "string")
+		.join("");
+}
+
 /** @param {{handle: number, value: FillValue}} request */
 async function fill({ handle, value }) {
 	const named = elementOf(handle);
@@ -179,6 +202,7 @@ async function fill({ handle, value }) {
 	if (!(element instanceof HTMLElement))
 		throw new Refusal(`is ${describe(named)}, which takes no value: use browser.click`);
 	if (dom.matches(element, ":disabled, [aria-disabled=true]")) throw new Refusal("is disabled");
+	checkNotBehindModal(element);
 
 	if (CHECKABLE_ROLES.has(roleOf(element))) {
 		await fillCheckable(element, value);
@@ -190,9 +214,7 @@ async function fill({ handle, value }) {
 	else await fillEditable(element, asText(value));
 
 	await nextTask();
-	const held = dom.isContentEditable(element)
-		? oneLine(contentText(element, getComputedStyle(element), 0))
-		: shownValue(element);
+	const held = dom.isContentEditable(element) ? editedText(element) : shownValue(element);
 	return { value: shorten(held, VALUE_MAX) };
 }
 

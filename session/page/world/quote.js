@@ -13,7 +13,8 @@ function oneLine(text) {
  * @param {number} max
  */
 function shorten(text, max) {
-	return text.length > max ? `${text.slice(0, max - 1)}…` : text;
+	if (text.length <= max) return text;
+	return `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
 /**

@@ -23,6 +23,23 @@ const textWithin = (item) => item.text + item.children.map(textWithin).join("");
 /** @param {string} text */
 const withoutSpaces = (text) => oneLine(text).replaceAll(" ", "");
 
+const ICON_ROLES = wordSet("button clickable");
+const HINT_MAX = 60;
+
+/**
+ * What tells one nameless icon from the next: its own id or class, or else its picture's.
+ * @param {Element} element
+ */
+function iconWords(element) {
+	for (const source of [element, ...dom.all(element, ":scope > *")]) {
+		for (const attribute of ["id", "class"]) {
+			const value = oneLine(dom.attribute(source, attribute) ?? "");
+			if (value) return [`${attribute}=${quote(shorten(value, HINT_MAX))}`];
+		}
+	}
+	return [];
+}
+
 class Outline {
 	/**
 	 * @param {ReadRequest} request
@@ -114,6 +131,7 @@ class Outline {
 		const words = statesOf(element, role, element === this.root);
 		const isCut = level + 1 >= request.depth && (children.length > 0 || role === "iframe");
 
+		if (!name && !children.length && ICON_ROLES.has(role)) words.push(...iconWords(element));
 		if (element === this.focused && role !== "iframe") words.push("focused");
 		if (isCut) words.push("(cut: read its ref)");
 		draft.write(" ".repeat(level) + role + (name && ` ${quote(name)}`));

@@ -11,8 +11,8 @@ const PLACE_ROLES = wordSet(`alertdialog application article banner canvas compl
 	dialog form grid heading iframe img main menu navigation region search table tabpanel tree
 	treegrid video audio`);
 
-const OTHER_ROLES = wordSet(`alert blockquote cell columnheader feed figure gridcell group list
-	listitem log marquee math menubar meter note progressbar radiogroup row rowheader scrollbar
+const OTHER_ROLES = wordSet(`alert blockquote cell columnheader deletion feed figure gridcell group
+	list listitem log marquee math menubar meter note progressbar radiogroup row rowheader scrollbar
 	separator status tablist timer toolbar tooltip`);
 
 /** @type {Map<string, string>} */
@@ -24,6 +24,7 @@ const TAG_ROLES = new Map(
 		blockquote: "blockquote",
 		button: "button",
 		canvas: "canvas",
+		del: "deletion",
 		details: "group",
 		dialog: "dialog",
 		fieldset: "group",
@@ -43,6 +44,7 @@ const TAG_ROLES = new Map(
 		nav: "navigation",
 		ol: "list",
 		progress: "progressbar",
+		s: "deletion",
 		search: "search",
 		summary: "button",
 		table: "table",

@@ -55,6 +55,7 @@ class Prose {
 
 		const gap = gapAround(element, style);
 		const isVisible = style.visibility === "visible";
+		const room = this.draft.room;
 		this.#leave(gap);
 		if (isVisible && windowOf(element)) {
 			this.endLine();
@@ -68,7 +69,15 @@ class Prose {
 			else if (child instanceof Text && isVisible)
 				this.#addText(drawnText(child, style), style.whiteSpaceCollapse);
 		}
+		if (gap === "\t" && this.draft.room === room) this.#writeEmptyCell();
 		this.#leave(gap);
+	}
+
+	/** It keeps its tab, or the cells after it would move to the wrong columns. */
+	#writeEmptyCell() {
+		if (!this.#atStart) this.draft.write(this.#gap);
+		this.#gap = "";
+		this.#atStart = false;
 	}
 
 	endLine() {

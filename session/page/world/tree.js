@@ -66,9 +66,12 @@ class Tree {
 		const isApart = item || !isInline(style) || dom.tag(element) === "br";
 		const inner = item?.children ?? items;
 
+		// A hand over a whole list is there for its entries.
+		const coversChildren = isHand && (inHand || item?.role !== "list");
+
 		if (isApart) this.#run = undefined;
 		for (const child of style.contentVisibility === "hidden" ? [] : drawnChildren(element)) {
-			if (child instanceof Element) this.#visit(child, inner, isHand, depth + 1);
+			if (child instanceof Element) this.#visit(child, inner, coversChildren, depth + 1);
 			else if (child instanceof Text && isVisible) this.#addText(child, element, style, inner);
 		}
 		if (isApart) this.#run = undefined;
