@@ -171,6 +171,21 @@ def test_windows_are_listed_focused_and_closed(headless, site):
     assert_shows(headless, site, "red")
 
 
+def test_the_tab_that_is_switched_to_takes_the_screen(headless, site):
+    headless.call("browser.open", url=f"http://{site.name}/page?blue")
+    assert headless.shot() == picture("blue", SIZE)
+    act(headless, "p")
+    assert_shows(headless, site, "yellow")
+    tabs = {t["url"].partition("?")[2]: t["tab"] for t in headless.call("browser.tabs")["tabs"]}
+    for colour in "red", "yellow", "blue", "yellow":
+        headless.call("browser.switch", tab=tabs[colour])
+        assert headless.shot() == picture(colour, SIZE)
+        assert headless.call("browser.eval", expression="colour")["value"] == colour
+    for colour, behind in ("yellow", "blue"), ("blue", "red"):
+        headless.call("browser.close", tab=tabs[colour])
+        assert_shows(headless, site, behind)
+
+
 def test_a_context_of_playwright_takes_the_screen(headless, site):
     with start_playwright() as playwright, connect(playwright, headless.info["cdp_url"]) as browser:
         for options in {"no_viewport": True}, {"viewport": {"width": SIZE[0], "height": SIZE[1]}}:
