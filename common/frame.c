@@ -1,7 +1,10 @@
 #include "common/frame.h"
 
 #include <endian.h>
+#include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/limits.h"
@@ -96,11 +99,35 @@ static int on_json_text(const char *text, size_t size, void *out)
 	return buffer_append(out, text, size);
 }
 
+static bool needs_all_digits(const json_t *json)
+{
+	const char *name;
+	json_t *member;
+	size_t i;
+
+	if (json_is_real(json)) {
+		char text[32];
+
+		snprintf(text, sizeof(text), "%.15g", json_real_value(json));
+		return islessgreater(strtod(text, NULL), json_real_value(json));
+	}
+	json_array_foreach(json, i, member)
+		if (needs_all_digits(member))
+			return true;
+	json_object_foreach((json_t *)json, name, member)
+		if (needs_all_digits(member))
+			return true;
+	return false;
+}
+
+size_t frame_json_precision(const json_t *json)
+{
+	return needs_all_digits(json) ? JSON_REAL_PRECISION(17) : JSON_REAL_PRECISION(15);
+}
+
 int frame_append_json(struct buffer *out, const json_t *json)
 {
-	/* 15 digits keep times short, but an id has to come back as the very same number. */
-	size_t digits = json_is_real(json_object_get(json, "id")) ? 17 : 15;
-	size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits);
+	size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | frame_json_precision(json);
 
 	return json_dump_callback(json, on_json_text, out, flags) < 0 ? -ENOMEM : 0;
 }

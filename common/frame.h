@@ -27,6 +27,9 @@ int frame_split(const uint8_t *data, size_t size, struct frame *ret);
 /* Parses a JSON object or array, no deeper than JSON_DEPTH_MAX. The caller owns *ret. */
 int frame_parse_json(const uint8_t *json, size_t size, json_t **ret, struct fault *fault);
 
+/* The flag for json_dump: 15 digits, which keep 0.1 short, unless that would change a number. */
+size_t frame_json_precision(const json_t *json);
+
 /* Appends json as compact text. */
 int frame_append_json(struct buffer *out, const json_t *json);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/frame.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -45,7 +46,7 @@ int output_json(const json_t *json, struct fault *fault)
 int output_json_line(const json_t *json, struct fault *fault)
 {
 	/* In ASCII, so that nothing in it can act on a terminal. */
-	AUTO_FREE char *text = json_dumps(json, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	AUTO_FREE char *text = json_dumps(json, JSON_ENSURE_ASCII | frame_json_precision(json));
 	AUTO_BUFFER struct buffer line = { 0 };
 
 	if (!text || buffer_printf(&line, "%s\n", text) < 0)
@@ -74,7 +75,7 @@ static int on_json_text(const char *text, size_t size, void *out)
 
 int output_format_json(struct buffer *out, const json_t *json)
 {
-	size_t flags = JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
+	size_t flags = JSON_INDENT(2) | JSON_ENCODE_ANY | frame_json_precision(json);
 
 	if (json_dump_callback(json, on_json_text, out, flags) < 0)
 		return -ENOMEM;

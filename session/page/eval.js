@@ -16,19 +16,24 @@ async (promised, lengthMax, valuesMax, depthMax) => {
 	const quote = (text) =>
 		JSON.stringify(text.slice(0, lengthMax + 1).replace(/\p{Surrogate}/gu, "\ufffd"));
 
+	/** @param {any} value */
+	const simplifyPrimitive = (value) => {
+		if (value === undefined || value === null) return null;
+		if (typeof value === "number") return isFinite(value) ? value : String(value);
+		return typeof value === "boolean" || typeof value === "object" ? value : String(value);
+	};
+
 	/**
 	 * What JSON has no form for becomes the nearest thing that it has.
 	 * @param {any} value
 	 */
 	const simplify = (value) => {
-		if (value === undefined || value === null) return null;
-		if (typeof value === "number") return isFinite(value) ? value : String(value);
-		if (typeof value === "boolean" || Array.isArray(value)) return value;
-		if (typeof value !== "object") return String(value);
+		if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
 		if (value.window === value) return "[Window]";
 		if (value instanceof Error || value instanceof RegExp) return String(value);
+		if (value instanceof Document) return value.documentElement?.outerHTML;
 		if (value instanceof Node) return "outerHTML" in value ? value.outerHTML : value.nodeValue;
-		if (typeof value.toJSON === "function") return value.toJSON() ?? null;
+		if (typeof value.toJSON === "function") return value.toJSON();
 		return value.valueOf?.() ?? value;
 	};
 
@@ -55,9 +60,10 @@ async (promised, lengthMax, valuesMax, depthMax) => {
 		json += "{";
 		for (const name of Object.keys(object)) {
 			if (isFull()) break;
-			if (object[name] === undefined) continue;
+			const member = object[name];
+			if (member === undefined) continue;
 			json += comma + quote(name.replaceAll("\0", "\ufffd")) + ":";
-			write(object[name]);
+			write(member);
 			comma = ",";
 		}
 		json += "}";
@@ -65,7 +71,7 @@ async (promised, lengthMax, valuesMax, depthMax) => {
 
 	/** @param {unknown} original */
 	const write = (original) => {
-		const value = simplify(original);
+		const value = simplifyPrimitive(simplify(original));
 
 		values++;
 		if (typeof value === "string") json += quote(value);

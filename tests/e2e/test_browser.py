@@ -157,6 +157,13 @@ def test_values_of_scripts(box, site):
         "1e20": 1e20,
         "-Infinity": "-Infinity",
         "5n": "5",
+        "0.1 + 0.2": 0.1 + 0.2,
+        "[{third: 1 / 3}, 0.1, 2 ** 64]": [{"third": 1 / 3}, 0.1, 2.0**64],
+        "[new Number(NaN), {toJSON: () => 1 / 0}, Object(Symbol())]": [
+            *("NaN", "Infinity", "Symbol()")
+        ],
+        "let reads = 0; ({get count() { return ++reads }})": {"count": 1},
+        "new DOMParser().parseFromString('<a/>', 'text/xml')": "<a/>",
         "{a: 1, b: [2], c: undefined}": {"a": 1, "b": [2]},
         "{ let a = 1; a + 1 }": 2,
         "new Promise(resolve => setTimeout(resolve, 10, 'later'))": "later",
