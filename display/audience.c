@@ -1,6 +1,7 @@
 #include "display/audience.h"
 
 #include <assert.h>
+#include <sys/param.h>
 
 #include "common/own.h"
 #include "display/viewer.h"
@@ -12,6 +13,7 @@ struct audience {
 	const struct canvas *canvas;
 	uint64_t version; /* Of the canvas, as far as the library has been told. */
 	rfbScreenInfoPtr screen;
+	struct tight *tight;
 
 	struct viewer *viewers[AUDIENCE_MAX];
 	size_t size;
@@ -46,6 +48,7 @@ struct audience *audience_new(const struct canvas *canvas)
 	audience->canvas = canvas;
 	audience->version = canvas->version;
 	audience->screen = screen;
+	audience->tight = tight_new(canvas);
 	return audience;
 }
 
@@ -63,6 +66,7 @@ void audience_free(struct audience *audience)
 	while (audience->size > 0)
 		drop(audience, 0);
 	rfbScreenCleanup(audience->screen);
+	tight_free(audience->tight);
 	free(audience);
 }
 
@@ -114,8 +118,8 @@ uint64_t audience_poll(const struct audience *audience, struct pollfd *ret_fds)
 
 	for (size_t i = 0; i < audience->size; i++) {
 		ret_fds[i] = viewer_poll(audience->viewers[i]);
-		if (viewer_deadline_ms(audience->viewers[i]) < deadline_ms)
-			deadline_ms = viewer_deadline_ms(audience->viewers[i]);
+		deadline_ms = MIN(deadline_ms, viewer_deadline_ms(audience->viewers[i]));
+		deadline_ms = MIN(deadline_ms, viewer_rest_end_ms(audience->viewers[i]));
 	}
 	return deadline_ms;
 }
@@ -138,6 +142,7 @@ bool audience_is_waiting(const struct audience *audience)
 void audience_update(struct audience *audience, uint64_t now_ms)
 {
 	for (size_t i = audience->size; i-- > 0;)
-		if (viewer_update(audience->viewers[i], now_ms) < 0)
+		if (viewer_update(audience->viewers[i], audience->tight, audience->size, now_ms) <
+		    0)
 			drop(audience, i);
 }

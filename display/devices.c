@@ -20,6 +20,8 @@ static void fake(struct devices *devices, uint8_t type, uint8_t detail, int x, i
 {
 	xcb_test_fake_input(xlink_connection(devices->link), type, detail, XCB_CURRENT_TIME,
 			    xlink_setup(devices->link)->root, (int16_t)x, (int16_t)y, 0);
+	if (type == XCB_MOTION_NOTIFY)
+		xlink_tell_motion(devices->link);
 }
 
 /* The server keeps keys down for a client that has gone, such as our own last connection. */

@@ -15,6 +15,7 @@
 
 #include "common/file.h"
 #include "common/own.h"
+#include "display/ration.h"
 #include "display/rfb_filter.h"
 
 /* Also how much of one viewer's input is dealt with before the next has its turn. */
@@ -34,6 +35,9 @@ struct viewer {
 	/* The part of the spool that is still to be sent. */
 	off_t output_start;
 	off_t output_end;
+
+	struct ration ration;
+	bool is_resting;
 
 	uint64_t created_ms;
 	uint64_t progress_ms;
@@ -121,7 +125,9 @@ static int process_input(struct viewer *viewer, uint64_t now_ms)
 			break;
 		used += (size_t)n;
 
-		int r = message.size > 0 ? feed(viewer, &message, now_ms) : 0;
+		int r = ration_count_message(&viewer->ration, message.size > 0, now_ms);
+		if (r == 0 && message.size > 0)
+			r = feed(viewer, &message, now_ms);
 		if (r < 0)
 			return r;
 	}
@@ -148,6 +154,7 @@ int viewer_exchange(struct viewer *viewer, uint64_t now_ms)
 {
 	int r = flush(viewer, now_ms);
 
+	viewer->is_resting = now_ms < ration_ready_ms(&viewer->ration);
 	if (r == 0 && !is_sending(viewer))
 		r = receive(viewer);
 	if (r == 0)
@@ -167,15 +174,53 @@ uint64_t viewer_deadline_ms(const struct viewer *viewer)
 	return is_sending(viewer) ? viewer->progress_ms + VIEWER_PATIENCE_MS : UINT64_MAX;
 }
 
-bool viewer_is_waiting(const struct viewer *viewer)
+uint64_t viewer_rest_end_ms(const struct viewer *viewer)
 {
-	return !is_sending(viewer) && !sraRgnEmpty(viewer->client->requestedRegion);
+	return viewer->is_resting ? ration_ready_ms(&viewer->ration) : UINT64_MAX;
 }
 
-int viewer_update(struct viewer *viewer, uint64_t now_ms)
+bool viewer_is_waiting(const struct viewer *viewer)
 {
-	if (!viewer_is_waiting(viewer) || !rfbUpdateClient(viewer->client))
+	return !is_sending(viewer) && !viewer->is_resting &&
+	       !sraRgnEmpty(viewer->client->requestedRegion);
+}
+
+/* Both return the size of the update, and leave in the spool what is still to be sent of it. */
+static ssize_t update_by_library(struct viewer *viewer)
+{
+	if (!rfbUpdateClient(viewer->client))
 		return 0;
+	return viewer->client->sock < 0 ? -EPROTO : lseek(viewer->client->sock, 0, SEEK_END);
+}
+
+static ssize_t update_by_tight(struct viewer *viewer, struct tight *tight)
+{
+	const struct buffer *message;
+
+	int r = tight_update(tight, viewer->client, &message);
+	if (r < 0 || message->size == 0)
+		return r;
+
+	ssize_t n = write(viewer->fd, message->data, message->size);
+	if (n < 0 && errno != EAGAIN)
+		return -errno;
+
+	size_t sent = n < 0 ? 0 : (size_t)n;
+	return file_write_all(viewer->client->sock, message->data + sent, message->size - sent)
+		       ?: (ssize_t)message->size;
+}
+
+int viewer_update(struct viewer *viewer, struct tight *tight, size_t audience_size, uint64_t now_ms)
+{
+	if (!viewer_is_waiting(viewer))
+		return 0;
+
+	ssize_t size = tight_suits(viewer->client) ? update_by_tight(viewer, tight)
+						   : update_by_library(viewer);
+	if (size <= 0)
+		return (int)size;
+
+	ration_count_update(&viewer->ration, (size_t)size, audience_size, now_ms);
 	return send_spool(viewer, 0, now_ms);
 }
 

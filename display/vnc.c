@@ -13,15 +13,23 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "common/field.h"
 #include "common/log.h"
 #include "common/own.h"
 #include "display/audience.h"
+#include "display/sprite.h"
 
 /* The least time from one frame to the next, and from a failure to the next try. */
 #define FRAME_INTERVAL_MS 15
 #define FRAME_RETRY_MS 1000
+
+/* A large audience gets fewer frames. That also keeps it in step, so that it shares encodings. */
+#define FRAME_INTERVAL_PER_VIEWER_MS 4
+
+/* On a busy machine the agent's calls go first. */
+#define THREAD_NICENESS 5
 
 /* In the inbox in place of a viewer's descriptor: only wake up. */
 #define NO_VIEWER (-1)
@@ -31,6 +39,7 @@ struct vnc {
 	struct xlink *link;
 	struct capture *capture;
 	struct capture_observer observer;
+	struct sprite *sprite;
 	struct watch *request_watch;
 	uint64_t copied_version;
 	bool has_thread;
@@ -51,6 +60,11 @@ struct vnc {
 
 /* The VNC thread. */
 
+static size_t viewers_served(const struct vnc *vnc)
+{
+	return vnc->audience ? audience_size(vnc->audience) : 0;
+}
+
 static void fetch_frame(struct vnc *vnc)
 {
 	uint64_t started_ms = loop_now_ms();
@@ -66,7 +80,8 @@ static void fetch_frame(struct vnc *vnc)
 		vnc->next_frame_ms = loop_now_ms() + FRAME_RETRY_MS;
 		return;
 	}
-	vnc->next_frame_ms = started_ms + FRAME_INTERVAL_MS;
+	vnc->next_frame_ms = started_ms + MAX(FRAME_INTERVAL_MS,
+					      FRAME_INTERVAL_PER_VIEWER_MS * viewers_served(vnc));
 	if (vnc->audience)
 		audience_follow_canvas(vnc->audience);
 	else
@@ -118,11 +133,6 @@ static void serve_viewers(struct vnc *vnc)
 	audience_update(vnc->audience, loop_now_ms());
 }
 
-static size_t viewers_served(const struct vnc *vnc)
-{
-	return vnc->audience ? audience_size(vnc->audience) : 0;
-}
-
 static void wait_for_work(const struct vnc *vnc)
 {
 	struct pollfd fds[1 + AUDIENCE_MAX] = { { .fd = vnc->inbox[0], .events = POLLIN } };
@@ -138,6 +148,9 @@ static void wait_for_work(const struct vnc *vnc)
 static void *run_thread(void *context)
 {
 	struct vnc *vnc = context;
+
+	/* On Linux this is about the calling thread alone. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + THREAD_NICENESS);
 
 	for (;;) {
 		wait_for_work(vnc);
@@ -174,7 +187,8 @@ static void on_link_ready(const struct fault *fault, void *context)
 	struct fault unreported; /* Viewers keep the last frame, and the thread asks again. */
 
 	vnc->has_failed = fault || capture_refresh(vnc->capture, &unreported) < 0 ||
-			  canvas_copy_changes(&vnc->copy, canvas, vnc->copied_version) < 0;
+			  canvas_copy_changes(&vnc->copy, canvas, vnc->copied_version) < 0 ||
+			  sprite_draw(vnc->sprite, &vnc->copy, canvas) < 0;
 	if (!vnc->has_failed)
 		vnc->copied_version = canvas->version;
 	sem_post(&vnc->answered);
@@ -257,6 +271,7 @@ int vnc_new(struct xlink *link, struct capture *capture, struct vnc **ret)
 
 	vnc->link = link;
 	vnc->capture = capture;
+	vnc->sprite = sprite_new(link, on_damage, vnc);
 	vnc->request_fd = take_fd(&request_fd);
 	vnc->is_stale = true;
 	sem_init(&vnc->answered, 0, 0);

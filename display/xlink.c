@@ -128,6 +128,15 @@ void xlink_dispatch(struct xlink *link)
 	timer_start(link->more_events, 0);
 }
 
+void xlink_tell_motion(struct xlink *link)
+{
+	struct xlink_listener *listener;
+
+	SLIST_FOREACH(listener, &link->listeners, next)
+		if (listener->on_motion)
+			listener->on_motion(listener->context);
+}
+
 static void close_link(struct xlink *link)
 {
 	timer_stop(link->more_events);

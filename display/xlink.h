@@ -23,6 +23,7 @@ struct xlink;
 struct xlink_listener {
 	int (*on_open)(void *context); /* May talk to the server. An error refuses it. */
 	void (*on_event)(const xcb_generic_event_t *event, void *context);
+	void (*on_motion)(void *context); /* This process is moving the pointer. */
 	void (*on_close)(void *context);
 	void *context;
 	SLIST_ENTRY(xlink_listener) next;
@@ -48,6 +49,9 @@ void xlink_enter(struct xlink *link);
 
 /* Waits until the server has carried out all requests so far. */
 int xlink_sync(struct xlink *link);
+
+/* The server sends no event for that. */
+void xlink_tell_motion(struct xlink *link);
 
 /* Hands the listeners the events that have come. */
 void xlink_dispatch(struct xlink *link);

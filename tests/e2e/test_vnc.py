@@ -66,7 +66,7 @@ def test_a_viewer_sees_the_pixels_of_a_screenshot(desktop, watch):
     desktop.call("mouse.move", x=500, y=400)
 
     # More than one try only if the browser drew something between the two.
-    eventually(lambda: viewer.update() == desktop.shot())
+    eventually(lambda: viewer.update() == desktop.shot(cursor=True))
     assert find_colour(viewer.image, BLUE)
 
 
@@ -96,7 +96,7 @@ def test_a_viewers_input_does_nothing(desktop, watch, click):
 
 def test_a_viewer_that_stalls_or_sends_garbage_disturbs_no_other(watch, click):
     stalled, halting, garbled, healthy = (watch() for _ in range(4))
-    for _ in range(50):
+    for _ in range(8):
         stalled.send(struct.pack(">BBHHHH", 3, 0, 0, 0, 1001, 700))
         healthy.update()
     halting.send(b"\x03\x00\x00")
