@@ -15,6 +15,8 @@ struct action {
 	struct ping *ping;
 	struct selection *selection;
 
+	void *context; /* What input_run was given, or NULL for a call. */
+
 	void *state;	  /* The type's own: state_size bytes, which start as zeroes. */
 	uint64_t wait_ms; /* Before the next step. News of a ping or a paste cuts it short. */
 	json_t *result;	  /* NULL for an empty one. */

@@ -70,11 +70,11 @@ void audience_free(struct audience *audience)
 	free(audience);
 }
 
-int audience_add(struct audience *audience, int fd, uint64_t now_ms)
+int audience_add(struct audience *audience, int fd, struct seat *seat, uint64_t now_ms)
 {
 	assert(audience->size < AUDIENCE_MAX);
 
-	int r = viewer_new(audience->screen, fd, now_ms, &audience->viewers[audience->size]);
+	int r = viewer_new(audience->screen, fd, seat, now_ms, &audience->viewers[audience->size]);
 	if (r == 0)
 		audience->size++;
 	return r;

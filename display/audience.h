@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "display/canvas.h"
+#include "display/seat.h"
 
 #define AUDIENCE_MAX 32
 
@@ -13,8 +14,8 @@ struct audience;
 struct audience *audience_new(const struct canvas *canvas);
 void audience_free(struct audience *audience);
 
-/* Takes fd, a stream socket. There must be room. */
-int audience_add(struct audience *audience, int fd, uint64_t now_ms);
+/* Takes fd, a stream socket, and seat. There must be room. */
+int audience_add(struct audience *audience, int fd, struct seat *seat, uint64_t now_ms);
 size_t audience_size(const struct audience *audience);
 
 /* To be called after each change of the canvas, before anything else. */

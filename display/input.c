@@ -28,7 +28,12 @@ static const struct {
 struct job {
 	STAILQ_ENTRY(job) next;
 	const struct action_type *type;
-	struct peer_call *call;
+	struct peer_call *call; /* NULL once it has been interrupted. */
+	bool only_looks;
+
+	/* In place of a call. */
+	input_end_fn *on_end;
+	void *context;
 };
 
 struct input {
@@ -56,6 +61,12 @@ static const struct action_type *find_type(const char *method, struct fault *fau
 	return NULL;
 }
 
+static bool only_looks(const char *method)
+{
+	return text_equal(method, "mouse.position") || text_equal(method, "clipboard.get") ||
+	       text_equal(method, "window.list");
+}
+
 static void finish_action(const struct action_type *type, struct action *action)
 {
 	if (action->state && type->finish)
@@ -69,9 +80,9 @@ static void end_job(struct input *input, const struct fault *fault)
 	AUTO_FREE struct job *job = STAILQ_FIRST(&input->queue);
 	struct action *action = &input->action;
 
-	if (fault)
+	if (job->call && fault)
 		peer_fail_with(job->call, fault);
-	else
+	else if (job->call)
 		peer_reply(job->call, take_ptr(&action->result));
 
 	finish_action(job->type, action);
@@ -83,6 +94,9 @@ static void end_job(struct input *input, const struct fault *fault)
 		timer_start(input->timer, 0);
 	else
 		timer_stop(input->timer);
+
+	if (job->on_end)
+		job->on_end(fault, job->context);
 }
 
 static int start_action(struct input *input, const struct job *job, struct fault *fault)
@@ -90,13 +104,14 @@ static int start_action(struct input *input, const struct job *job, struct fault
 	input->action.state = must_alloc(job->type->state_size);
 	input->action.is_synced = false;
 	input->link_was_lost = false;
-	return job->type->start(&input->action, job->call->params, fault);
+	input->action.context = job->context;
+	return job->type->start(&input->action, job->call ? job->call->params : NULL, fault);
 }
 
 static int step_action(struct input *input, const struct job *job, struct fault *fault)
 {
 	/* Nothing else could stop an action of minutes whose caller has gone. */
-	if (!peer_is_open(job->call->peer))
+	if (job->call && !peer_is_open(job->call->peer))
 		return fault_set(fault, FAULT_INTERNAL, "The caller has gone.");
 	return job->type->step(&input->action, fault);
 }
@@ -117,7 +132,11 @@ static void advance(struct input *input)
 	struct fault fault;
 
 	xlink_enter(input->link);
-	int r = input->action.state ? 0 : start_action(input, job, &fault);
+	int r = job->call || job->on_end
+			? 0
+			: fault_set(&fault, FAULT_HUMAN_IN_CONTROL, "It was interrupted.");
+	if (r == 0 && !input->action.state)
+		r = start_action(input, job, &fault);
 	if (r == 0)
 		r = step_action(input, job, &fault);
 
@@ -204,7 +223,7 @@ void input_submit(struct input *input, const char *method, struct peer_call *cal
 		peer_fail_with(call, &fault);
 		return;
 	}
-	if (input->queue_length == INPUT_QUEUE_MAX) {
+	if (input->queue_length >= INPUT_QUEUE_MAX) {
 		peer_fail(call, FAULT_CAPACITY,
 			  "%d calls of input are already waiting; let them finish first.",
 			  INPUT_QUEUE_MAX);
@@ -212,10 +231,45 @@ void input_submit(struct input *input, const char *method, struct peer_call *cal
 	}
 
 	struct job *job = must_alloc(sizeof(*job));
-	*job = (struct job){ .type = type, .call = call };
+	*job = (struct job){ .type = type, .call = call, .only_looks = only_looks(method) };
 	STAILQ_INSERT_TAIL(&input->queue, job, next);
 	if (input->queue_length++ == 0)
 		on_turn(input);
+}
+
+void input_run(struct input *input, const struct action_type *type, input_end_fn *on_end,
+	       void *context)
+{
+	struct job *job = must_alloc(sizeof(*job));
+
+	*job = (struct job){ .type = type, .on_end = on_end, .context = context };
+	STAILQ_INSERT_TAIL(&input->queue, job, next);
+	if (input->queue_length++ == 0)
+		timer_start(input->timer, 0);
+}
+
+/* The jobs stay until their turn, since the first may be waiting for the link. */
+void input_interrupt(struct input *input)
+{
+	struct job *job;
+
+	STAILQ_FOREACH(job, &input->queue, next)
+	{
+		if (!job->call || job->only_looks)
+			continue;
+
+		bool is_running = job == STAILQ_FIRST(&input->queue) && input->action.state;
+		peer_fail(take_ptr(&job->call), FAULT_HUMAN_IN_CONTROL,
+			  "A person took control %s; wait until they hand it back.",
+			  is_running ? "part way through the action" : "before the action began");
+		if (is_running)
+			timer_start(input->timer, 0);
+	}
+}
+
+const struct selection *input_selection(const struct input *input)
+{
+	return input->action.selection;
 }
 
 struct input *input_new(struct xlink *link)

@@ -18,13 +18,6 @@
 /* A chord may be meant to get rid of a program that hangs, so the last wait is short. */
 #define PRESS_PING_TIMEOUT_MS 1000
 
-/*
- * For a program that takes no pings, such as xterm, there is only time: a keycode that it was sent
- * keeps its meaning for this long. Text with few enough different characters never waits for that.
- */
-#define BLIND_KEEP_MS 400
-#define BLIND_RETRY_MS 20
-
 enum stroke_kind {
 	STROKE_PRESS,
 	STROKE_TEXT,
@@ -74,7 +67,7 @@ static int wait_for_program(struct action *action, enum phase next)
 
 	strokes->phase = next;
 	if (r == 0) {
-		keymap_keep_batch(&action->devices->keymap, loop_now_ms() + BLIND_KEEP_MS);
+		keymap_keep_batch(&action->devices->keymap, loop_now_ms() + KEYMAP_BLIND_KEEP_MS);
 		return action_wait(action, 0);
 	}
 	return action_wait(action, is_last_press ? PRESS_PING_TIMEOUT_MS : PING_TIMEOUT_MS);
@@ -156,7 +149,7 @@ static int reserve(struct action *action, struct fault *fault)
 	}
 
 	if (strokes->batch_end == strokes->done && r == -EAGAIN)
-		return action_wait(action, BLIND_RETRY_MS);
+		return action_wait(action, KEYMAP_BLIND_RETRY_MS);
 	if (strokes->batch_end == strokes->done)
 		return fault_set(fault, FAULT_UNSUPPORTED,
 				 "The session's keyboard layout lacks key %zu of %zu, and has no "

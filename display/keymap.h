@@ -10,6 +10,13 @@
 
 #define KEYMAP_KEYCODES 256
 
+/*
+ * For a program that takes no pings, such as xterm, there is only time: a keycode that it was sent
+ * keeps its meaning for this long. Text with few enough different characters never waits for that.
+ */
+#define KEYMAP_BLIND_KEEP_MS 400
+#define KEYMAP_BLIND_RETRY_MS 20
+
 struct key {
 	xcb_keycode_t code;
 	bool needs_shift;

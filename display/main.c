@@ -14,6 +14,7 @@
 #include "common/service.h"
 #include "common/worker.h"
 #include "display/input.h"
+#include "display/remote.h"
 #include "display/screen.h"
 #include "display/settle.h"
 #include "display/vnc.h"
@@ -24,6 +25,7 @@
 struct display {
 	struct screen *screen;
 	struct input *input;
+	struct remote *remote;
 	struct settle *settle;
 	struct vnc *vnc;
 };
@@ -84,14 +86,18 @@ static void on_vnc_attach(struct peer_call *call, void *context)
 	vnc_attach(display->vnc, call);
 }
 
+static void on_control_set(struct peer_call *call, void *context)
+{
+	struct display *display = context;
+
+	remote_set_control(display->remote, call);
+}
+
 static const struct peer_method methods[] = {
-	{ "display.ready", on_display_ready },
-	{ "screen.shot", on_screen_shot },
-	{ "lookout.start", on_lookout_start },
-	{ "lookout.wait", on_lookout_wait },
-	{ "lookout.end", on_lookout_end },
-	{ "vnc.attach", on_vnc_attach },
-	{ 0 },
+	{ "display.ready", on_display_ready }, { "screen.shot", on_screen_shot },
+	{ "lookout.start", on_lookout_start }, { "lookout.wait", on_lookout_wait },
+	{ "lookout.end", on_lookout_end },     { "vnc.attach", on_vnc_attach },
+	{ "control.set", on_control_set },     { 0 },
 };
 
 /*
@@ -135,7 +141,9 @@ static int start(struct display *display)
 	display->screen = screen_new(link, capture);
 	display->input = input_new(link);
 	display->settle = settle_new(link, capture, display->input);
-	r = vnc_new(link, capture, &display->vnc);
+	r = remote_new(link, display->input, &display->remote);
+	if (r == 0)
+		r = vnc_new(link, capture, display->remote, &display->vnc);
 	if (r < 0)
 		return log_errno(r, "cannot prepare for VNC");
 

@@ -91,7 +91,9 @@ static ssize_t read_encodings(const uint8_t *data, size_t size, struct rfb_messa
 		return 0;
 
 	pass(data, sz_rfbSetEncodingsMsg, out);
+	out->input.kind = RFB_INPUT_ENCODINGS;
 	for (size_t at = sz_rfbSetEncodingsMsg; at < length; at += 4) {
+		out->input.is_extended |= get_u32(data + at) == rfbEncodingExtendedClipboard;
 		if (encoding_is_allowed(get_u32(data + at))) {
 			pass(data + at, 4, out);
 			kept++;
@@ -125,6 +127,37 @@ static size_t head_size(uint8_t type)
 	return sizes[type];
 }
 
+static ssize_t read_rest(struct rfb_filter *filter, const uint8_t *data, size_t size,
+			 struct rfb_message *out)
+{
+	size_t taken = MIN(size, filter->rest);
+
+	filter->rest -= taken;
+	if (filter->is_clipboard)
+		out->input = (struct rfb_input){
+			.kind = RFB_INPUT_CLIPBOARD,
+			.bytes = data,
+			.size = taken,
+			.is_last = filter->rest == 0,
+			.is_extended = filter->is_extended,
+		};
+	return (ssize_t)taken;
+}
+
+/* An extended message has its length negated. */
+static ssize_t read_clipboard(struct rfb_filter *filter, const uint8_t *data,
+			      struct rfb_message *out)
+{
+	uint32_t length = get_u32(data + 4);
+
+	filter->is_clipboard = true;
+	filter->is_extended = length > INT32_MAX;
+	filter->rest = filter->is_extended ? -length : length;
+	if (filter->rest > RFB_FILTER_CLIPBOARD_MAX)
+		return -EPROTO;
+	return sz_rfbClientCutTextMsg + read_rest(filter, data, 0, out);
+}
+
 static ssize_t read_message(struct rfb_filter *filter, const uint8_t *data, size_t size,
 			    struct rfb_message *out)
 {
@@ -144,13 +177,22 @@ static ssize_t read_message(struct rfb_filter *filter, const uint8_t *data, size
 		if (request_covers_a_pixel(filter, data))
 			pass(data, head, out);
 		break;
-	case rfbClientCutText:
-		if (get_u32(data + 4) > RFB_FILTER_CLIPBOARD_MAX)
-			return -EPROTO;
-		filter->skip = get_u32(data + 4);
+	case rfbKeyEvent:
+		out->input.kind = RFB_INPUT_KEY;
+		out->input.is_down = data[1] != 0;
+		out->input.keysym = get_u32(data + 4);
 		break;
+	case rfbPointerEvent:
+		out->input.kind = RFB_INPUT_POINTER;
+		out->input.buttons = data[1];
+		out->input.x = get_u16(data + 2);
+		out->input.y = get_u16(data + 4);
+		break;
+	case rfbClientCutText:
+		return read_clipboard(filter, data, out);
 	case rfbSetDesktopSize:
-		filter->skip = (size_t)data[6] * sz_rfbExtDesktopScreen;
+		filter->is_clipboard = false;
+		filter->rest = (size_t)data[6] * sz_rfbExtDesktopScreen;
 		break;
 	default:
 		break;
@@ -162,15 +204,12 @@ ssize_t rfb_filter_next(struct rfb_filter *filter, const uint8_t *data, size_t s
 			struct rfb_message *ret)
 {
 	ret->size = 0;
+	ret->input = (struct rfb_input){ 0 };
 	if (size == 0)
 		return 0;
 
-	if (filter->skip > 0) {
-		size_t skipped = MIN(size, filter->skip);
-
-		filter->skip -= skipped;
-		return (ssize_t)skipped;
-	}
+	if (filter->rest > 0)
+		return read_rest(filter, data, size, ret);
 	if (filter->stage != RFB_FILTER_AT_MESSAGES)
 		return read_handshake(filter, data, size, ret);
 	return read_message(filter, data, size, ret);

@@ -1,9 +1,11 @@
 /*
  * Reads what a VNC viewer sends, and lets through only whole, checked messages that ask to see the
- * screen. Keys, the pointer, the clipboard and resizing end here. It does no I/O.
+ * screen. Keys, the pointer and the clipboard come out by another way, and never reach
+ * libvncserver. Resizing ends here. It does no I/O.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -29,10 +31,37 @@ struct rfb_filter {
 	int width;
 	int height;
 	enum rfb_filter_stage stage;
-	size_t skip; /* What is left of a message that is being dropped. */
+	size_t rest; /* What is left of a message whose head has been read. */
+	bool is_clipboard;
+	bool is_extended;
+};
+
+struct rfb_input {
+	enum {
+		RFB_INPUT_NONE,
+		RFB_INPUT_KEY,
+		RFB_INPUT_POINTER,
+		RFB_INPUT_CLIPBOARD,
+		RFB_INPUT_ENCODINGS,
+	} kind;
+
+	uint32_t keysym;
+	bool is_down;
+
+	uint8_t buttons;
+	uint16_t x;
+	uint16_t y;
+
+	/* A piece of a clipboard message's body. It points into the filter's input. */
+	const uint8_t *bytes;
+	size_t size;
+	bool is_last;
+
+	bool is_extended; /* That message is, or the encodings have, the extended clipboard. */
 };
 
 struct rfb_message {
+	struct rfb_input input;
 	size_t size;
 	uint8_t bytes[RFB_FILTER_MESSAGE_MAX];
 };

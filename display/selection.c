@@ -79,6 +79,11 @@ void selection_own(struct selection *selection, json_t *text)
 				selection->atoms[ATOM_CLIPBOARD], XCB_CURRENT_TIME);
 }
 
+const json_t *selection_text_of(const struct selection *selection, xcb_window_t owner)
+{
+	return owner == selection->owner ? selection->text : NULL;
+}
+
 /* In one piece, since a request to the server may have many times CLIPBOARD_MAX. */
 static bool deliver(struct selection *selection, xcb_window_t window, xcb_atom_t property,
 		    xcb_atom_t target)
@@ -102,6 +107,10 @@ static bool deliver(struct selection *selection, xcb_window_t window, xcb_atom_t
 
 static void serve(struct selection *selection, const xcb_selection_request_event_t *request)
 {
+	/* There is more than one of us on the connection. */
+	if (request->owner != selection->owner)
+		return;
+
 	xcb_connection_t *x = xlink_connection(selection->link);
 	xcb_atom_t property = request->property ?: request->target;
 	bool is_delivered = selection->text &&
@@ -172,6 +181,9 @@ static int take_piece(struct selection *selection, struct fault *fault)
 
 int selection_continue_paste(struct selection *selection, json_t **ret, struct fault *fault)
 {
+	if (selection->state == PASTE_IDLE)
+		return 0;
+
 	/* Old programs have only Latin-1. */
 	if (selection->state == PASTE_REFUSED && selection->target != XCB_ATOM_STRING)
 		ask_for(selection, XCB_ATOM_STRING);

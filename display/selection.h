@@ -15,6 +15,9 @@ struct selection;
  */
 struct selection *selection_new(struct xlink *link, loop_fn *on_news, void *context);
 
+/* The text that it serves, if `owner` is its window, or else NULL. */
+const json_t *selection_text_of(const struct selection *selection, xcb_window_t owner);
+
 /* These three need the link entered. */
 
 /* Serves text, a JSON string, until a program claims the selection: also to the next X server. */

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <rfb/rfbregion.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
@@ -28,6 +29,7 @@ struct viewer {
 	int fd;
 	rfbClientPtr client; /* Its sock is the spool, or -1 once the library has given up. */
 	struct rfb_filter filter;
+	struct seat *seat;
 
 	uint8_t input[INPUT_SIZE];
 	size_t input_size;
@@ -108,6 +110,11 @@ static int feed(struct viewer *viewer, const struct rfb_message *message, uint64
 	return send_spool(viewer, message->size, now_ms);
 }
 
+static bool is_listening(const struct viewer *viewer)
+{
+	return !is_sending(viewer) && !seat_is_full(viewer->seat);
+}
+
 static int process_input(struct viewer *viewer, uint64_t now_ms)
 {
 	struct rfb_message message;
@@ -116,7 +123,7 @@ static int process_input(struct viewer *viewer, uint64_t now_ms)
 	viewer->filter.width = viewer->client->screen->width;
 	viewer->filter.height = viewer->client->screen->height;
 
-	while (!is_sending(viewer)) {
+	while (is_listening(viewer)) {
 		ssize_t n = rfb_filter_next(&viewer->filter, viewer->input + used,
 					    viewer->input_size - used, &message);
 		if (n < 0)
@@ -126,8 +133,11 @@ static int process_input(struct viewer *viewer, uint64_t now_ms)
 		used += (size_t)n;
 
 		int r = ration_count_message(&viewer->ration, message.size > 0, now_ms);
+		if (r == 0)
+			r = seat_hear(viewer->seat, &message.input, now_ms);
 		if (r == 0 && message.size > 0)
 			r = feed(viewer, &message, now_ms);
+		seat_flush(viewer->seat, now_ms);
 		if (r < 0)
 			return r;
 	}
@@ -150,28 +160,61 @@ static int receive(struct viewer *viewer)
 	return n > 0 ? 0 : -EPIPE;
 }
 
+/* Sends the clipboard's messages, and tells the seat when nothing is left to read. */
+static int serve_seat(struct viewer *viewer, uint64_t now_ms)
+{
+	struct pollfd unread = { .fd = viewer->fd, .events = POLLIN };
+	AUTO_BUFFER struct buffer messages = { 0 };
+
+	if (is_sending(viewer))
+		return 0;
+	if (seat_is_draining(viewer->seat) && poll(&unread, 1, 0) == 0)
+		seat_set_drained(viewer->seat);
+	if (viewer->filter.stage != RFB_FILTER_AT_MESSAGES)
+		return 0;
+
+	int r = seat_speak(viewer->seat, &messages);
+	if (r < 0 || messages.size == 0)
+		return r;
+	r = file_write_all(viewer->client->sock, messages.data, messages.size);
+	return r < 0 ? r : send_spool(viewer, 0, now_ms);
+}
+
+static uint64_t patience_ends_ms(const struct viewer *viewer)
+{
+	if (viewer->filter.stage != RFB_FILTER_AT_MESSAGES)
+		return viewer->created_ms + VIEWER_PATIENCE_MS;
+	return is_sending(viewer) ? viewer->progress_ms + VIEWER_PATIENCE_MS : UINT64_MAX;
+}
+
 int viewer_exchange(struct viewer *viewer, uint64_t now_ms)
 {
 	int r = flush(viewer, now_ms);
 
 	viewer->is_resting = now_ms < ration_ready_ms(&viewer->ration);
-	if (r == 0 && !is_sending(viewer))
+	/* First what has been read already, so that the end of the stream does not overtake it. */
+	seat_flush(viewer->seat, now_ms);
+	if (r == 0)
+		r = process_input(viewer, now_ms);
+	if (r == 0 && is_listening(viewer))
 		r = receive(viewer);
 	if (r == 0)
 		r = process_input(viewer, now_ms);
-	return r == 0 && now_ms >= viewer_deadline_ms(viewer) ? -ETIMEDOUT : r;
+	if (r == 0)
+		r = serve_seat(viewer, now_ms);
+	return r == 0 && now_ms >= patience_ends_ms(viewer) ? -ETIMEDOUT : r;
 }
 
 struct pollfd viewer_poll(const struct viewer *viewer)
 {
+	if (!is_sending(viewer) && seat_is_full(viewer->seat))
+		return (struct pollfd){ .fd = -1 };
 	return (struct pollfd){ .fd = viewer->fd, .events = is_sending(viewer) ? POLLOUT : POLLIN };
 }
 
 uint64_t viewer_deadline_ms(const struct viewer *viewer)
 {
-	if (viewer->filter.stage != RFB_FILTER_AT_MESSAGES)
-		return viewer->created_ms + VIEWER_PATIENCE_MS;
-	return is_sending(viewer) ? viewer->progress_ms + VIEWER_PATIENCE_MS : UINT64_MAX;
+	return MIN(patience_ends_ms(viewer), seat_deadline_ms(viewer->seat));
 }
 
 uint64_t viewer_rest_end_ms(const struct viewer *viewer)
@@ -268,11 +311,13 @@ static int open_client(struct viewer *viewer, rfbScreenInfoPtr screen)
 	return file_write_all(spool, RFB_FILTER_VERSION, RFB_FILTER_VERSION_SIZE);
 }
 
-int viewer_new(rfbScreenInfoPtr screen, int fd, uint64_t now_ms, struct viewer **ret)
+int viewer_new(rfbScreenInfoPtr screen, int fd, struct seat *seat, uint64_t now_ms,
+	       struct viewer **ret)
 {
 	struct viewer *viewer = must_alloc(sizeof(*viewer));
 
 	viewer->fd = fd;
+	viewer->seat = seat;
 	viewer->created_ms = now_ms;
 
 	int r = fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? -errno : open_client(viewer, screen);
@@ -294,6 +339,7 @@ void viewer_free(struct viewer *viewer)
 		rfbCloseClient(viewer->client);
 	if (viewer->client)
 		rfbClientConnectionGone(viewer->client);
+	seat_free(viewer->seat);
 	close_fd(&viewer->fd);
 	free(viewer);
 }

@@ -8,6 +8,8 @@
 #include <rfb/rfb.h>
 #include <stdbool.h>
 
+#include "display/seat.h"
+
 #include "display/tight.h"
 
 /* How long a viewer may take over its handshake, or take none of the bytes that wait for it. */
@@ -15,8 +17,9 @@
 
 struct viewer;
 
-/* Takes fd, a stream socket. */
-int viewer_new(rfbScreenInfoPtr screen, int fd, uint64_t now_ms, struct viewer **ret);
+/* Takes fd, a stream socket, and seat. */
+int viewer_new(rfbScreenInfoPtr screen, int fd, struct seat *seat, uint64_t now_ms,
+	       struct viewer **ret);
 void viewer_free(struct viewer *viewer);
 
 /* What to wait for before the next viewer_exchange, and until when: UINT64_MAX for no limit. */

@@ -15,7 +15,6 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "common/field.h"
 #include "common/log.h"
 #include "common/own.h"
 #include "display/audience.h"
@@ -34,10 +33,16 @@
 /* In the inbox in place of a viewer's descriptor: only wake up. */
 #define NO_VIEWER (-1)
 
+struct arrival {
+	int fd;
+	struct seat *seat;
+};
+
 struct vnc {
 	/* The main thread's. */
 	struct xlink *link;
 	struct capture *capture;
+	struct remote *remote;
 	struct capture_observer observer;
 	struct sprite *sprite;
 	struct watch *request_watch;
@@ -49,7 +54,7 @@ struct vnc {
 	uint64_t next_frame_ms;
 
 	/* Shared. */
-	int inbox[2];	/* A pipe of ints, to the VNC thread. */
+	int inbox[2];	/* A pipe of struct arrival, to the VNC thread. */
 	int request_fd; /* An eventfd, by which it asks for a frame. */
 	sem_t answered;
 	bool has_failed;
@@ -88,31 +93,33 @@ static void fetch_frame(struct vnc *vnc)
 		vnc->audience = audience_new(&vnc->copy);
 }
 
-/* Takes fd. */
-static int admit(struct vnc *vnc, int fd)
+/* Takes what has arrived. */
+static int admit(struct vnc *vnc, struct arrival arrival)
 {
-	AUTO_CLOSE int owned = fd;
+	AUTO_CLOSE int owned = arrival.fd;
 
 	/* The handshake tells the screen's size, which may have changed while nobody watched. */
 	if (vnc->is_stale || !vnc->audience)
 		fetch_frame(vnc);
-	if (!vnc->audience)
+	if (!vnc->audience) {
+		seat_free(arrival.seat);
 		return -ENODEV;
-	return audience_add(vnc->audience, take_fd(&owned), loop_now_ms());
+	}
+	return audience_add(vnc->audience, take_fd(&owned), arrival.seat, loop_now_ms());
 }
 
 static size_t read_inbox(struct vnc *vnc)
 {
-	int fds[AUDIENCE_MAX];
+	struct arrival items[AUDIENCE_MAX];
 	size_t arrivals = 0;
-	ssize_t size = read(vnc->inbox[0], fds, sizeof(fds));
+	ssize_t size = read(vnc->inbox[0], items, sizeof(items));
 
-	for (ssize_t i = 0; i < size / (ssize_t)sizeof(fds[0]); i++) {
-		if (fds[i] == NO_VIEWER)
+	for (ssize_t i = 0; i < size / (ssize_t)sizeof(items[0]); i++) {
+		if (items[i].fd == NO_VIEWER)
 			continue;
 		arrivals++;
 
-		int r = admit(vnc, fds[i]);
+		int r = admit(vnc, items[i]);
 		if (r < 0 && r != -EPIPE)
 			log_errno(r, "cannot serve a VNC viewer");
 	}
@@ -166,9 +173,16 @@ static void *run_thread(void *context)
 
 /* The main thread. */
 
-static int post(struct vnc *vnc, int fd)
+static int post(struct vnc *vnc, int fd, struct seat *seat)
 {
-	return write(vnc->inbox[1], &fd, sizeof(fd)) < 0 ? -errno : 0;
+	const struct arrival arrival = { fd, seat };
+
+	return write(vnc->inbox[1], &arrival, sizeof(arrival)) < 0 ? -errno : 0;
+}
+
+static void wake(void *context)
+{
+	(void)post(context, NO_VIEWER, NULL);
 }
 
 static void on_damage(void *context)
@@ -177,7 +191,7 @@ static void on_damage(void *context)
 
 	/* If the pipe is full, the thread wakes anyway. */
 	if (!atomic_exchange(&vnc->is_stale, true))
-		(void)post(vnc, NO_VIEWER);
+		wake(vnc);
 }
 
 static void on_link_ready(const struct fault *fault, void *context)
@@ -220,23 +234,26 @@ static int start_thread(struct vnc *vnc)
 	return r;
 }
 
-/* On success the thread has taken *fd. */
-static int hand_over(struct vnc *vnc, int *fd, struct fault *fault)
+/* On success the thread has taken the call's descriptor. */
+static int hand_over(struct vnc *vnc, struct peer_call *call, struct fault *fault)
 {
 	if (vnc->viewer_count >= AUDIENCE_MAX)
 		return fault_set(fault, FAULT_CAPACITY,
 				 "The session already has %d viewers; close one first.",
 				 AUDIENCE_MAX);
 
+	struct seat *seat = remote_seat(vnc->remote, call->params);
 	int r = vnc->has_thread ? 0 : start_thread(vnc);
 	if (r == 0)
-		r = post(vnc, *fd);
-	if (r < 0)
+		r = post(vnc, call->fd, seat);
+	if (r < 0) {
+		seat_free(seat);
 		return fault_errno(fault, r, "Cannot serve another viewer");
+	}
 
 	/* The thread may already have counted it out. The sum is right by the next check. */
 	vnc->viewer_count++;
-	take_fd(fd);
+	take_fd(&call->fd);
 	return 0;
 }
 
@@ -244,17 +261,15 @@ void vnc_attach(struct vnc *vnc, struct peer_call *call)
 {
 	struct fault fault;
 
-	if (!field_is_true(call->params, "view_only"))
-		peer_fail(call, FAULT_UNSUPPORTED, "A VNC viewer can watch, but not give input.");
-	else if (call->fd < 0)
+	if (call->fd < 0)
 		peer_fail(call, FAULT_INVALID_PARAMS, "No socket came with vnc.attach.");
-	else if (hand_over(vnc, &call->fd, &fault) < 0)
+	else if (hand_over(vnc, call, &fault) < 0)
 		peer_fail_with(call, &fault);
 	else
 		peer_reply(call, NULL);
 }
 
-int vnc_new(struct xlink *link, struct capture *capture, struct vnc **ret)
+int vnc_new(struct xlink *link, struct capture *capture, struct remote *remote, struct vnc **ret)
 {
 	AUTO_FREE struct vnc *vnc = must_alloc(sizeof(*vnc));
 	AUTO_CLOSE int request_fd = eventfd(0, EFD_CLOEXEC);
@@ -271,6 +286,8 @@ int vnc_new(struct xlink *link, struct capture *capture, struct vnc **ret)
 
 	vnc->link = link;
 	vnc->capture = capture;
+	vnc->remote = remote;
+	remote_set_waker(remote, wake, vnc);
 	vnc->sprite = sprite_new(link, on_damage, vnc);
 	vnc->request_fd = take_fd(&request_fd);
 	vnc->is_stale = true;

@@ -23,11 +23,18 @@
 
 static struct canvas canvas;
 static struct audience *audience;
+static struct desk *desk;
+
+static void ignore(void *context)
+{
+	(void)context;
+}
 
 static int set_up(void **state)
 {
 	(void)state;
 	assert_int_equal(canvas_resize(&canvas, SIDE, SIDE), 0);
+	desk = desk_new(ignore, ignore, NULL);
 	audience = audience_new(&canvas);
 	return 0;
 }
@@ -36,6 +43,7 @@ static int tear_down(void **state)
 {
 	(void)state;
 	audience_free(audience);
+	desk_free(desk);
 	canvas_finish(&canvas);
 	return 0;
 }
@@ -66,7 +74,7 @@ static int knock(void)
 	int pair[2];
 
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), 0);
-	assert_int_equal(audience_add(audience, pair[0], 0), 0);
+	assert_int_equal(audience_add(audience, pair[0], seat_new(desk, "", false), 0), 0);
 	return pair[1];
 }
 
