@@ -122,6 +122,9 @@ static int mouse_step(struct action *action, struct fault *fault)
 			mouse->point = action->devices->pointer;
 		}
 		mouse->plan(mouse, action);
+		if (!mouse->has_point && !action->result)
+			action->result =
+				json_pack("{si si}", "x", mouse->point.x, "y", mouse->point.y);
 		mouse->plan = NULL;
 	}
 	return gesture_play(&mouse->gesture, action, fault);

@@ -92,6 +92,7 @@ int access_ticket_parse(const char *ticket, struct grant *ret)
 	char *rest = copy;
 	const char *parts[TICKET_PARTS];
 	long long expires_ms;
+	uint8_t digest[SHA256_DIGEST_LENGTH];
 
 	for (size_t i = 0; i < TICKET_PARTS; i++)
 		parts[i] = strsep(&rest, ".");
@@ -102,6 +103,9 @@ int access_ticket_parse(const char *ticket, struct grant *ret)
 
 	*ret = (struct grant){ .role = access_ticket_role(parts[1]), .expires_ms = expires_ms };
 	snprintf(ret->session, sizeof(ret->session), "%s", parts[0]);
+	if (!SHA256((const uint8_t *)ticket, strlen(ticket), digest))
+		abort();
+	text_hex(digest, ACCESS_IDENTITY_BYTES, ret->identity);
 	return 0;
 }
 

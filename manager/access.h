@@ -11,6 +11,8 @@
 #define ACCESS_TOKEN_MAX 512
 #define ACCESS_KEY_BYTES 32
 #define ACCESS_NONCE_BYTES 8
+#define ACCESS_IDENTITY_BYTES 16
+#define ACCESS_IDENTITY_SIZE (2 * ACCESS_IDENTITY_BYTES + 1)
 
 /* Bits, so that a method can name a set of them. */
 enum role {
@@ -27,6 +29,9 @@ struct grant {
 	enum role role;
 	char session[SESSION_ID_SIZE]; /* Empty for the token. */
 	int64_t expires_ms;	       /* Since the epoch. 0 for as long as the session lasts. */
+
+	/* Tells callers apart, and is no credential: "token", or a digest of the ticket. */
+	char identity[ACCESS_IDENTITY_SIZE];
 };
 
 /* Writes 2 * size random hex digits and a NUL. size is at most ACCESS_KEY_BYTES. */

@@ -5,6 +5,8 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/activity.h"
+#include "manager/control.h"
 #include "manager/forward.h"
 #include "manager/offload.h"
 #include "manager/registry.h"
@@ -26,6 +28,13 @@ struct outgoing {
 
 static void dispatch(struct call *call)
 {
+	struct fault fault;
+
+	if (call->session && control_check(call, &fault) < 0) {
+		call_fail(call, &fault);
+		return;
+	}
+	activity_begin(call);
 	if (call->method->run)
 		call->method->run(call);
 	else
@@ -64,6 +73,7 @@ void call_fail(struct call *call, const struct fault *fault)
 	bool ended = fault->kind == FAULT_SESSION_ENDED && call->session;
 	struct buffer message = { 0 };
 
+	activity_end(call, NULL, fault);
 	if (call->on_done) {
 		call->on_done(call->context, NULL, NULL, 0, fault);
 		call_free(call);
@@ -113,6 +123,7 @@ void call_reply_data(struct call *call, json_t *result, const uint8_t *data, siz
 	struct outgoing *out = must_alloc(sizeof(*out));
 	bool only_copied = (call->request.binary || call->on_done) && !call->method->finish;
 
+	activity_end(call, result, NULL);
 	out->call = call;
 	out->result = result ?: json_object();
 	out->data = data;
@@ -170,6 +181,8 @@ static int find_session(struct call *call, struct fault *fault)
 	if (!session)
 		return -ENOENT;
 	call->session = session_hold(session);
+	call->gives_input = method_gives_input(call->method);
+	control_admit(call);
 	json_object_del(call->request.params, "session");
 	return 0;
 }
@@ -197,6 +210,15 @@ static int check_params(struct call *call, struct fault *fault)
 	return method->prepare ? method->prepare(call, fault) : 0;
 }
 
+static int await_turn(struct call *call, struct fault *fault)
+{
+	const struct method *method = call->method;
+
+	if ((method->is_input || method->follows_holder) && control_is_callers(call))
+		return turn_join(&call->session->holder_turns, call, fault);
+	return method->is_input ? turn_join(&call->session->turns, call, fault) : 1;
+}
+
 /* Returns 1 if the call may run now, and 0 if it waits for its turn. */
 static int admit(struct call *call, struct fault *fault)
 {
@@ -210,9 +232,9 @@ static int admit(struct call *call, struct fault *fault)
 	    (method->scope >= SCOPE_ANY_SESSION && find_session(call, fault) < 0) ||
 	    (method->scope >= SCOPE_SESSION && session_check_alive(call->session, fault) < 0) ||
 	    (method->scope >= SCOPE_SCREEN && session_check_screen(call->session, fault) < 0) ||
-	    check_params(call, fault) < 0)
+	    (call->session && control_check(call, fault) < 0) || check_params(call, fault) < 0)
 		return -EINVAL;
-	return method->is_input ? turn_join(call, fault) : 1;
+	return await_turn(call, fault);
 }
 
 void call_start(struct client *client, struct request *request, const struct fault *fault)
@@ -238,6 +260,8 @@ static struct call *inner_new(const struct call *outer, const struct method *met
 	call->client = client_hold(outer->client);
 	call->session = session_hold(outer->session);
 	call->method = method;
+	call->gives_input = method_gives_input(method);
+	call->take_count = outer->take_count;
 	call->request.params = json_incref(params);
 	return call;
 }
@@ -247,7 +271,7 @@ int call_check_inner(const struct call *outer, const struct method *method, json
 {
 	struct call *call = inner_new(outer, method, params);
 
-	int r = check_params(call, fault);
+	int r = check_role(call, fault) ?: check_params(call, fault);
 	if (r == 0)
 		*ret = json_incref(call->params);
 	call_free(call);

@@ -21,7 +21,16 @@ struct call {
 	double forwarded_at;
 	bool has_large_result; /* Its JSON is too much to write out on the loop. */
 
-	STAILQ_ENTRY(call) turn;
+	struct turns *turns; /* The queue that it is in, or NULL. */
+	TAILQ_ENTRY(call) turn;
+
+	/* See control.h. */
+	bool gives_input;    /* As its method does, or one of its inner calls will. */
+	uint64_t take_count; /* How often control had been taken when it came. */
+
+	/* See activity.h. */
+	struct activity *activity;
+	bool raises_action;
 
 	/* For an inner call, whose answer goes here and not to the client. */
 	call_done_fn *on_done;
@@ -40,8 +49,8 @@ void call_reply_data(struct call *call, json_t *result, const uint8_t *data, siz
 
 /*
  * An inner call is one that `outer` makes on its session, within its own turn and with its own
- * rights. The first of these only checks params, and gives them with the defaults. The caller owns
- * *ret.
+ * rights. The first of these only checks the role and params, and gives those with the defaults.
+ * The caller owns *ret.
  */
 int call_check_inner(const struct call *outer, const struct method *method, json_t *params,
 		     json_t **ret, struct fault *fault);

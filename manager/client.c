@@ -66,7 +66,8 @@ void client_drained(struct client *client)
 	for (struct client_stream *stream = LIST_FIRST(&client->streams), *next; stream;
 	     stream = next) {
 		next = LIST_NEXT(stream, link);
-		stream->on_drained(stream->context);
+		if (stream->on_drained)
+			stream->on_drained(stream->context);
 	}
 }
 

@@ -10,7 +10,7 @@
 
 #define CLIENT_CALLS_MAX 256
 
-/* Watch URLs get passed around, and nothing that their tickets may call takes much. */
+/* Watch URLs get passed around, so what their tickets may send is small. */
 #define CLIENT_WATCHER_MESSAGE_MAX MIB
 
 /* Of a message past its limit, only this much is kept. */
@@ -30,9 +30,12 @@ struct client_transport {
 	size_t (*unread_size)(void *context);
 };
 
-/* Whatever sends notifications to a client. A callback may remove its own stream, and no other. */
+/*
+ * Whatever sends notifications to a client, or has to know when it goes. A callback may remove its
+ * own stream, and no other.
+ */
 struct client_stream {
-	loop_fn *on_drained; /* The client has read all that it was sent. */
+	loop_fn *on_drained; /* Optional: the client has read all that it was sent. */
 	loop_fn *on_close;   /* Must remove the stream. */
 	void *context;
 
@@ -77,7 +80,7 @@ void client_drained(struct client *client);
 /* Sets unsupported, naming the method, if the client came by POST. */
 int client_check_notifiable(const struct client *client, const char *method, struct fault *fault);
 
-/* Borrows stream. The client is notifiable and connected, and stays valid until on_close. */
+/* Borrows stream. The client is connected, and stays valid until on_close. */
 void client_add_stream(struct client *client, struct client_stream *stream);
 void client_remove_stream(struct client_stream *stream);
 

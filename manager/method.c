@@ -24,7 +24,9 @@ static const struct method methods_rpc[] = {
 				  .required = true },
 				{ "info", PARAM_ANY, "The API's title and version.",
 				  .required = true },
-				{ "methods", PARAM_LIST, "`x-roles` names who may call each.",
+				{ "methods", PARAM_LIST,
+				  "`x-roles` names who may call each. `x-input` marks those that a "
+				  "person in control stops.",
 				  .required = true, .inner = PARAM_OF(.type = PARAM_ANY) },
 				{ 0 },
 			},
@@ -34,9 +36,9 @@ static const struct method methods_rpc[] = {
 };
 
 static const struct method *const families[] = {
-	methods_session, methods_screen,  methods_input,    methods_step, methods_browser,
-	methods_page,	 methods_element, methods_download, methods_exec, methods_file,
-	methods_port,	 methods_egress,  methods_events,   methods_rpc,
+	methods_session, methods_screen,  methods_input,    methods_step,    methods_browser,
+	methods_page,	 methods_element, methods_download, methods_exec,    methods_file,
+	methods_port,	 methods_egress,  methods_events,   methods_control, methods_rpc,
 };
 
 static const struct param session_param = {
@@ -92,9 +94,10 @@ static json_t *describe_method(const struct method *method)
 		if (role & (method->ticket_roles | ROLE_TOKEN))
 			json_array_append_new(roles, json_string(access_role_name(role)));
 
-	return json_pack("{ss ss ss so s{ss so} so}", "name", method->name, "summary", method->doc,
-			 "paramStructure", "by-name", "params", params, "result", "name", "result",
-			 "schema", param_schema(&result), "x-roles", roles);
+	return json_pack("{ss ss ss so s{ss so} so sb}", "name", method->name, "summary",
+			 method->doc, "paramStructure", "by-name", "params", params, "result",
+			 "name", "result", "schema", param_schema(&result), "x-roles", roles,
+			 "x-input", method_gives_input(method));
 }
 
 json_t *method_describe_all(void)

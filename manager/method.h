@@ -26,9 +26,12 @@ struct method {
 	unsigned int ticket_roles; /* The token may call everything. */
 	enum method_scope scope;   /* All but the first take `session`. */
 	bool is_input;		   /* It waits for the session's earlier input. */
-	bool is_action;		   /* A `step` may hold it. */
-	bool awaits_page;	   /* It ends by waiting for the page in front to have its input. */
-	bool tells_blocked;	   /* `blocked` is added to what its worker answers. */
+	bool only_looks;     /* But is none itself, so a person in control does not stop it. */
+	bool follows_holder; /* From whoever has control, it waits for their earlier input. */
+	bool runs_command;   /* It raises `exec` events. */
+	bool is_action;	     /* A `step` may hold it. */
+	bool awaits_page;    /* It ends by waiting for the page in front to have its input. */
+	bool tells_blocked;  /* `blocked` is added to what its worker answers. */
 	const struct param *params;
 	const struct param *results;
 
@@ -58,6 +61,13 @@ extern const struct method methods_file[];
 extern const struct method methods_port[];
 extern const struct method methods_egress[];
 extern const struct method methods_events[];
+extern const struct method methods_control[];
+
+/* Whether it raises `action`, and is refused while someone else has control. */
+static inline bool method_gives_input(const struct method *method)
+{
+	return method->is_input && !method->only_looks;
+}
 
 /* `env`, as session.create and exec.run take it. */
 #define METHOD_ENV_PARAM(text)                                                                  \

@@ -302,6 +302,7 @@ const struct method methods_exec[] = {
 		       "error.",
 		ON_GUEST,
 		.tells_blocked = true,
+		.runs_command = true,
 		.params = run_params,
 		.results = run_results,
 		.prepare = run_prepare,
@@ -313,6 +314,7 @@ const struct method methods_exec[] = {
 		.doc = "Start a [long-running process](commands.md#long-running-processes). On a "
 		       "WebSocket, the notifications `exec.output` and `exec.exit` follow.",
 		ON_GUEST,
+		.runs_command = true,
 		.params = start_params,
 		.results = process_only,
 		.prepare = start_prepare,

@@ -164,9 +164,24 @@ static int program_prepare(struct call *call, struct fault *fault)
 	return 0;
 }
 
-#define INPUT_METHOD                                                                            \
-	.ticket_roles = ROLE_AGENT, .scope = SCOPE_SCREEN, .is_input = true, .is_action = true, \
-	.worker = WORKER_DISPLAY
+#define INPUT_METHOD                                                                        \
+	.ticket_roles = ROLE_AGENT | ROLE_CONTROL, .scope = SCOPE_SCREEN, .is_input = true, \
+	.is_action = true, .worker = WORKER_DISPLAY
+
+/* Where an action without a point took place is for its event, and no part of its result. */
+static const struct param pointer_results[] = { POINT_PARAMS(false), { 0 } };
+
+static int pointer_finish(const struct call *call, json_t *result, const uint8_t *tail, size_t size,
+			  struct fault *fault)
+{
+	(void)call;
+	(void)tail;
+	(void)size;
+	(void)fault;
+	return json_object_clear(result);
+}
+
+#define AT_POINTER .worker_results = pointer_results, .finish = pointer_finish
 
 const struct method methods_input[] = {
 	{
@@ -181,12 +196,14 @@ const struct method methods_input[] = {
 		.name = "mouse.position",
 		.doc = "Say where the pointer is.",
 		INPUT_METHOD,
+		.only_looks = true,
 		.results = point,
 	},
 	{
 		.name = "mouse.click",
 		.doc = "Click at a point, or where the pointer is.",
 		INPUT_METHOD,
+		AT_POINTER,
 		.params = click_params,
 		.prepare = mouse_prepare,
 	},
@@ -194,6 +211,7 @@ const struct method methods_input[] = {
 		.name = "mouse.down",
 		.doc = "Press a button, and leave it down.",
 		INPUT_METHOD,
+		AT_POINTER,
 		.params = button_params,
 		.prepare = mouse_prepare,
 	},
@@ -201,6 +219,7 @@ const struct method methods_input[] = {
 		.name = "mouse.up",
 		.doc = "Release a button.",
 		INPUT_METHOD,
+		AT_POINTER,
 		.params = button_params,
 		.prepare = mouse_prepare,
 	},
@@ -215,6 +234,7 @@ const struct method methods_input[] = {
 		.name = "mouse.scroll",
 		.doc = "Turn the wheel at a point, or where the pointer is.",
 		INPUT_METHOD,
+		AT_POINTER,
 		.params = scroll_params,
 		.prepare = scroll_prepare,
 	},
@@ -252,6 +272,7 @@ const struct method methods_input[] = {
 		.name = "clipboard.get",
 		.doc = "Read the text on the clipboard.",
 		INPUT_METHOD,
+		.only_looks = true,
 		.results = clipboard_results,
 		.prepare = program_prepare,
 	},
@@ -265,6 +286,7 @@ const struct method methods_input[] = {
 		.name = "window.list",
 		.doc = "List the windows.",
 		INPUT_METHOD,
+		.only_looks = true,
 		.results = window_list_results,
 	},
 	{

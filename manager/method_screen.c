@@ -87,7 +87,7 @@ const struct method methods_screen[] = {
 	{
 		.name = "screen.resize",
 		.doc = "Change the size of the screen, and wait until the windows have followed.",
-		.ticket_roles = ROLE_AGENT,
+		.ticket_roles = ROLE_AGENT | ROLE_CONTROL,
 		.scope = SCOPE_SCREEN,
 		.is_input = true,
 		.params = resize_params,

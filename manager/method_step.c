@@ -127,9 +127,10 @@ const struct method methods_step[] = {
 	{
 		.name = "step",
 		.doc = "Act, wait for the screen to settle, and take a screenshot.",
-		.ticket_roles = ROLE_AGENT,
+		.ticket_roles = ROLE_AGENT | ROLE_CONTROL,
 		.scope = SCOPE_SCREEN,
 		.is_input = true,
+		.only_looks = true,
 		.params = step_params,
 		.results = step_results,
 		.prepare = step_prepare,

@@ -11,6 +11,7 @@
 #include "common/unix.h"
 #include "manager/access.h"
 #include "manager/collector.h"
+#include "manager/control.h"
 #include "manager/launcher.h"
 
 #define NODE_NAME "local"
@@ -87,6 +88,7 @@ void registry_publish(struct session *session, json_t *record)
 	session->record = json_incref(record);
 	if (session->state == SESSION_STARTING)
 		session->state = SESSION_RUNNING;
+	control_restore(session);
 	collector_start(session);
 }
 

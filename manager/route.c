@@ -167,7 +167,7 @@ static int authenticate(const struct route_policy *policy, const struct route_re
 	const char *ticket = bearer ?: request->ticket;
 
 	if (bearer && access_secrets_equal(bearer, policy->token)) {
-		route->grant.role = ROLE_TOKEN;
+		route->grant = (struct grant){ .role = ROLE_TOKEN, .identity = "token" };
 		return 0;
 	}
 	if (!ticket)

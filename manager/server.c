@@ -204,6 +204,8 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 		return on_established(wsi);
 	case LWS_CALLBACK_RECEIVE:
 		return websocket ? websocket_on_receive(websocket, in, size) : -1;
+	case LWS_CALLBACK_RECEIVE_PONG:
+		return websocket ? websocket_on_pong(websocket) : 0;
 	case LWS_CALLBACK_SERVER_WRITEABLE:
 		return websocket ? websocket_on_writable(websocket) : 0;
 	case LWS_CALLBACK_CLOSED:

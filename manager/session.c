@@ -12,6 +12,8 @@
 #define UNTRUSTED_JSON_MAX MIB
 #define PROXY_JSON_MAX (8 * MIB)
 
+#define EVENT_DELAY_MS 10
+
 struct session_waiter {
 	STAILQ_ENTRY(session_waiter) link;
 	loop_fn *on_ended;
@@ -30,6 +32,16 @@ static const struct {
 	[WORKER_PAGE] = { "page", "session's page worker", UNTRUSTED_JSON_MAX },
 };
 
+static void send_events(void *context)
+{
+	struct session *session = context;
+	AUTO_JSON json_t *events = take_ptr(&session->unsent_events);
+
+	for (size_t i = 0; i < json_array_size(events) && session->state < SESSION_ENDING; i++)
+		peer_notify(session->workers[WORKER_KEEPER], "keeper.raise",
+			    json_incref(json_array_get(events, i)));
+}
+
 static void mark_ending(struct session *session, const char *reason)
 {
 	if (session->state >= SESSION_ENDING)
@@ -42,6 +54,8 @@ void session_disconnect(struct session *session, const char *reason)
 {
 	if (session->state == SESSION_ENDED)
 		return;
+	send_events(session);
+	timer_free(take_ptr(&session->event_delay));
 	mark_ending(session_hold(session), reason);
 	session->state = SESSION_ENDED;
 
@@ -96,7 +110,8 @@ struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
 	session->references = 1;
 	session->sessions_fd = sessions_fd;
 	STAILQ_INIT(&session->waiters);
-	STAILQ_INIT(&session->turns);
+	TAILQ_INIT(&session->turns.calls);
+	TAILQ_INIT(&session->holder_turns.calls);
 	session->workers[WORKER_KEEPER] = peer_new(keeper_fd, &options);
 	return session->workers[WORKER_KEEPER] ? take_ptr(&session) : NULL;
 }
@@ -149,6 +164,8 @@ int session_ask(struct session *session, enum worker worker, const struct peer_r
 		json_decref(request->params);
 		return r;
 	}
+	if (worker == WORKER_KEEPER)
+		send_events(session);
 	peer_ask(session->workers[worker], request);
 	return 0;
 }
@@ -158,14 +175,32 @@ void session_raise(struct session *session, const char *type, json_t *fields)
 	AUTO_JSON json_t *event = json_pack("{ss}", "type", type);
 
 	json_object_update_new(event, fields);
+	send_events(session);
 	if (session->state < SESSION_ENDING)
 		peer_notify(session->workers[WORKER_KEEPER], "keeper.raise", take_ptr(&event));
+}
+
+void session_raise_soon(struct session *session, const char *type, json_t *fields)
+{
+	AUTO_JSON json_t *event = json_pack("{ss sf}", "type", type, "time", loop_wall_time());
+
+	json_object_update_new(event, fields);
+	if (session->state >= SESSION_ENDING)
+		return;
+	if (!session->event_delay)
+		session->event_delay = timer_new(send_events, session);
+	if (!session->unsent_events) {
+		session->unsent_events = json_array();
+		timer_start(session->event_delay, EVENT_DELAY_MS);
+	}
+	json_array_append(session->unsent_events, event);
 }
 
 void session_end(struct session *session, const char *reason)
 {
 	if (session->state >= SESSION_ENDING)
 		return;
+	send_events(session);
 	mark_ending(session, reason);
 	peer_notify(session->workers[WORKER_KEEPER], "keeper.end",
 		    json_pack("{ss}", "reason", reason));

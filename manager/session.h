@@ -29,6 +29,12 @@ enum session_state {
 	SESSION_ENDED, /* Its keeper has gone. */
 };
 
+/* See turn.h. */
+struct turns {
+	TAILQ_HEAD(, call) calls;
+	size_t count;
+};
+
 struct session {
 	TAILQ_ENTRY(session) link; /* The registry's. */
 	unsigned int references;
@@ -37,7 +43,8 @@ struct session {
 	enum session_state state;
 	char *end_reason;
 
-	/* `kind`, `key`, `labels`, `secrets` (placeholders), `width`, `height`. NULL at first. */
+	/* `kind`, `key`, `labels`, `secrets` (placeholders), `width`, `height`, `control`. NULL at
+	 * first. */
 	json_t *record;
 
 	struct feed *feed; /* NULL while nobody subscribes to its events. */
@@ -46,8 +53,11 @@ struct session {
 	struct peer *workers[WORKER_COUNT];
 	STAILQ_HEAD(, session_waiter) waiters;
 
-	STAILQ_HEAD(, call) turns; /* See turn.h. */
-	size_t turn_count;
+	struct turns turns, holder_turns;
+	struct control *control; /* NULL until someone takes control or asks for a person. */
+
+	json_t *unsent_events; /* Those of session_raise_soon, or NULL. */
+	struct timer *event_delay;
 
 	size_t tunnel_count; /* WebSockets on its `ports` route. */
 	size_t cdp_client_count;
@@ -68,6 +78,12 @@ int session_ask(struct session *session, enum worker worker, const struct peer_r
  * JOURNAL_EVENT_SIZE_MAX. A session that is ending logs nothing more.
  */
 void session_raise(struct session *session, const char *type, json_t *fields);
+
+/*
+ * The same a few milliseconds later, so that the answer to the call that it tells of is out first.
+ * It keeps its time, and still reaches the keeper before anything else that is sent there.
+ */
+void session_raise_soon(struct session *session, const char *type, json_t *fields);
 
 /* Asks the keeper to remove the session. The first reason stands. */
 void session_end(struct session *session, const char *reason);

@@ -7,6 +7,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/blocked.h"
+#include "manager/control.h"
 #include "manager/forward.h"
 #include "manager/offload.h"
 #include "manager/settling.h"
@@ -29,15 +30,19 @@ struct pause {
 	uint64_t end_ms;
 };
 
-/* In slices, so that it ends soon after its session or its caller has gone. */
+/* In slices, so that it ends soon after its session or its caller has gone, or a person has stopped
+ * its step. */
 #define PAUSE_SLICE_MS 250
 
 static void on_pause_slice(void *context)
 {
 	struct pause *pause = context;
+	const struct step *step = pause->call->context;
 	uint64_t now_ms = loop_now_ms();
+	struct fault fault;
+	bool stopped = control_check(step->call, &fault) < 0;
 
-	if (now_ms < pause->end_ms && pause->call->session->state == SESSION_RUNNING &&
+	if (!stopped && now_ms < pause->end_ms && pause->call->session->state == SESSION_RUNNING &&
 	    pause->call->client->transport) {
 		uint64_t left_ms = pause->end_ms - now_ms;
 
@@ -45,7 +50,10 @@ static void on_pause_slice(void *context)
 		return;
 	}
 	timer_free(pause->timer);
-	call_reply(pause->call, NULL);
+	if (stopped)
+		call_fail(pause->call, &fault);
+	else
+		call_reply(pause->call, NULL);
 	free(pause);
 }
 
@@ -65,7 +73,8 @@ static const struct param wait_params[] = {
 	{ 0 },
 };
 
-static const struct method wait_action = { "wait", .params = wait_params, .run = wait_run };
+static const struct method wait_action = { "wait", .ticket_roles = ROLES_ALL, .params = wait_params,
+					   .run = wait_run };
 
 static const struct method *find_action(const json_t *action, struct fault *fault)
 {
@@ -96,8 +105,9 @@ int step_prepare(struct call *call, struct fault *fault)
 			return fault_set(fault, cause.kind, "actions[%zu] (%.60s): %.1500s", i,
 					 field_text(action, "method"), cause.message);
 		json_object_set_new(action, "params", checked);
+		call->gives_input |= method_gives_input(method);
 	}
-	return 0;
+	return control_check(call, fault);
 }
 
 /* Answers with fault, or with the result and the picture if that is NULL. */

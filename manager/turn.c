@@ -1,24 +1,41 @@
 #include "manager/turn.h"
 
-int turn_join(struct call *call, struct fault *fault)
-{
-	struct session *session = call->session;
+#include "common/own.h"
 
-	if (session->turn_count == TURN_QUEUE_MAX)
+int turn_join(struct turns *turns, struct call *call, struct fault *fault)
+{
+	if (turns->count == TURN_QUEUE_MAX)
 		return fault_set(fault, FAULT_CAPACITY,
 				 "%d input calls are already waiting; let them finish first.",
 				 TURN_QUEUE_MAX);
-	STAILQ_INSERT_TAIL(&session->turns, call, turn);
-	return ++session->turn_count == 1;
+	call->turns = turns;
+	TAILQ_INSERT_TAIL(&turns->calls, call, turn);
+	return ++turns->count == 1;
 }
 
 struct call *turn_leave(struct call *call)
 {
-	struct session *session = call->session;
+	struct turns *turns = take_ptr(&call->turns);
 
-	if (!session || STAILQ_FIRST(&session->turns) != call)
+	if (!turns)
 		return NULL;
-	STAILQ_REMOVE_HEAD(&session->turns, turn);
-	session->turn_count--;
-	return STAILQ_FIRST(&session->turns);
+
+	bool was_running = TAILQ_FIRST(&turns->calls) == call;
+	TAILQ_REMOVE(&turns->calls, call, turn);
+	turns->count--;
+	return was_running ? TAILQ_FIRST(&turns->calls) : NULL;
+}
+
+void turn_refuse_waiting(struct turns *turns,
+			 int (*check)(const struct call *call, struct fault *fault))
+{
+	const struct call *running = TAILQ_FIRST(&turns->calls);
+	struct fault fault;
+
+	for (struct call *call = running ? TAILQ_NEXT(running, turn) : NULL, *next; call;
+	     call = next) {
+		next = TAILQ_NEXT(call, turn);
+		if (check(call, &fault) < 0)
+			call_fail(call, &fault);
+	}
 }

@@ -5,6 +5,7 @@
 
 #include "common/loop.h"
 #include "common/own.h"
+#include "common/text.h"
 #include "manager/reply.h"
 #include "manager/server.h"
 
@@ -23,6 +24,7 @@ struct queued {
 };
 
 struct websocket {
+	LIST_ENTRY(websocket) link;
 	struct lws *wsi;
 	const struct websocket_service *service;
 	void *context;
@@ -37,7 +39,14 @@ struct websocket {
 	enum lws_close_status close_status;
 	const char *close_reason; /* Set once it is closing. */
 	bool has_deadline;
+
+	char identity[ACCESS_IDENTITY_SIZE];
+	char session_id[SESSION_ID_SIZE]; /* Empty if its route names none. */
+	uint64_t heard_at_ms;
+	bool owes_ping;
 };
+
+static LIST_HEAD(, websocket) websockets;
 
 static void update_reading(struct websocket *websocket)
 {
@@ -147,10 +156,59 @@ static int write_close_frame(struct websocket *websocket)
 	return -1;
 }
 
+static bool belongs_to(const struct websocket *websocket, const char *identity,
+		       const char *session_id)
+{
+	return text_equal(websocket->identity, identity) &&
+	       (!websocket->session_id[0] || text_equal(websocket->session_id, session_id));
+}
+
+void websocket_ping_all(const char *identity, const char *session_id)
+{
+	struct websocket *websocket;
+
+	LIST_FOREACH(websocket, &websockets, link) {
+		if (belongs_to(websocket, identity, session_id) && !websocket->close_reason) {
+			websocket->owes_ping = true;
+			lws_callback_on_writable(websocket->wsi);
+		}
+	}
+}
+
+bool websocket_any_heard(const char *identity, const char *session_id, uint64_t since_ms)
+{
+	const struct websocket *websocket;
+
+	LIST_FOREACH(websocket, &websockets, link)
+		if (belongs_to(websocket, identity, session_id) &&
+		    websocket->heard_at_ms >= since_ms)
+			return true;
+	return false;
+}
+
+int websocket_on_pong(struct websocket *websocket)
+{
+	websocket->heard_at_ms = loop_now_ms();
+	return 0;
+}
+
+/* It has a byte of payload, since libwebsockets does not report an empty pong. */
+static int write_ping(struct websocket *websocket)
+{
+	uint8_t message[LWS_PRE + 1] = { 0 };
+
+	websocket->owes_ping = false;
+	if (!STAILQ_EMPTY(&websocket->queue) || websocket->close_reason)
+		lws_callback_on_writable(websocket->wsi);
+	return lws_write(websocket->wsi, message + LWS_PRE, 1, LWS_WRITE_PING) < 0 ? -1 : 0;
+}
+
 int websocket_on_writable(struct websocket *websocket)
 {
 	bool closing = websocket->close_reason != NULL;
 
+	if (websocket->owes_ping)
+		return write_ping(websocket);
 	if (STAILQ_EMPTY(&websocket->queue))
 		return closing ? write_close_frame(websocket) : 0;
 	if (write_piece(websocket, STAILQ_FIRST(&websocket->queue)) < 0)
@@ -168,6 +226,7 @@ int websocket_on_receive(struct websocket *websocket, const void *data, size_t s
 {
 	struct lws *wsi = websocket->wsi;
 
+	websocket->heard_at_ms = loop_now_ms();
 	if (!websocket->close_reason)
 		websocket->service->on_piece(websocket->context, data, size,
 					     lws_frame_is_binary(wsi), lws_is_final_fragment(wsi));
@@ -188,6 +247,10 @@ struct websocket *websocket_new(struct lws *wsi, const struct websocket_service 
 	websocket->service = service;
 	websocket->reading = true;
 	STAILQ_INIT(&websocket->queue);
+	memcpy(websocket->identity, route->grant.identity, sizeof(websocket->identity));
+	memcpy(websocket->session_id, route->session_id, sizeof(websocket->session_id));
+	websocket->heard_at_ms = loop_now_ms();
+	LIST_INSERT_HEAD(&websockets, websocket, link);
 
 	if (route->grant.expires_ms != 0) {
 		double left_ms = (double)route->grant.expires_ms - loop_wall_time() * 1000;
@@ -210,6 +273,7 @@ void websocket_free(struct websocket *websocket)
 		websocket->service->close(websocket->context);
 	while (!STAILQ_EMPTY(&websocket->queue))
 		drop_first(websocket);
+	LIST_REMOVE(websocket, link);
 	timer_free(websocket->expiry);
 	free(websocket);
 }

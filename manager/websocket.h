@@ -47,9 +47,18 @@ void websocket_close(struct websocket *websocket, enum lws_close_status status, 
 void websocket_finish(struct websocket *websocket, enum lws_close_status status,
 		      const char *reason);
 
+/*
+ * For those that were opened with one identity, on a session's routes or the manager's own: pings
+ * them, and says whether any has sent something since that time of loop_now_ms. One that stays
+ * silent is not closed, since a blocking client answers no ping between its calls.
+ */
+void websocket_ping_all(const char *identity, const char *session_id);
+bool websocket_any_heard(const char *identity, const char *session_id, uint64_t since_ms);
+
 /* For the server. Those that return int return -1 to close the connection. */
 struct websocket *websocket_new(struct lws *wsi, const struct websocket_service *service,
 				const struct route *route);
 void websocket_free(struct websocket *websocket);
 int websocket_on_receive(struct websocket *websocket, const void *data, size_t size);
+int websocket_on_pong(struct websocket *websocket);
 int websocket_on_writable(struct websocket *websocket);

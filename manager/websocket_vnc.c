@@ -1,5 +1,6 @@
 /* A viewer's WebSocket, relayed to the session's display, which speaks RFB. */
 #include "common/own.h"
+#include "manager/control.h"
 #include "manager/registry.h"
 #include "manager/relay.h"
 
@@ -24,7 +25,10 @@ static void *vnc_open(struct websocket *websocket, const struct route *route)
 
 	const struct peer_request request = {
 		.method = "vnc.attach",
-		.params = json_pack("{sb}", "view_only", true),
+		.params = json_pack("{sb ss sb ss?}", "view_only", true, "identity",
+				    route->grant.identity, "may_act",
+				    (route->grant.role & (ROLE_TOKEN | ROLE_AGENT)) != 0, "holder",
+				    control_holder(session)),
 		.fd = &fd,
 	};
 	if (session_ask(session, WORKER_DISPLAY, &request, &fault) < 0) {

@@ -8,6 +8,7 @@
 struct question {
 	LIST_ENTRY(question) link;
 	struct questions *questions;
+	const struct notices *notices;
 	struct host host;
 	uint16_t port;
 	unsigned int timeout_s;
@@ -48,6 +49,7 @@ static void on_expiry(void *context)
 
 	snprintf(reason, sizeof(reason), "no rule allows it, and nobody answered within %u s",
 		 question->timeout_s);
+	notice_answered(question->notices, &question->host, question->port, "expired");
 	settle(question, reason);
 }
 
@@ -87,6 +89,7 @@ int ask_hold(struct questions *questions, const struct notices *notices, const s
 		return refuse(ASK_QUESTIONS_MAX, "questions", ret_reason);
 	if (!question) {
 		question = question_new(questions, host, port, timeout_s);
+		question->notices = notices;
 		notice_ask(notices, host, port, question->expires_at);
 	}
 
@@ -113,8 +116,14 @@ void ask_review(struct questions *questions, const struct policy *policy)
 		struct question *question = next;
 
 		next = LIST_NEXT(question, link);
-		if (policy_decide(policy, &question->host, question->port, reason) != POLICY_ASK)
-			settle(question, NULL);
+
+		enum policy_verdict verdict =
+			policy_decide(policy, &question->host, question->port, reason);
+		if (verdict == POLICY_ASK)
+			continue;
+		notice_answered(question->notices, &question->host, question->port,
+				verdict == POLICY_ALLOW ? "allowed" : "denied");
+		settle(question, NULL);
 	}
 }
 

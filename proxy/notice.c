@@ -54,3 +54,10 @@ void notice_ask(const struct notices *notices, const struct host *host, uint16_t
 		    json_pack("{ss si sf}", "host", host->name, "port", port, "expires_at",
 			      expires_at));
 }
+
+void notice_answered(const struct notices *notices, const struct host *host, uint16_t port,
+		     const char *verdict)
+{
+	peer_notify(notices->keeper, "egress.answered",
+		    json_pack("{ss si ss}", "host", host->name, "port", port, "verdict", verdict));
+}

@@ -37,3 +37,7 @@ void notice_blocked(struct notices *notices, const struct host *host, uint16_t p
 		    const char *reason);
 void notice_ask(const struct notices *notices, const struct host *host, uint16_t port,
 		double expires_at);
+
+/* verdict is "allowed", "denied" or "expired". */
+void notice_answered(const struct notices *notices, const struct host *host, uint16_t port,
+		     const char *verdict);

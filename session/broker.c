@@ -128,6 +128,16 @@ static void on_egress_ask(struct peer_call *call, void *context)
 			 json_pack("{sf}", "expires_at", field_number(call->params, "expires_at")));
 }
 
+static void on_egress_answered(struct peer_call *call, void *context)
+{
+	const char *verdict = field_text(call->params, "verdict");
+	bool is_known = text_equal(verdict, "allowed") || text_equal(verdict, "denied") ||
+			text_equal(verdict, "expired");
+
+	(void)context;
+	raise_about_host(call, "answered", is_known ? json_pack("{ss}", "verdict", verdict) : NULL);
+}
+
 static void on_roots_read(struct peer_call *call, void *context)
 {
 	AUTO_BUFFER struct buffer contents = { 0 };
@@ -147,7 +157,11 @@ const struct peer_method broker_display_methods[] = {
 };
 
 const struct peer_method broker_proxy_methods[] = {
-	{ "gateway.listen", on_gateway_listen }, { "resolver.read", on_resolver_read },
-	{ "roots.read", on_roots_read },	 { "egress.blocked", on_egress_blocked },
-	{ "egress.ask", on_egress_ask },	 { 0 },
+	{ "gateway.listen", on_gateway_listen },
+	{ "resolver.read", on_resolver_read },
+	{ "roots.read", on_roots_read },
+	{ "egress.blocked", on_egress_blocked },
+	{ "egress.ask", on_egress_ask },
+	{ "egress.answered", on_egress_answered },
+	{ 0 },
 };

@@ -15,7 +15,8 @@ static const struct command *const commands[] = {
 	&command_exec,	  &command_shell,  &command_run,     &command_ps,      &command_attach,
 	&command_await,	  &command_kill,   &command_cp,	     &command_ports,   &command_forward,
 	&command_expose,  &command_files,  &command_changes, &command_egress,  &command_policy,
-	&command_allow,	  &command_deny,   &command_answer,  &command_call,
+	&command_allow,	  &command_deny,   &command_answer,  &command_ask,     &command_release,
+	&command_call,
 };
 
 static const struct option_spec session_option = {

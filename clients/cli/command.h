@@ -55,6 +55,7 @@ extern const struct command command_ps, command_attach, command_await, command_k
 extern const struct command command_exec, command_call;
 extern const struct command command_ports, command_forward, command_expose;
 extern const struct command command_cp;
+extern const struct command command_ask, command_release;
 extern const struct command command_egress, command_policy;
 extern const struct command command_allow, command_deny, command_answer;
 

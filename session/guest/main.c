@@ -78,6 +78,7 @@ static const struct peer_method methods[] = {
 	{ "exec.signal", roster_on_signal },
 	{ "exec.resize", roster_on_resize },
 	{ "exec.wait", roster_on_wait },
+	{ "process.await", roster_on_await },
 	{ "exec.list", roster_on_list },
 	{ "reader.take", reader_on_take },
 	{ "reader.close", reader_on_close },

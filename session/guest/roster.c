@@ -21,6 +21,7 @@ struct entry {
 	json_int_t number;
 	struct process *process;
 	struct peer_call *start_call; /* Until the program runs. */
+	struct peer_call *await_call; /* The manager's, for the event of its end. */
 	LIST_HEAD(, waiter) waiters;
 
 	json_t *title;
@@ -154,6 +155,8 @@ static void on_change(const struct fault *fault, void *context)
 	if (process->state != PROCESS_ENDED)
 		return;
 
+	if (entry->await_call)
+		peer_reply(take_ptr(&entry->await_call), describe_state(process));
 	for (struct waiter *waiter = LIST_FIRST(&entry->waiters), *next; waiter; waiter = next) {
 		next = LIST_NEXT(waiter, link);
 		end_wait(waiter);
@@ -297,6 +300,21 @@ void roster_on_wait(struct peer_call *call, void *context)
 	timer_start(waiter->timer, (uint64_t)(timeout_s * 1000));
 	LIST_INSERT_HEAD(&entry->waiters, waiter, link);
 	waiter_count++;
+}
+
+void roster_on_await(struct peer_call *call, void *context)
+{
+	struct entry *entry = find(call);
+
+	(void)context;
+	if (!entry)
+		return;
+	if (entry->process->state == PROCESS_ENDED)
+		peer_reply(call, describe_state(entry->process));
+	else if (entry->await_call)
+		peer_fail(call, FAULT_CAPACITY, "That process is awaited already.");
+	else
+		entry->await_call = call;
 }
 
 void roster_on_list(struct peer_call *call, void *context)

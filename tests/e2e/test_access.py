@@ -90,7 +90,9 @@ def test_the_vnc_route_says_why_there_is_no_screen(manager, shell):
     assert upgrade_status(f"{ended.url}/vnc", manager.token) == 410
 
 
+TAKING = {"control.take", "control.release"}
 WATCHING = {
+    "control.get",
     "rpc.discover",
     "session.get",
     "events.subscribe",
@@ -104,10 +106,12 @@ TOKEN_ONLY = {"session.create", "session.list", "session.destroy", "session.tick
 @pytest.mark.parametrize("role", ["view", "control", "agent"])
 def test_each_role_may_call_just_its_methods(manager, shell, role):
     methods = {method["name"] for method in manager.call("rpc.discover")["methods"]}
+    families = ("mouse.", "keyboard.", "clipboard.", "window.", "step", "screen.resize")
+    by_hand = {name for name in methods if name.startswith(families)}
     expected = {
         "view": WATCHING,
-        "control": WATCHING | {"egress.get", "egress.answer"},
-        "agent": methods - TOKEN_ONLY - {"egress.set", "egress.edit", "egress.answer"},
+        "control": WATCHING | TAKING | by_hand | {"egress.get", "egress.answer"},
+        "agent": methods - TOKEN_ONLY - TAKING - {"egress.set", "egress.edit", "egress.answer"},
     }
 
     admitted = set()
