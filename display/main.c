@@ -14,6 +14,7 @@
 #include "common/service.h"
 #include "common/worker.h"
 #include "display/input.h"
+#include "display/recorder.h"
 #include "display/remote.h"
 #include "display/screen.h"
 #include "display/settle.h"
@@ -135,9 +136,11 @@ static int start(struct display *display)
 	if (r < 0)
 		return log_errno(r, "cannot confine itself");
 
-	struct xlink *link = xlink_new(worker_connect_keeper());
+	struct peer *keeper = worker_connect_keeper();
+	struct xlink *link = xlink_new(keeper);
 	struct capture *capture = capture_new(link);
 
+	recorder_start(keeper, link, capture);
 	display->screen = screen_new(link, capture);
 	display->input = input_new(link);
 	display->settle = settle_new(link, capture, display->input);

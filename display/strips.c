@@ -56,7 +56,7 @@ struct batch {
 	size_t count;
 };
 
-/* Shared by all PNGs, which are encoded one at a time. Pages that no lane uses cost nothing. */
+/* Shared by all kept PNGs, encoded one at a time. Pages that no lane uses cost nothing. */
 static struct scratch {
 	struct isal_zstream stream;
 	_Alignas(max_align_t) uint8_t level_memory[ISAL_DEF_LVL1_DEFAULT];
@@ -246,4 +246,22 @@ int strips_encode(struct strips *strips, const struct canvas *canvas, const stru
 	strips->version = canvas->version;
 	*ret_png = &strips->png;
 	return (int)batch.count;
+}
+
+int strips_encode_once(const struct canvas *canvas, struct buffer *out)
+{
+	struct scratch *scratch = malloc(sizeof(*scratch));
+	struct strips *strips = strips_new();
+
+	assert(canvas->width <= SCREEN_WIDTH_MAX && canvas->height <= SCREEN_HEIGHT_MAX);
+
+	int r = scratch ? 0 : -ENOMEM;
+	for (int top = 0; r == 0 && top < canvas->height; top += STRIP_ROWS)
+		r = encode_strip(&strips->strip[top / STRIP_ROWS], canvas, top, scratch);
+	if (r == 0)
+		r = assemble(strips, canvas)
+			    ?: buffer_append(out, strips->png.data, strips->png.size);
+	strips_free(strips);
+	free(scratch);
+	return r;
 }

@@ -18,3 +18,6 @@ void strips_free(struct strips *strips);
  */
 int strips_encode(struct strips *strips, const struct canvas *canvas,
 		  const struct buffer **ret_png);
+
+/* Appends the PNG of a whole canvas to out. It keeps nothing, and so may run on any thread. */
+int strips_encode_once(const struct canvas *canvas, struct buffer *out);

@@ -18,6 +18,8 @@
 static const struct option_spec options[] = {
 	{ "listen", 0, OPTION_TEXT, "ADDR:PORT", "Default " DEFAULT_LISTEN ". Port 0 picks one." },
 	{ "state-dir", 0, OPTION_TEXT, "DIR", "For sockets and the token. One manager each." },
+	{ "data-dir", 0, OPTION_TEXT, "DIR",
+	  "For recordings. Default data in the state directory." },
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "A delegated cgroup to put sessions beneath." },
 	{ "max-sessions", 0, OPTION_INTEGER, "N", "Refuse to create more. Default 1000." },
 	{ "map-host", 0, OPTION_LIST, "NAME:PORT=ADDR:PORT",
@@ -132,6 +134,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	json_t *values = config->values;
 	config->listen = field_text(values, "listen") ?: DEFAULT_LISTEN;
 	config->state_dir = field_text(values, "state-dir");
+	config->data_dir = field_text(values, "data-dir");
 	config->public_url = field_text(values, "public-url");
 	config->cgroup = field_text(values, "cgroup");
 	config->upstream_proxy = field_text(values, "upstream-proxy");

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/recordings.h"
 #include "manager/registry.h"
 #include "manager/secrets.h"
 #include "manager/setup.h"
@@ -116,21 +117,29 @@ static bool has_ask(const struct call *call)
 	return field_is_true(call->params, "ask");
 }
 
-/* The step with no method is the setup script. */
+static bool has_record(const struct call *call)
+{
+	return field_is_true(call->params, "record");
+}
+
+/* A step is a call of a worker's method, or else has a function to run. */
 static const struct step {
 	enum worker worker;
 	const char *method;
 	json_t *(*params)(const struct call *call);
 	bool (*is_needed)(const struct call *call);
+	void (*run)(const struct call *call, void (*on_done)(void *, const struct fault *),
+		    void *context);
 } steps[] = {
-	{ WORKER_KEEPER, "keeper.start", keeper_params, NULL },
-	{ WORKER_PROXY, "proxy.start", proxy_params, NULL },
-	{ WORKER_GUEST, "guest.start", guest_params, NULL },
-	{ WORKER_DISPLAY, "display.ready", NULL, has_screen },
-	{ WORKER_GUEST, NULL, NULL, has_setup },
-	{ WORKER_PAGE, "page.open", page_params, has_screen },
-	{ WORKER_PROXY, "egress.set", ask_params, has_ask },
-	{ WORKER_KEEPER, "keeper.commit", NULL, NULL },
+	{ WORKER_KEEPER, "keeper.start", keeper_params, NULL, NULL },
+	{ WORKER_PROXY, "proxy.start", proxy_params, NULL, NULL },
+	{ WORKER_GUEST, "guest.start", guest_params, NULL, NULL },
+	{ WORKER_DISPLAY, "display.ready", NULL, has_screen, NULL },
+	{ WORKER_GUEST, NULL, NULL, has_setup, setup_run },
+	{ WORKER_PAGE, "page.open", page_params, has_screen, NULL },
+	{ WORKER_PROXY, "egress.set", ask_params, has_ask, NULL },
+	{ WORKER_KEEPER, NULL, NULL, has_record, recordings_start },
+	{ WORKER_KEEPER, "keeper.commit", NULL, NULL, NULL },
 };
 
 static void on_removed(void *context)
@@ -138,6 +147,16 @@ static void on_removed(void *context)
 	AUTO_FREE struct creation *creation = context;
 
 	call_fail(creation->call, &creation->fault);
+}
+
+static void on_ended(void *context)
+{
+	struct creation *creation = context;
+
+	if (has_record(creation->call))
+		recordings_discard(creation->call->session, on_removed, creation);
+	else
+		on_removed(creation);
 }
 
 static void give_up(struct creation *creation, const struct fault *fault)
@@ -153,7 +172,7 @@ static void give_up(struct creation *creation, const struct fault *fault)
 	if (fault->kind != FAULT_INVALID_PARAMS && fault->kind != FAULT_SETUP_FAILED)
 		log_line("%s: not created: %s", session->id, fault->message);
 	session_end(session, "failed");
-	session_await_end(session, on_removed, creation);
+	session_await_end(session, on_ended, creation);
 }
 
 static void succeed(struct creation *creation, json_t *description)
@@ -168,7 +187,7 @@ static void succeed(struct creation *creation, json_t *description)
 
 static void on_step_done(struct peer_answer *answer, void *context);
 
-static void on_setup_done(void *creation, const struct fault *fault)
+static void on_run_done(void *creation, const struct fault *fault)
 {
 	on_step_done(&(struct peer_answer){ .fault = fault, .fd = -1 }, creation);
 }
@@ -182,8 +201,8 @@ static void start_step(struct creation *creation)
 		creation->step++;
 
 	const struct step *step = &steps[creation->step];
-	if (!step->method) {
-		setup_run(call, on_setup_done, creation);
+	if (step->run) {
+		step->run(call, on_run_done, creation);
 		return;
 	}
 

@@ -18,6 +18,7 @@
 #include "manager/address.h"
 #include "manager/launcher.h"
 #include "manager/method.h"
+#include "manager/recordings.h"
 #include "manager/registry.h"
 #include "manager/server.h"
 #include "manager/statedir.h"
@@ -82,7 +83,8 @@ static int open_everything(struct manager *m, struct fault *fault)
 	if (m->listener_fd < 0)
 		return m->listener_fd;
 
-	r = launcher_start(&m->config, m->state.fd, &user, fault);
+	r = launcher_start(&m->config, m->state.fd, &user, fault)
+		    ?: recordings_init(m->config.data_dir, &m->state, &user, fault);
 	if (r < 0)
 		return r;
 
@@ -176,6 +178,7 @@ static void close_everything(struct manager *m)
 	server_finish();
 	uv_loop_close(uv_default_loop());
 
+	recordings_finish();
 	statedir_finish(&m->state);
 	close_fd(&m->listener_fd);
 	close_fd(&m->sessions_fd);

@@ -52,6 +52,10 @@ static const struct param create_params[] = {
 	  .max = SETUP_SIZE_MAX },
 	{ "setup_timeout_s", PARAM_NUMBER, "How long `setup` may take.", .fallback = "1800",
 	  .min = 0.1, .max = 86400 },
+	{ "record", PARAM_BOOLEAN, "Whether to [record](recording.md) its screen and events.",
+	  .fallback = "false" },
+	{ "record_mb", PARAM_INTEGER, "MiB at which the recording stops.", .fallback = "1024",
+	  .min = 1, .max = 4194304 },
 	METHOD_ENV_PARAM("Variables for commands. The browser does not get them."),
 	LABELS_PARAM("Your own notes, which `session.list` can select by.", .fallback = "{}"),
 	{ "ttl_s", PARAM_NUMBER, "Seconds until the session is destroyed.", .fallback = "3600",
@@ -75,6 +79,13 @@ static const struct param resources[] = {
 	{ 0 },
 };
 
+static const struct param recording_results[] = {
+	{ "state", PARAM_TEXT, "`recording` or `stopped`.", .required = true },
+	{ "reason", PARAM_TEXT, .doc = "Why it has stopped: `size_limit`, `no_space` or `error`." },
+	{ "limit_mb", PARAM_INTEGER, "Its `record_mb`.", .required = true },
+	{ 0 },
+};
+
 static const struct param session_results[] = {
 	{ "id", PARAM_TEXT, "The session's id.", .required = true },
 	{ "kind", PARAM_TEXT, "As it was created.", .required = true },
@@ -89,6 +100,8 @@ static const struct param session_results[] = {
 	  .may_be_null = true, .inner = resources },
 	{ "usage", PARAM_OBJECT, "What it uses now.", .required = true, .may_be_null = true,
 	  .inner = resources },
+	{ "recording", PARAM_OBJECT, "Null without `record`.", .required = true,
+	  .may_be_null = true, .inner = recording_results },
 	LABELS_PARAM("As it was created.", .required = true),
 	{ "secrets", PARAM_MAP, "From each secret's name to its placeholder.", .required = true,
 	  .inner = PARAM_OF(.type = PARAM_TEXT) },
@@ -123,6 +136,10 @@ static int create_prepare(struct call *call, struct fault *fault)
 	if (shell && field_exists(params, "url"))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "A shell session has no browser to open \"url\" in.");
+	if (json_is_number(json_object_get(call->request.params, "record_mb")) &&
+	    !field_is_true(params, "record"))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "\"record_mb\" limits a recording: give \"record\" too.");
 	if (!shell && (field_integer(params, "memory_mb") < DESKTOP_MEMORY_MIN_MB ||
 		       field_integer(params, "pids") < DESKTOP_PIDS_MIN))
 		return fault_set(fault, FAULT_INVALID_PARAMS,

@@ -118,15 +118,24 @@ void statedir_finish(struct statedir *state)
 	close_fd(&state->fd);
 }
 
-/* Under sudo the token belongs to the user who asked. */
-static int give_token_to_caller(int dir_fd)
+bool statedir_find_sudo_caller(uid_t *ret_uid)
 {
 	const char *caller = getenv("SUDO_UID");
 	long long uid;
 
 	if (geteuid() != 0 || !caller || text_parse_integer(caller, 0, UINT32_MAX - 1, &uid) < 0)
-		return 0;
-	if (fchownat(dir_fd, STATE_TOKEN_FILE, (uid_t)uid, (gid_t)-1, AT_SYMLINK_NOFOLLOW) < 0)
+		return false;
+	*ret_uid = (uid_t)uid;
+	return true;
+}
+
+/* Under sudo the token belongs to the user who asked. */
+static int give_token_to_caller(int dir_fd)
+{
+	uid_t uid;
+
+	if (statedir_find_sudo_caller(&uid) &&
+	    fchownat(dir_fd, STATE_TOKEN_FILE, uid, (gid_t)-1, AT_SYMLINK_NOFOLLOW) < 0)
 		return -errno;
 	return 0;
 }
@@ -181,4 +190,12 @@ int statedir_publish_url(struct statedir *state, const char *url, struct fault *
 		return fault_errno(fault, r < 0 ? r : -errno, "Cannot write %s/" STATE_URL_FILE,
 				   state->path);
 	return 0;
+}
+
+int statedir_publish_data_dir(const struct statedir *state, const char *path, struct fault *fault)
+{
+	int r = write_line(state->fd, STATE_DATA_PATH_FILE, 0644, path);
+
+	return r < 0 ? fault_errno(fault, r, "Cannot write %s/" STATE_DATA_PATH_FILE, state->path)
+		     : 0;
 }

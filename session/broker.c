@@ -13,6 +13,7 @@
 #include "common/unix.h"
 #include "session/events.h"
 #include "session/network.h"
+#include "session/recorder.h"
 #include "session/session.h"
 
 #define X_SOCKET "tmp/.X11-unix/X0"
@@ -153,6 +154,7 @@ static void on_roots_read(struct peer_call *call, void *context)
 
 const struct peer_method broker_display_methods[] = {
 	{ "x.connect", on_x_connect },
+	{ "recording.open", recorder_on_open },
 	{ 0 },
 };
 

@@ -38,6 +38,16 @@ void events_raise(json_t *event)
 		events.on_event(entry, events.context);
 }
 
+json_t *events_next(json_int_t after)
+{
+	return journal_next(&events.journal, after);
+}
+
+json_int_t events_last_seq(void)
+{
+	return events.journal.last_seq;
+}
+
 void events_on_raise(struct peer_call *call, void *context)
 {
 	(void)context;

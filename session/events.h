@@ -15,6 +15,10 @@ void events_finish(void);
 /* Takes event, an object with `type`. It gets a `seq`, and a `time` unless it has one. */
 void events_raise(json_t *event);
 
+/* As journal_next. */
+json_t *events_next(json_int_t after);
+json_int_t events_last_seq(void);
+
 /* The manager's methods keeper.raise and keeper.events. */
 void events_on_raise(struct peer_call *call, void *context);
 void events_on_read(struct peer_call *call, void *context);

@@ -2,9 +2,9 @@
  * The keeper builds one session, keeps its workers running, ends it on time and removes it.
  *
  * It is root if the launcher was. It trusts the launcher, and lets the manager choose only a kind,
- * limits and a lifetime, and add to the event log. The display and the proxy get four small
- * services (broker.c). From inside the session it reads nothing but log lines, which it escapes and
- * bounds (relay.c).
+ * limits, a lifetime and files to record to, and add to the event log. The display and the proxy
+ * get a few small services (broker.c). From inside the session it reads nothing but log lines,
+ * which it escapes and bounds (relay.c).
  */
 #include <signal.h>
 #include <stdio.h>
@@ -19,11 +19,17 @@
 #include "common/text.h"
 #include "session/events.h"
 #include "session/handoff.h"
+#include "session/recorder.h"
 #include "session/session.h"
 
 #define MANAGER_MESSAGE_MAX (4 * MIB)
 #define TTL_MAX_S 1e10
 #define REASON_MAX 64
+
+/* For a recording's last frame. A session can hold that up, and so gets little past its deadline.
+ */
+#define LAST_FRAME_MS 2000
+#define LAST_FRAME_EXPIRED_MS 250
 
 struct keeper {
 	struct session session;
@@ -82,10 +88,11 @@ static void on_describe(struct peer_call *call, void *context)
 	struct keeper *keeper = context;
 	struct session *session = &keeper->session;
 
-	peer_reply(call, json_pack("{sO? sb so so so}", "record", keeper->record, "committed",
+	peer_reply(call, json_pack("{sO? sb so so so so}", "record", keeper->record, "committed",
 				   keeper->committed, "expires_at",
 				   keeper->committed ? json_real(keeper->expires_at) : json_null(),
-				   "limits", quota_limits(&session->quota), "usage",
+				   "recording", recorder_describe(), "limits",
+				   quota_limits(&session->quota), "usage",
 				   quota_usage(&session->quota, &session->cgroup,
 					       &session->sandbox.rootfs)));
 }
@@ -176,6 +183,8 @@ static struct peer_options manager_options(struct keeper *keeper)
 		{ "keeper.end", on_end },
 		{ "keeper.raise", events_on_raise },
 		{ "keeper.events", events_on_read },
+		{ "recording.prepare", recorder_on_prepare },
+		{ "recording.start", recorder_on_start },
 		{ 0 },
 	};
 
@@ -185,6 +194,7 @@ static struct peer_options manager_options(struct keeper *keeper)
 		.context = keeper,
 		.on_close = on_manager_close,
 		.frame_max = MANAGER_MESSAGE_MAX,
+		.accepts_fds = true,
 	};
 }
 
@@ -198,12 +208,15 @@ static void notify_managers(const struct keeper *keeper, const char *method, jso
 static void on_event(json_t *event, void *keeper)
 {
 	notify_managers(keeper, "event", event);
+	recorder_catch_up();
 }
 
 static int finish(struct keeper *keeper)
 {
 	watch_free(keeper->guest_watch);
 	timer_free(keeper->lifetime);
+	recorder_take_last_frame(text_equal(keeper->reason, "expired") ? LAST_FRAME_EXPIRED_MS
+								       : LAST_FRAME_MS);
 
 	int r = session_finish(&keeper->session);
 	if (r < 0)
@@ -213,6 +226,7 @@ static int finish(struct keeper *keeper)
 
 	AUTO_JSON json_t *ended =
 		json_pack("{so}", "reason", text_to_json(keeper->reason, strlen(keeper->reason)));
+	recorder_finish(json_object_get(ended, "reason"));
 	notify_managers(keeper, "ended", ended);
 
 	events_finish();
@@ -244,6 +258,7 @@ int main(int argc, char **argv)
 	close_range(KEEPER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
 	session_init(&keeper.session, argv[1], (struct identity){ (uid_t)base });
 	events_init(on_event, &keeper);
+	recorder_init(&keeper.session);
 	keeper.lifetime = timer_new(on_expiry, &keeper);
 
 	struct signal_watch *terminate = signal_watch_new(SIGTERM, on_terminate, &keeper);

@@ -1,0 +1,240 @@
+#include "manager/recordings.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "common/field.h"
+#include "common/file.h"
+#include "common/own.h"
+#include "common/recording.h"
+#include "common/state.h"
+#include "manager/offload.h"
+
+static struct {
+	int fd;
+
+	/*
+	 * Under sudo the directory is the caller's, and admits only that user and the manager's
+	 * group. What is inside it has to be open to both.
+	 */
+	bool is_shared;
+} recordings = { .fd = -1 };
+
+/* The files are made on the thread pool, since the data directory may be on a slow disk. */
+struct start {
+	const struct call *call;
+	void (*on_done)(void *context, const struct fault *fault);
+	void *context;
+
+	const char *id;
+	char *meta;
+	int events_fd;
+	int frames_fd;
+	int error;
+};
+
+struct discard {
+	const char *id;
+	loop_fn *on_done;
+	void *context;
+};
+
+static int set_owner(const struct launch_ready *user)
+{
+	uid_t owner = geteuid() == 0 ? user->uid : geteuid();
+	struct stat status;
+
+	recordings.is_shared = statedir_find_sudo_caller(&owner);
+
+	mode_t mode = recordings.is_shared ? 0770 : 0700;
+	if (fstat(recordings.fd, &status) < 0)
+		return -errno;
+	if ((status.st_uid != owner || (recordings.is_shared && status.st_gid != user->gid)) &&
+	    fchown(recordings.fd, owner, user->gid) < 0)
+		return -errno;
+	return (status.st_mode & ALLPERMS) != mode && fchmod(recordings.fd, mode) < 0 ? -errno : 0;
+}
+
+static int open_directory(const char *data_dir, const struct launch_ready *user)
+{
+	AUTO_FREE char *path = must_format("%s/" RECORDINGS_DIR, data_dir);
+
+	int r = file_make_directories(AT_FDCWD, data_dir, 0755);
+	if (r < 0)
+		return r;
+	if (mkdir(path, 0700) < 0 && errno != EEXIST)
+		return -errno;
+
+	recordings.fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return recordings.fd < 0 ? -errno : set_owner(user);
+}
+
+int recordings_init(const char *data_dir, const struct statedir *state,
+		    const struct launch_ready *user, struct fault *fault)
+{
+	AUTO_FREE char *given =
+		data_dir ? must_strdup(data_dir) : must_format("%s/" STATE_DATA_DIR, state->path);
+	AUTO_FREE char *absolute = NULL;
+
+	int r = *given ? open_directory(given, user) : -ENOENT;
+	if (r == 0 && !(absolute = realpath(given, NULL)))
+		r = -errno;
+	if (r < 0)
+		return fault_set(fault, FAULT_INVALID_PATH,
+				 "Cannot keep recordings in %s/" RECORDINGS_DIR
+				 " (%s): choose another data directory with --data-dir.",
+				 given, strerror(-r));
+	return statedir_publish_data_dir(state, absolute, fault);
+}
+
+void recordings_finish(void)
+{
+	close_fd(&recordings.fd);
+}
+
+static mode_t file_mode(void)
+{
+	return recordings.is_shared ? 0644 : 0600;
+}
+
+static int create_log(int dir_fd, const char *name, int *ret_fd)
+{
+	*ret_fd = openat(dir_fd, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return *ret_fd < 0 || fchmod(*ret_fd, file_mode()) < 0 ? -errno : 0;
+}
+
+static int make_files(struct start *start)
+{
+	if (mkdirat(recordings.fd, start->id, 0700) < 0)
+		return -errno;
+
+	AUTO_CLOSE int fd =
+		openat(recordings.fd, start->id, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+
+	/* The lock goes with the descriptor. Whoever can see meta.json finds the recording live. */
+	int r = create_log(fd, RECORDING_EVENTS_FILE, &start->events_fd)
+			?: (flock(start->events_fd, LOCK_EX) < 0 ? -errno : 0)
+			?: create_log(fd, RECORDING_FRAMES_FILE, &start->frames_fd)
+			?: file_create(fd, RECORDING_META_FILE, file_mode(), start->meta,
+				       strlen(start->meta));
+	if (r < 0)
+		return r;
+	return fchmod(fd, recordings.is_shared ? 0777 : 0700) < 0 ? -errno : 0;
+}
+
+static void work_on_start(void *context)
+{
+	struct start *start = context;
+
+	start->error = make_files(start);
+}
+
+static void end_start(struct start *start, const struct fault *fault)
+{
+	close_fd(&start->events_fd);
+	close_fd(&start->frames_fd);
+	start->on_done(start->context, fault);
+	free(start->meta);
+	free(start);
+}
+
+static void on_keeper_answer(struct peer_answer *answer, void *start)
+{
+	end_start(start, answer->fault);
+}
+
+/* A message carries one descriptor, so it takes two. */
+static int hand_over(struct start *start, struct fault *fault)
+{
+	struct session *session = start->call->session;
+	json_int_t limit_mb = field_integer(start->call->params, "record_mb");
+	const struct peer_request first = { .method = "recording.prepare",
+					    .fd = &start->frames_fd };
+
+	int r = session_ask(session, WORKER_KEEPER, &first, fault);
+	if (r < 0)
+		return r;
+
+	const struct peer_request second = {
+		.method = "recording.start",
+		.params = json_pack("{sI}", "limit_mb", limit_mb),
+		.fd = &start->events_fd,
+		.on_answer = on_keeper_answer,
+		.context = start,
+		.timeout_ms = WORKER_TIMEOUT_MS,
+	};
+	return session_ask(session, WORKER_KEEPER, &second, fault);
+}
+
+static void on_files_made(void *context)
+{
+	struct start *start = context;
+	bool is_full = start->error == -ENOSPC || start->error == -EDQUOT;
+	struct fault fault;
+
+	if (start->error < 0)
+		fault_format(
+			&fault, is_full ? FAULT_NO_SPACE : FAULT_INTERNAL,
+			"Cannot start a recording in the manager's data directory (%s): %s, or "
+			"leave out \"record\".",
+			strerror(-start->error),
+			is_full ? "remove some with `deskbox recordings`" : "repair that");
+	if (start->error < 0 || hand_over(start, &fault) < 0)
+		end_start(start, &fault);
+}
+
+void recordings_start(const struct call *call,
+		      void (*on_done)(void *context, const struct fault *fault), void *context)
+{
+	struct start *start = must_alloc(sizeof(*start));
+	AUTO_JSON json_t *meta =
+		json_pack("{si ss ss sO sf}", "version", RECORDING_VERSION, "session",
+			  call->session->id, "kind", field_text(call->params, "kind"), "labels",
+			  json_object_get(call->params, "labels"), "started_at", loop_wall_time());
+	AUTO_FREE char *text = json_dumps(meta, JSON_COMPACT | JSON_REAL_PRECISION(15));
+
+	if (!text)
+		abort();
+	*start = (struct start){
+		.call = call,
+		.on_done = on_done,
+		.context = context,
+		.id = call->session->id,
+		.meta = must_format("%s\n", text),
+		.events_fd = -1,
+		.frames_fd = -1,
+	};
+	offload(work_on_start, on_files_made, start);
+}
+
+static void work_on_discard(void *context)
+{
+	static const char *const names[] = { RECORDING_META_FILE, RECORDING_EVENTS_FILE,
+					     RECORDING_FRAMES_FILE };
+	const struct discard *discard = context;
+	AUTO_CLOSE int fd =
+		openat(recordings.fd, discard->id, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	for (size_t i = 0; fd >= 0 && i < ARRAY_SIZE(names); i++)
+		unlinkat(fd, names[i], 0);
+	unlinkat(recordings.fd, discard->id, AT_REMOVEDIR);
+}
+
+static void on_discarded(void *context)
+{
+	AUTO_FREE struct discard *discard = context;
+
+	discard->on_done(discard->context);
+}
+
+void recordings_discard(const struct session *session, loop_fn *on_done, void *context)
+{
+	struct discard *discard = must_alloc(sizeof(*discard));
+
+	*discard = (struct discard){ session->id, on_done, context };
+	offload(work_on_discard, on_discarded, discard);
+}

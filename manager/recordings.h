@@ -1,0 +1,22 @@
+/* The recordings in the data directory. The manager makes each, and the session's keeper fills it.
+ */
+#pragma once
+
+#include "common/launch.h"
+#include "manager/call.h"
+#include "manager/statedir.h"
+
+/*
+ * Opens the data directory, making it if need be, and tells local clients where it is. data_dir
+ * is NULL for the default. `user` is who the manager is about to become.
+ */
+int recordings_init(const char *data_dir, const struct statedir *state,
+		    const struct launch_ready *user, struct fault *fault);
+void recordings_finish(void);
+
+/* Starts recording call->session, and calls on_done later. fault is NULL if that succeeded. */
+void recordings_start(const struct call *call,
+		      void (*on_done)(void *context, const struct fault *fault), void *context);
+
+/* Removes what there is of that session's recording, and calls on_done later. */
+void recordings_discard(const struct session *session, loop_fn *on_done, void *context);
