@@ -5,7 +5,7 @@ FUZZ_TARGETS := $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzzing
-FUZZ_ARCHIVES := $(page_ARCHIVES) $(proxy_ARCHIVES)
+FUZZ_ARCHIVES := $(cli_ARCHIVES) $(page_ARCHIVES) $(proxy_ARCHIVES)
 FUZZ_LIBS = $(proxy_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto
 FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 

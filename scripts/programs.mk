@@ -7,6 +7,17 @@ cli_FOLDER := clients/cli
 cli_PATH := deskbox
 cli_LIBS := -lwebsockets -lssl -lcrypto -lhttp_parser
 
+# The command carries the replay page, whose style and script are each one file there.
+REPLAY_STYLES := base timeline replay
+REPLAY_MODULES := timeline replay-film replay-screen replay-clock replay-log replay
+$(BUILD)/obj/clients/cli/player.o: clients/web/replay.html $(BUILD)/obj/replay.bundle.css \
+	$(BUILD)/obj/replay.bundle.js
+$(BUILD)/obj/clients/cli/player.o: private PROJECT_CFLAGS += -Wa,-I$(BUILD)/obj
+$(BUILD)/obj/replay.bundle.css: $(REPLAY_STYLES:%=clients/web/%.css)
+	@mkdir -p $(@D) && cat $^ >$@
+$(BUILD)/obj/replay.bundle.js: scripts/join-modules $(REPLAY_MODULES:%=clients/web/%.js)
+	@mkdir -p $(@D) && $^ >$@
+
 manager_FOLDER := manager
 manager_LIBS := -lwebsockets -lcrypto
 

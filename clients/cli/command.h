@@ -56,6 +56,7 @@ extern const struct command command_exec, command_call;
 extern const struct command command_ports, command_forward, command_expose;
 extern const struct command command_cp;
 extern const struct command command_ask, command_release;
+extern const struct command command_replay, command_recordings;
 extern const struct command command_egress, command_policy;
 extern const struct command command_allow, command_deny, command_answer;
 

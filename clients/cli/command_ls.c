@@ -36,19 +36,6 @@ static json_t *time_left_cell(const json_t *session)
 	return json_sprintf("%dh%02dm", seconds / 3600, seconds / 60 % 60);
 }
 
-static json_t *labels_cell(const json_t *session)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(json_object_get(session, "labels"), name, value)
-		if (buffer_printf(&text, "%s%s=", text.size > 0 ? " " : "", name) < 0 ||
-		    buffer_append(&text, json_string_value(value), json_string_length(value)) < 0)
-			return NULL;
-	return text_to_json(text.data, text.size);
-}
-
 static int print_table(const json_t *sessions, struct fault *fault)
 {
 	AUTO_JSON json_t *rows =
@@ -60,10 +47,10 @@ static int print_table(const json_t *sessions, struct fault *fault)
 		const json_t *session = json_array_get(sessions, i);
 
 		r = json_array_append_new(
-			rows,
-			json_pack("[oooooo]", text_cell(session, "id"), text_cell(session, "kind"),
-				  text_cell(session, "state"), screen_cell(session),
-				  time_left_cell(session), labels_cell(session)));
+			rows, json_pack("[oooooo]", text_cell(session, "id"),
+					text_cell(session, "kind"), text_cell(session, "state"),
+					screen_cell(session), time_left_cell(session),
+					output_format_labels(json_object_get(session, "labels"))));
 	}
 	if (r < 0 || output_format_table(&table, rows) < 0)
 		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");

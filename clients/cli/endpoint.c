@@ -67,6 +67,13 @@ static bool is_held_by_manager(const char *url_path)
 	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
 }
 
+bool endpoint_is_served(const char *state_dir)
+{
+	AUTO_FREE char *url_path = must_format("%s/%s", state_dir, STATE_URL_FILE);
+
+	return is_held_by_manager(url_path);
+}
+
 /* Returns 1 if the directory completes the search, and 0 if it is not that of the manager. */
 static int try_directory(const char *directory, struct search *search, struct fault *fault)
 {

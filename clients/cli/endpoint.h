@@ -18,3 +18,6 @@ struct endpoint {
  * directory's token is only ever paired with that directory's own URL.
  */
 int endpoint_find(const char *state_dir, struct endpoint *ret, struct fault *fault);
+
+/* Whether a manager is running in that state directory. */
+bool endpoint_is_served(const char *state_dir);

@@ -143,3 +143,16 @@ int output_format_table(struct buffer *out, const json_t *rows)
 		r = append_row(out, widths, json_array_get(rows, i));
 	return r;
 }
+
+json_t *output_format_labels(json_t *labels)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(labels, name, value)
+		if (buffer_printf(&text, "%s%s=", text.size > 0 ? " " : "", name) < 0 ||
+		    buffer_append(&text, json_string_value(value), json_string_length(value)) < 0)
+			return NULL;
+	return text_to_json(text.data, text.size);
+}

@@ -19,3 +19,6 @@ int output_format_json(struct buffer *out, const json_t *json);
 
 /* Appends rows, an array of arrays of strings, escaped and in columns. */
 int output_format_table(struct buffer *out, const json_t *rows);
+
+/* A cell for such a table: NAME=VALUE for each label. NULL with no memory. */
+json_t *output_format_labels(json_t *labels);
