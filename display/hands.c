@@ -21,6 +21,7 @@
 #define PING_TIMEOUT_MS 1000
 
 #define KEYSYM_MAX 0x1fffffffU
+#define KEYSYM_UNICODE 0x01000000U
 
 static bool is_modifier(uint32_t keysym)
 {
@@ -32,12 +33,21 @@ static bool is_function(uint32_t keysym)
 	return keysym >= XKB_KEY_BackSpace && keysym <= XKB_KEY_Delete;
 }
 
+/* In the range of Unicode's keysyms, but no character. Chromium would type U+FFFD. */
+static bool is_bad_unicode(uint32_t keysym)
+{
+	uint32_t code = keysym - KEYSYM_UNICODE;
+
+	return code < KEYSYM_UNICODE &&
+	       (code == 0 || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff));
+}
+
 /* The keysym to strike for an event, or NoSymbol. */
 static uint32_t keysym_of(const struct desk_event *event)
 {
 	uint32_t keysym = event->keysym;
 
-	if (event->kind != DESK_KEY || keysym > KEYSYM_MAX)
+	if (event->kind != DESK_KEY || keysym > KEYSYM_MAX || is_bad_unicode(keysym))
 		return XKB_KEY_NoSymbol;
 
 	switch (keysym) {
@@ -168,6 +178,16 @@ static void play_buttons(struct hands *hands, struct devices *devices, uint64_t 
 	}
 }
 
+static bool changes_buttons(const struct hands *hands, const struct desk_event *event)
+{
+	unsigned int mask = 0;
+
+	for (int button = BUTTON_LEFT; button <= BUTTON_BACK; button++)
+		if (hands->buttons[button] == event->guest)
+			mask |= 1U << (button - BUTTON_LEFT);
+	return event->kind == DESK_POINTER && event->buttons != mask;
+}
+
 static void play_clipboard(struct hands *hands, struct selection *selection,
 			   const struct desk_event *event)
 {
@@ -241,6 +261,7 @@ static int wait_for_program(struct action *action)
 static int play_ready(struct hands *hands, struct action *action)
 {
 	bool is_typing = has_strokes(hands, hands->ready);
+	unsigned int were_down = action->devices->buttons_down;
 
 	int locked = is_typing ? devices_caps_lock_is_on(action->devices) : 0;
 	if (locked < 0)
@@ -254,6 +275,15 @@ static int play_ready(struct hands *hands, struct action *action)
 	}
 	if (locked)
 		tap(action->devices, XKB_KEY_Caps_Lock);
+
+	/*
+	 * The window manager holds up the pointer until it has seen a press. Meanwhile keys would
+	 * overtake the click, and a release would be put wherever the pointer went after it.
+	 */
+	if (action->devices->buttons_down & ~were_down) {
+		ping_window_manager(action->ping);
+		return action_wait(action, PING_TIMEOUT_MS);
+	}
 	return is_typing ? wait_for_program(action) : action_wait(action, 0);
 }
 
@@ -273,6 +303,12 @@ static int prepare(struct hands *hands, struct devices *devices)
 		/* The keys before it may be a paste of the text that it replaces. */
 		if (event->kind == DESK_CLIPBOARD && !is_first)
 			break;
+
+		/* By itself, since a wait may follow. */
+		if (changes_buttons(hands, event)) {
+			hands->ready += is_first;
+			break;
+		}
 
 		/* A key for which the layout has no keycode at all is skipped. */
 		int r = is_stroke(event) ? devices_reserve_key(devices, keysym_of(event)) : 0;

@@ -5,8 +5,8 @@ FUZZ_TARGETS := $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzzing
-FUZZ_ARCHIVES := $(cli_ARCHIVES) $(page_ARCHIVES) $(proxy_ARCHIVES)
-FUZZ_LIBS = $(proxy_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto
+FUZZ_ARCHIVES := $(display_ARCHIVES) $(cli_ARCHIVES) $(page_ARCHIVES) $(proxy_ARCHIVES)
+FUZZ_LIBS = $(proxy_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto -lz
 FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 
 # Only the code under test guides the search, and counts as covered.

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.client import Rpc, RpcError
+from harness.client import RpcError
 from harness.pixels import find_colour
 from harness.vnc_input import (
     CAPS_LOCK,
@@ -96,7 +96,7 @@ def report(desktop, site):
 def person(desktop, manager):
     """A control ticket, and a function that calls with it."""
     ticket = desktop.ticket("control")
-    with Rpc(manager.url, ticket) as rpc:
+    with manager.connect(token=ticket) as rpc:
         yield ticket, lambda method: rpc.call(method, session=desktop.id)
     if desktop.call("control.get")["held"]:
         desktop.call("control.release")
@@ -221,15 +221,15 @@ def test_taking_over_and_handing_back(desktop, join, report, at, person):
 
 def test_taking_over_ends_the_agents_calls(desktop, manager, report, person):
     _, call = person
-    with Rpc(manager.url, manager.token) as agent:
+    with manager.connect() as agent:
         calls = [
             agent.send("keyboard.press", session=desktop.id, keys="shift", hold_ms=20_000),
             agent.send("keyboard.type", session=desktop.id, text="queued"),
         ]
         agent.call("screen.shot", session=desktop.id)  # The display has had those by now.
         call("control.take")
-        for sent in calls:
-            with pytest.raises(RpcError, match="A person took control"):
+        for sent, words in zip(calls, ["part way through", "A person"], strict=True):
+            with pytest.raises(RpcError, match=f"human_in_control: .*{words}"):
                 agent.wait(sent)
     call("control.release")
     assert report() == NOTHING
