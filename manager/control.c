@@ -37,6 +37,14 @@ struct control {
 	size_t plea_count;
 };
 
+/* The calls to answer once the display has ended the last holder's input, and let go of the keys.
+ */
+struct handover {
+	struct call *calls[CONTROL_REQUESTS_MAX + 1];
+	size_t call_count;
+	const char *reason;
+};
+
 const char *control_holder(const struct session *session)
 {
 	return session->control && session->control->holder[0] ? session->control->holder : NULL;
@@ -152,23 +160,38 @@ static struct call *plea_free(struct plea *plea)
 /* A display that fails here has lost its viewers and its actions, and learns the holder anew. */
 static void on_display_told(struct peer_answer *answer, void *context)
 {
-	struct call *call = context;
+	AUTO_FREE struct handover *handover = context;
 	struct fault fault;
 
 	(void)answer;
-	if (session_check_alive(call->session, &fault) < 0)
-		call_fail(call, &fault);
-	else
-		control_get(call);
+	for (size_t i = 0; i < handover->call_count; i++) {
+		struct call *call = handover->calls[i];
+
+		if (session_check_alive(call->session, &fault) < 0)
+			call_fail(call, &fault);
+		else if (call->method->run == control_request)
+			call_reply(call, json_pack("{ss}", "reason", handover->reason));
+		else
+			control_get(call);
+	}
 }
 
-/* Answers call, if there is one, once the display has stopped the last holder's input. */
-static void publish_holder(const struct control *control, struct call *call)
+/* call may be NULL. Control that goes back, for a reason, also settles the requests. */
+static void hand_over(struct control *control, struct call *call, const char *reason)
 {
+	struct handover *handover = must_alloc(sizeof(*handover));
+
+	handover->reason = reason;
+	for (struct plea *plea = LIST_FIRST(&control->pleas), *next; plea && reason; plea = next) {
+		next = LIST_NEXT(plea, link);
+		handover->calls[handover->call_count++] = plea_free(plea);
+	}
+	if (call)
+		handover->calls[handover->call_count++] = call;
 	save(control);
 	tell(control->session, WORKER_DISPLAY, "control.set",
-	     json_pack("{ss?}", "holder", control_holder(control->session)),
-	     call ? on_display_told : NULL, call);
+	     json_pack("{ss?}", "holder", control_holder(control->session)), on_display_told,
+	     handover);
 }
 
 static void hand_back(struct control *control, const char *reason, struct call *call)
@@ -176,11 +199,7 @@ static void hand_back(struct control *control, const char *reason, struct call *
 	control->holder[0] = '\0';
 	timer_stop(control->probe);
 	announce(control, "released", json_pack("{ss}", "reason", reason));
-	for (struct plea *plea = LIST_FIRST(&control->pleas), *next; plea; plea = next) {
-		next = LIST_NEXT(plea, link);
-		call_reply(plea_free(plea), json_pack("{ss}", "reason", reason));
-	}
-	publish_holder(control, call);
+	hand_over(control, call, reason);
 }
 
 static uint64_t probe_interval_ms(const struct control *control)
@@ -288,7 +307,7 @@ void control_take(struct call *call)
 	control->take_count++;
 	announce(control, "taken", NULL);
 	turn_refuse_waiting(&call->session->turns, control_check);
-	publish_holder(control, call);
+	hand_over(control, call, NULL);
 }
 
 void control_release(struct call *call)

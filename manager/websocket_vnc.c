@@ -25,8 +25,7 @@ static void *vnc_open(struct websocket *websocket, const struct route *route)
 
 	const struct peer_request request = {
 		.method = "vnc.attach",
-		.params = json_pack("{ss sb ss?}", "identity",
-				    route->grant.identity, "may_act",
+		.params = json_pack("{ss sb ss?}", "identity", route->grant.identity, "may_act",
 				    (route->grant.role & (ROLE_TOKEN | ROLE_AGENT)) != 0, "holder",
 				    control_holder(session)),
 		.fd = &fd,

@@ -214,8 +214,8 @@ def test_a_closed_browser_comes_back_blank_with_its_cookies(desktop, site):
     with desktop.manager.connect() as client:
         client.call("events.subscribe", session=desktop.id)
         desktop.call("keyboard.press", keys="ctrl+shift+w")
-        event = client.notification("event")
-    assert (event["type"], event["process"]) == ("restarted", "browser")
+        client.notification("event", type="restarted", process="browser")
+        assert "crashed" not in [message["params"]["type"] for message, _ in client.notifications]
     eventually(lambda: shows_blank_page(desktop))
 
     site.reset()

@@ -147,12 +147,11 @@ def test_a_restarted_proxy_has_the_new_policy_and_the_operators_flags(manager, b
 def test_blocked_events_are_rationed(box):
     assert fetch(box, "http://site.test/")[0] == 200
     box.run("curl -s 'http://other.test/[1-5]' 'http://h[1-200].test/'")
-    first = box.client.notification("event")
+    first, second, *others = box.client.logged_events()
     assert (first["type"], first["host"], first["port"]) == ("blocked", "other.test", 80)
     assert (first["reason"], first["skipped"]) == ("no rule allows it", 0)
-    second = box.client.notification("event")
     assert (second["host"], second["skipped"]) == ("h1.test", 4)
-    assert 32 <= box.call("events.subscribe")["seq"] < 40
+    assert 30 <= len(others) < 38
     assert len(entries(box)) == 206
 
 
@@ -174,7 +173,9 @@ def test_many_connections_ask_once_and_a_person_allows_them(manager, site, other
         assert (policy["allow"], policy["questions"]) == (["other.test"], [])
         assert finish() == "other" * 4
         assert fetch(box, "https://other.test/", "-k") == (200, "other")
-        assert box.call("events.subscribe")["seq"] == 2  # The question, and site.test.
+        asked, blocked, answered = box.client.logged_events()
+        assert (asked["type"], blocked["host"]) == ("ask", "site.test")
+        assert (answered["type"], answered["verdict"]) == ("answered", "allowed")
 
 
 def test_an_answer_must_fit_an_open_question(box, other_site):
@@ -199,6 +200,7 @@ def test_the_ways_to_say_no(box, other_site):
     status, page = fetch(box, "http://other.test/")
     assert status == 403 and "nobody answered within 1 s" in page
     assert question(box) == ("other.test", 80)
+    box.client.notification("event", type="answered", host="other.test", verdict="expired")
     assert rules(box) == (["site.test"], [])
 
     for method, params, reason in (
@@ -210,6 +212,7 @@ def test_the_ways_to_say_no(box, other_site):
         assert question(box) == ("other.test", 80)
         assert box.call(method, **params)["questions"] == []
         assert reason in finish()
+        box.client.notification("event", type="answered", port=80, verdict="denied")
     assert other_site.connections == 0
 
 

@@ -98,6 +98,13 @@ class Client:
                 return Result(message["params"], tail)
             index += 1
 
+    def logged_events(self):
+        """The session's log so far, without the actions and commands that a test itself causes."""
+        log = self.call("events.subscribe", after=0)
+        self.notifications.clear()
+        events = [self.notification("event") for _ in range(log["seq"] - log["dropped"])]
+        return [event for event in events if event["type"] not in ("action", "exec")]
+
     def call(self, method, /, **params):
         return self.wait(self.send(method, **params))
 

@@ -21,7 +21,7 @@ def box():
     with Manager() as manager, manager.create() as session:
         session.call("events.subscribe")
         yield session
-        assert session.call("events.subscribe")["seq"] == 0, "something crashed"
+        assert not session.client.logged_events(), "something crashed"
 
 
 def send_padded(cdp, size):

@@ -25,7 +25,7 @@ def test_an_idle_browser_is_silent():
         # Both browsers were alive all that time, and what they send is logged.
         url = site.add("/", "hello")
         for session, verdict in (closed, "denied"), (opened, "allowed"):
-            assert session.call("events.subscribe")["seq"] == 0
+            assert not session.client.logged_events()
             session.call("keyboard.press", keys="ctrl+l")
             session.call("keyboard.type", text=url + "\n")
             entry = eventually(lambda s=session: s.call("egress.log")["entries"])[0]
