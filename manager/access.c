@@ -52,6 +52,10 @@ const char *access_role_name(enum role role)
 		return "control";
 	case ROLE_AGENT:
 		return "agent";
+	case ROLE_PASS:
+		return "pass";
+	case ROLE_CODE:
+		return "code";
 	default:
 		return "token";
 	}

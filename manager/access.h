@@ -20,6 +20,10 @@ enum role {
 	ROLE_CONTROL = 1 << 1,
 	ROLE_AGENT = 1 << 2,
 	ROLE_TOKEN = 1 << 3,
+
+	/* Of the page of all sessions: see signin.h. They are not among ROLES_ALL. */
+	ROLE_PASS = 1 << 4,
+	ROLE_CODE = 1 << 5,
 };
 
 #define ROLES_ALL (ROLE_VIEW | ROLE_CONTROL | ROLE_AGENT | ROLE_TOKEN)

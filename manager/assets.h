@@ -4,6 +4,9 @@
 #include "common/buffer.h"
 #include "common/fault.h"
 
+/* The page of all sessions. */
+#define ASSET_CONSOLE "console.html"
+
 struct asset {
 	char *name; /* "watch.js", "novnc/core/rfb.js" */
 	const char *content_type;

@@ -161,7 +161,8 @@ static int check_role(const struct call *call, struct fault *fault)
 static int find_session(struct call *call, struct fault *fault)
 {
 	const struct client *client = call->client;
-	const char *own = client->grant.role == ROLE_TOKEN ? NULL : client->grant.session;
+	const char *own =
+		client->grant.role & (ROLE_TOKEN | ROLE_PASS) ? NULL : client->grant.session;
 	const json_t *given = json_object_get(call->request.params, "session");
 	const char *id = json_string_value(given) ?: client->session_id ?: own;
 

@@ -153,15 +153,20 @@ static void respond_with_asset(struct http *http, const struct route_policy *pol
 	const json_t *origin;
 	size_t i;
 
-	json_array_foreach(policy->allow_origins, i, origin)
-		buffer_printf(&framers, " %s", json_string_value(origin));
+	/* A frame could trick a person into a click that destroys a session. */
+	if (!text_equal(asset->name, ASSET_CONSOLE)) {
+		buffer_append_text(&framers, "'self'");
+		json_array_foreach(policy->allow_origins, i, origin)
+			buffer_printf(&framers, " %s", json_string_value(origin));
+	}
 
 	/* noVNC shows the cursor and JPEG rectangles by data URLs. */
-	AUTO_FREE char *header =
-		must_format("Content-Security-Policy: default-src 'self'; img-src 'self' data:; "
-			    "base-uri 'none'; "
-			    "form-action 'none'; frame-ancestors 'self'%s\r\n",
-			    buffer_terminate(&framers) == 0 ? (const char *)framers.data : "");
+	AUTO_FREE char *header = must_format(
+		"Content-Security-Policy: default-src 'self'; img-src 'self' data:; "
+		"base-uri 'none'; "
+		"form-action 'none'; frame-ancestors %s\r\n",
+		framers.size > 0 && buffer_terminate(&framers) == 0 ? (const char *)framers.data
+								    : "'none'");
 	set_body(http, asset->content.data, asset->content.size);
 	respond(http, 200, asset->content_type, header);
 }

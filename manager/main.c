@@ -21,6 +21,7 @@
 #include "manager/recordings.h"
 #include "manager/registry.h"
 #include "manager/server.h"
+#include "manager/signin.h"
 #include "manager/statedir.h"
 
 #define EXIT_USAGE 2
@@ -93,6 +94,7 @@ static int open_everything(struct manager *m, struct fault *fault)
 		return fault_errno(fault, -errno, "Cannot open %s/" STATE_SESSIONS_DIR,
 				   m->state.path);
 
+	signin_init(m->token);
 	m->policy =
 		(struct route_policy){ m->token, m->config.allow_origins, m->config.public_url };
 	return server_init(&m->policy, fault)

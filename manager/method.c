@@ -36,9 +36,10 @@ static const struct method methods_rpc[] = {
 };
 
 static const struct method *const families[] = {
-	methods_session, methods_screen,  methods_input,    methods_step,    methods_browser,
-	methods_page,	 methods_element, methods_download, methods_exec,    methods_file,
-	methods_port,	 methods_egress,  methods_events,   methods_control, methods_rpc,
+	methods_session, methods_screen,  methods_input,   methods_step,
+	methods_browser, methods_page,	  methods_element, methods_download,
+	methods_exec,	 methods_file,	  methods_port,	   methods_egress,
+	methods_events,	 methods_control, methods_console, methods_rpc,
 };
 
 static const struct param session_param = {
@@ -81,6 +82,9 @@ static json_t *describe_param(const struct param *param)
 
 static json_t *describe_method(const struct method *method)
 {
+	static const enum role order[] = {
+		ROLE_TOKEN, ROLE_AGENT, ROLE_CONTROL, ROLE_VIEW, ROLE_PASS, ROLE_CODE,
+	};
 	const struct param result = { "result", PARAM_OBJECT, .inner = method->results };
 	json_t *params = json_array();
 	json_t *roles = json_array();
@@ -90,9 +94,9 @@ static json_t *describe_method(const struct method *method)
 	if (method->scope != SCOPE_MANAGER)
 		json_array_append_new(params, describe_param(&session_param));
 
-	for (enum role role = ROLE_TOKEN; role > 0; role >>= 1)
-		if (role & (method->ticket_roles | ROLE_TOKEN))
-			json_array_append_new(roles, json_string(access_role_name(role)));
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		if (order[i] & (method->ticket_roles | ROLE_TOKEN))
+			json_array_append_new(roles, json_string(access_role_name(order[i])));
 
 	return json_pack("{ss ss ss so s{ss so} so sb}", "name", method->name, "summary",
 			 method->doc, "paramStructure", "by-name", "params", params, "result",

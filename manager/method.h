@@ -49,6 +49,7 @@ struct method {
 };
 
 extern const struct method methods_session[];
+extern const struct method methods_console[];
 extern const struct method methods_screen[];
 extern const struct method methods_input[];
 extern const struct method methods_step[];

@@ -78,7 +78,7 @@ const struct method methods_screen[] = {
 	{
 		.name = "screen.shot",
 		.doc = "Take a screenshot.",
-		.ticket_roles = ROLES_ALL,
+		.ticket_roles = ROLES_ALL | ROLE_PASS,
 		.scope = SCOPE_SCREEN,
 		.params = method_shot_params,
 		.results = shot_results,

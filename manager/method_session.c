@@ -107,7 +107,8 @@ static const struct param session_results[] = {
 	  .inner = PARAM_OF(.type = PARAM_TEXT) },
 	{ "watch_url", PARAM_TEXT,
 	  .doc = "The watch page with a `view` ticket. For the token only." },
-	{ "control_url", PARAM_TEXT, .doc = "The same with a `control` ticket." },
+	{ "control_url", PARAM_TEXT,
+	  .doc = "The same with a `control` ticket. A pass gets it too." },
 	{ "cdp_url", PARAM_TEXT,
 	  .doc = "The browser's [CDP WebSocket](cdp.md) with an `agent` ticket. For the token "
 		 "only." },
@@ -128,11 +129,29 @@ static int check_label_names(const json_t *params, struct fault *fault)
 	return 0;
 }
 
+/* A pass is for the page's form, and so cannot run a script or choose a proxy. */
+static int check_pass_fields(const struct call *call, struct fault *fault)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(call->request.params, name, value)
+		if (!text_equal(name, "kind") && !text_equal(name, "url") &&
+		    !text_equal(name, "allow") && !text_equal(name, "labels"))
+			return fault_set(fault, FAULT_FORBIDDEN,
+					 "A pass may give only kind, url, allow and labels; \"%s\" "
+					 "needs the token.",
+					 name);
+	return 0;
+}
+
 static int create_prepare(struct call *call, struct fault *fault)
 {
 	const json_t *params = call->params;
 	bool shell = text_equal(field_text(params, "kind"), "shell");
 
+	if (call->client->grant.role == ROLE_PASS && check_pass_fields(call, fault) < 0)
+		return -EINVAL;
 	if (shell && field_exists(params, "url"))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "A shell session has no browser to open \"url\" in.");
@@ -209,6 +228,7 @@ const struct method methods_session[] = {
 	{
 		.name = "session.create",
 		.doc = "Create a session. One with a browser is ready when that has painted `url`.",
+		.ticket_roles = ROLE_PASS,
 		.params = create_params,
 		.results = session_results,
 		.prepare = create_prepare,
@@ -225,6 +245,7 @@ const struct method methods_session[] = {
 	{
 		.name = "session.list",
 		.doc = "Describe the running sessions.",
+		.ticket_roles = ROLE_PASS,
 		.params = list_params,
 		.results = list_results,
 		.run = describe_all,
@@ -232,6 +253,7 @@ const struct method methods_session[] = {
 	{
 		.name = "session.destroy",
 		.doc = "End a session. It answers when nothing is left, and may be repeated.",
+		.ticket_roles = ROLE_PASS,
 		.scope = SCOPE_ANY_SESSION,
 		.run = destroy_run,
 	},

@@ -7,6 +7,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/registry.h"
+#include "manager/signin.h"
 
 #define SESSIONS_PREFIX "/v1/sessions/"
 #define PORTS_PREFIX "/ports/"
@@ -29,6 +30,7 @@ static const struct target {
 	{ "/cdp/json/version", true, ROUTE_CDP_VERSION, VERB_GET, "GET", NULL },
 	{ "/cdp/json/version/", true, ROUTE_CDP_VERSION, VERB_GET, "GET", NULL },
 	{ "/watch", true, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", "watch.html" },
+	{ "/", false, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", ASSET_CONSOLE },
 	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", NULL },
 	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
 	{ "/readyz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
@@ -170,6 +172,9 @@ static int authenticate(const struct route_policy *policy, const struct route_re
 		route->grant = (struct grant){ .role = ROLE_TOKEN, .identity = "token" };
 		return 0;
 	}
+	/* A POST is one call. So a code buys no more, and a pass opens no stream or file. */
+	if (bearer && request->verb == VERB_POST && signin_admit(bearer, &route->grant))
+		return 0;
 	if (!ticket)
 		return route_refuse(route, 401, FAULT_FORBIDDEN,
 				    "Send the token or a ticket as \"Authorization: Bearer ...\".");

@@ -1,4 +1,5 @@
 #include "clients/cli/browser.h"
+#include "clients/cli/environment.h"
 #include "clients/cli/invocation.h"
 #include "clients/cli/output.h"
 #include "common/field.h"
@@ -47,7 +48,21 @@ static int find_url(struct invocation *invocation, char **ret)
 	return 0;
 }
 
-static int run(struct invocation *invocation)
+/* page names the file that leads the browser there. Takes result, which is for --json. */
+static int show(struct invocation *invocation, const char *url, const char *page, json_t *result)
+{
+	AUTO_JSON json_t *owned = result;
+
+	if (field_is_true(invocation->options, "json"))
+		return output_json(owned, &invocation->fault);
+
+	/* If no browser opens, the printed URL serves. */
+	if (browser_is_wanted() && !field_is_true(invocation->options, "no-open"))
+		(void)browser_open(url, page);
+	return output_line(url, &invocation->fault);
+}
+
+static int watch_one(struct invocation *invocation)
 {
 	AUTO_FREE char *url = NULL;
 
@@ -55,30 +70,52 @@ static int run(struct invocation *invocation)
 	if (r < 0)
 		return r;
 
-	if (field_is_true(invocation->options, "json")) {
-		AUTO_JSON json_t *result =
-			json_pack("{ss ss}", "id", invocation->session, "watch_url", url);
+	AUTO_FREE char *page = must_format("deskbox-%s", invocation->session);
+	return show(invocation, url, page,
+		    json_pack("{ss ss}", "id", invocation->session, "watch_url", url));
+}
 
-		return output_json(result, &invocation->fault);
-	}
+static int watch_all(struct invocation *invocation)
+{
+	AUTO_ANSWER struct client_answer answer = { 0 };
+	struct client_request request = { .method = "console.code" };
 
-	/* If no browser opens, the printed URL serves. */
-	if (browser_is_wanted() && !field_is_true(invocation->options, "no-open")) {
-		AUTO_FREE char *name = must_format("deskbox-%s", invocation->session);
+	int r = client_call(&invocation->client, &request, &answer, &invocation->fault);
+	if (r < 0)
+		return r;
 
-		(void)browser_open(url, name);
-	}
-	return output_line(url, &invocation->fault);
+	const char *code = field_text(answer.result, "code");
+	if (!code)
+		return fault_set(&invocation->fault, FAULT_INTERNAL, "The manager gave no code.");
+
+	/* The manager's own URL would lack the path prefix of a proxy in between. */
+	AUTO_FREE char *base = url_format(&invocation->client.endpoint.url);
+	AUTO_FREE char *url = must_format("%s/#code=%s", base, code);
+	return show(invocation, url, "deskbox", json_pack("{ss}", "url", url));
+}
+
+static int run(struct invocation *invocation)
+{
+	int r = invocation_find_manager(invocation);
+	if (r < 0)
+		return r;
+
+	if (field_exists(invocation->options, "session") || environment_get("DESKBOX_SESSION") ||
+	    invocation->client.ticket_role)
+		return watch_one(invocation);
+	return watch_all(invocation);
 }
 
 const struct command command_watch = {
 	.name = "watch",
-	.summary = "Print the URL at which a person can watch a session.",
+	.summary = "Print the URL at which a person can watch a session, or all of them.",
 	.usage = "[ID]",
 	.details =
 		"On a terminal with a display, it also opens in your browser. Whoever has the URL\n"
-		"can see the screen.\n",
-	.example = "deskbox watch 3f2a\n",
+		"can see the screen.\n\n"
+		"With no ID it is the page of all sessions, which also creates and destroys them.\n"
+		"That URL signs one tab in, and has to be opened within a minute.\n",
+	.example = "deskbox watch 3f2a\ndeskbox watch\n",
 	.options = options,
 	.takes_session = true,
 	.run = run,

@@ -7,7 +7,7 @@ from websocket import WebSocketBadStatusException
 
 from harness.client import RpcError, open_websocket
 from harness.manager import Manager
-from harness.web import fetch, request_text
+from harness.web import fetch, new_pass, post, request_text
 
 APP = "https://app.example.com"
 DISCOVER = request_text("rpc.discover")
@@ -101,6 +101,7 @@ WATCHING = {
     "egress.log",
 }
 TOKEN_ONLY = {"session.create", "session.list", "session.destroy", "session.ticket"}
+TOKEN_ONLY |= {"console.code", "console.pass"}
 
 
 @pytest.mark.parametrize("role", ["view", "control", "agent"])
@@ -122,6 +123,24 @@ def test_each_role_may_call_just_its_methods(manager, shell, role):
             if refusal.value.kind != "forbidden":
                 admitted.add(method)
     assert admitted == expected[role]
+
+
+@pytest.mark.parametrize(
+    "make, expected",
+    [
+        (new_pass, {"session.list", "session.create", "session.destroy", "screen.shot"}),
+        (lambda manager: manager.call("console.code")["code"], {"console.pass"}),
+    ],
+    ids=["pass", "code"],
+)
+def test_a_pass_and_a_code_may_call_just_their_methods(manager, make, expected):
+    admitted = set()
+    for method in manager.call("rpc.discover")["methods"]:
+        with pytest.raises(RpcError) as refusal:
+            post(manager.url, make(manager), method["name"], no_such_parameter=1)
+        if refusal.value.kind != "forbidden":
+            admitted.add(method["name"])
+    assert admitted == expected
 
 
 def test_a_ticket_is_for_one_session(manager, shell):

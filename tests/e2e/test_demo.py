@@ -65,7 +65,8 @@ def test_the_printed_commands_work_and_ctrl_c_ends_it(tmp_path):
     with demo(tmp_path) as process:
         lines = read_welcome(process)
         assert any("/watch#ticket=" in line for line in lines)
-        (command,) = (line for line in lines if line.startswith(str(DESKBOX)))
+        command, watch_all = (line for line in lines if line.startswith(str(DESKBOX)))
+        paste(f"{watch_all} | grep '/#code='", tmp_path)
 
         def screen_after(line):
             paste(line, tmp_path)

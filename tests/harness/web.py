@@ -4,7 +4,7 @@ import http.client
 import json
 from urllib.parse import urlsplit
 
-from harness.client import TIMEOUT_S
+from harness.client import TIMEOUT_S, RpcError
 
 
 def fetch(url, body=None, token=None, method=None, headers=None):
@@ -24,3 +24,16 @@ def fetch(url, body=None, token=None, method=None, headers=None):
 
 def request_text(method, /, **params):
     return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+
+
+def post(url, credential, method, /, **params):
+    """The result of one call to the manager at that URL."""
+    answer = json.loads(fetch(f"{url}/v1/rpc", request_text(method, **params), credential).content)
+    if "error" in answer:
+        raise RpcError(answer["error"])
+    return answer["result"]
+
+
+def new_pass(manager, **params):
+    """As the page of all sessions gets one."""
+    return post(manager.url, manager.call("console.code", **params)["code"], "console.pass")["pass"]
