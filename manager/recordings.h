@@ -1,5 +1,4 @@
-/* The recordings in the data directory. The manager makes each, and the session's keeper fills it.
- */
+/* The recordings in the data directory. The manager makes each, and its keeper fills it. */
 #pragma once
 
 #include "common/launch.h"

@@ -26,8 +26,7 @@
 #define TTL_MAX_S 1e10
 #define REASON_MAX 64
 
-/* For a recording's last frame. A session can hold that up, and so gets little past its deadline.
- */
+/* For a recording's last frame. A session can hold that up, so it gets little once expired. */
 #define LAST_FRAME_MS 2000
 #define LAST_FRAME_EXPIRED_MS 250
 

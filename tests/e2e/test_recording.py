@@ -90,8 +90,12 @@ def test_a_change_is_recorded_as_a_patch_of_just_its_size(box):
 
 def test_typing_and_secrets_are_in_no_file(box):
     box.call("keyboard.type", text=TYPED)
+    with box.manager.connect(f"/v1/sessions/{box.id}/rpc", box.ticket("control")) as person:
+        person.call("control.take")
+        person.call("keyboard.type", text=TYPED)
+        person.call("control.release")
     value = "document.querySelector('input').value"
-    eventually(lambda: box.call("browser.eval", expression=value)["value"] == TYPED)
+    eventually(lambda: box.call("browser.eval", expression=value)["value"] == TYPED * 2)
     box.output("echo $KEY")
     last = raise_events(box)
     eventually(lambda: last in Recording(box).events())
