@@ -165,16 +165,16 @@ static void play_modifier(struct hands *hands, struct devices *devices, uint64_t
 static void play_buttons(struct hands *hands, struct devices *devices, uint64_t guest,
 			 unsigned int mask)
 {
-	for (uint8_t button = BUTTON_LEFT; button <= BUTTON_BACK; button++) {
+	for (int button = BUTTON_LEFT; button <= BUTTON_BACK; button++) {
 		bool is_down = mask >> (button - BUTTON_LEFT) & 1;
 
 		if (is_down == (hands->buttons[button] == guest))
 			continue;
 		hands->buttons[button] = is_down ? guest : 0;
 		if (is_down)
-			devices_press_button(devices, button);
+			devices_press_button(devices, (uint8_t)button);
 		else
-			devices_release_button(devices, button);
+			devices_release_button(devices, (uint8_t)button);
 	}
 }
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.client import RpcError
+from harness.client import RpcError, open_websocket
 from harness.pixels import find_colour
 from harness.vnc_input import (
     CAPS_LOCK,
@@ -275,3 +275,16 @@ def test_a_copy_reaches_only_those_who_may_give_input(desktop, join, report, per
     viewer.send(extended(REQUEST | TEXT))
     for former in (viewer, viewer, older):
         former.sync()
+
+
+def test_a_copy_does_not_break_into_a_handshake(desktop, join):
+    late = open_websocket(f"{desktop.url}/vnc", desktop.ticket("agent"))
+    assert late.recv() == b"RFB 003.008\n"
+
+    viewer = join(is_extended=False)
+    desktop.call("clipboard.set", text="early")
+    assert viewer.read_latin1() == "early"
+
+    late.send_binary(b"RFB 003.008\n")
+    assert late.recv() == b"\x01\x01"
+    late.shutdown()
