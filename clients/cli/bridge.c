@@ -128,8 +128,7 @@ int bridge_init(struct invocation *invocation, const struct bridge_handler *hand
 	bridge.invocation = invocation;
 	bridge.handler = handler;
 
-	/* Shows at once whether the session lives, and whether a ticket may reach its ports. */
-	int r = invocation_call(invocation, "port.list", NULL, NULL);
+	int r = invocation_call(invocation, handler->probe ?: "port.list", NULL, NULL);
 	if (r == 0)
 		r = invocation_call(invocation, "events.subscribe", NULL, NULL);
 	client_listen(&invocation->client, &listener, NULL);

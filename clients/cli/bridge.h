@@ -1,4 +1,4 @@
-/* What `forward` and `expose` share: they hold links to one session until they are stopped. */
+/* What `forward`, `expose` and `vnc` share: they hold links to one session until stopped. */
 #pragma once
 
 #include "clients/cli/invocation.h"
@@ -9,6 +9,9 @@
 #define BRIDGE_LINKS_MAX 200
 
 struct bridge_handler {
+	/* A method that fails unless the session lives and may be used. By default port.list. */
+	const char *probe;
+
 	/* Whether BRIDGE_LINKS_MAX links are open has changed. */
 	void (*on_full)(bool full);
 

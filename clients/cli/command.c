@@ -6,20 +6,20 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-	&command_serve,	  &command_doctor,  &command_create,	&command_ls,
-	&command_rm,	  &command_watch,   &command_events,	&command_step,
-	&command_wait,	  &command_shot,    &command_resize,	&command_click,
-	&command_move,	  &command_pointer, &command_mousedown, &command_mouseup,
-	&command_drag,	  &command_scroll,  &command_type,	&command_key,
-	&command_keydown, &command_keyup,   &command_getclip,	&command_setclip,
-	&command_windows, &command_focus,   &command_close,	&command_open,
-	&command_read,	  &command_pdf,	    &command_exec,	&command_shell,
-	&command_run,	  &command_ps,	    &command_attach,	&command_await,
-	&command_kill,	  &command_cp,	    &command_ports,	&command_forward,
-	&command_expose,  &command_files,   &command_changes,	&command_egress,
-	&command_policy,  &command_allow,   &command_deny,	&command_answer,
-	&command_ask,	  &command_release, &command_replay,	&command_recordings,
-	&command_call,
+	&command_serve,	     &command_doctor,  &command_create,	 &command_ls,
+	&command_rm,	     &command_watch,   &command_vnc,	 &command_events,
+	&command_step,	     &command_wait,    &command_shot,	 &command_resize,
+	&command_click,	     &command_move,    &command_pointer, &command_mousedown,
+	&command_mouseup,    &command_drag,    &command_scroll,	 &command_type,
+	&command_key,	     &command_keydown, &command_keyup,	 &command_getclip,
+	&command_setclip,    &command_windows, &command_focus,	 &command_close,
+	&command_open,	     &command_read,    &command_pdf,	 &command_exec,
+	&command_shell,	     &command_run,     &command_ps,	 &command_attach,
+	&command_await,	     &command_kill,    &command_cp,	 &command_ports,
+	&command_forward,    &command_expose,  &command_files,	 &command_changes,
+	&command_egress,     &command_policy,  &command_allow,	 &command_deny,
+	&command_answer,     &command_ask,     &command_release, &command_replay,
+	&command_recordings, &command_call,
 };
 
 static const struct option_spec session_option = {

@@ -114,7 +114,8 @@ static int announce(const struct portspec *spec, struct fault *fault)
 
 static int run(struct invocation *invocation)
 {
-	static const struct bridge_handler handler = { on_full, on_notification };
+	static const struct bridge_handler handler = { .on_full = on_full,
+						       .on_notification = on_notification };
 	int r = 0;
 
 	running = invocation;

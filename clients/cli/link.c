@@ -1,5 +1,7 @@
 #include "clients/cli/link.h"
 
+#include <sys/param.h>
+
 #include "clients/cli/connection.h"
 #include "common/duplex.h"
 #include "common/limits.h"
@@ -13,6 +15,8 @@ struct link {
 	struct duplex *socket;
 	struct connection *connection;
 	bool sending;
+	bool ends_whole;
+	size_t skip;
 
 	bool failed;
 	struct fault fault;
@@ -47,7 +51,9 @@ static void on_socket_data(void *context, const uint8_t *data, size_t size)
 	struct link *link = context;
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	if (buffer_append(&bytes, data, size) < 0)
+	if (size == 0 && link->ends_whole)
+		duplex_abort(link->socket);
+	else if (buffer_append(&bytes, data, size) < 0)
 		duplex_close(link->socket);
 	else
 		send_bytes(link, &bytes);
@@ -64,10 +70,12 @@ static void on_socket_done(void *context)
 static void on_message(void *context, struct buffer *message, bool binary)
 {
 	struct link *link = context;
+	size_t skipped = MIN(link->skip, message->size);
 
 	(void)binary;
-	if (link->socket)
-		duplex_write(link->socket, message->data, message->size);
+	link->skip -= skipped;
+	if (link->socket && (skipped == 0 || skipped < message->size))
+		duplex_write(link->socket, message->data + skipped, message->size - skipped);
 	update(link);
 }
 
@@ -91,7 +99,8 @@ static void on_closed(void *context, const struct connection_end *end)
 	update(link);
 }
 
-void link_start(const struct endpoint *endpoint, const char *route, int fd, link_end_fn *on_end)
+static struct link *link_new(const struct endpoint *endpoint, const char *route, int fd,
+			     link_end_fn *on_end)
 {
 	static const struct duplex_handler socket_handler = { on_socket_data, update,
 							      on_socket_done };
@@ -101,6 +110,26 @@ void link_start(const struct endpoint *endpoint, const char *route, int fd, link
 	link->on_end = on_end;
 	link->connection = connection_new(endpoint, route, &handler, link);
 	link->socket = fd >= 0 ? duplex_new(fd, &socket_handler, link) : NULL;
+	return link;
+}
+
+void link_start(const struct endpoint *endpoint, const char *route, int fd, link_end_fn *on_end)
+{
+	struct link *link = link_new(endpoint, route, fd, on_end);
+
 	if (!link->socket)
 		send_bytes(link, &(struct buffer){ 0 });
+}
+
+void link_resume(const struct endpoint *endpoint, const char *route, int fd,
+		 struct link_prelude prelude, link_end_fn *on_end)
+{
+	struct link *link = link_new(endpoint, route, fd, on_end);
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	link->ends_whole = true;
+	link->skip = prelude.heard_size;
+	if (buffer_append_text(&bytes, prelude.said) < 0 && link->socket)
+		duplex_abort(link->socket);
+	send_bytes(link, &bytes);
 }
