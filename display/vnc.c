@@ -13,7 +13,6 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "common/log.h"
 #include "common/own.h"
@@ -26,9 +25,6 @@
 
 /* A large audience gets fewer frames. That also keeps it in step, so that it shares encodings. */
 #define FRAME_INTERVAL_PER_VIEWER_MS 4
-
-/* On a busy machine the agent's calls go first. */
-#define THREAD_NICENESS 5
 
 /* In the inbox in place of a viewer's descriptor: only wake up. */
 #define NO_VIEWER (-1)
@@ -155,9 +151,6 @@ static void wait_for_work(const struct vnc *vnc)
 static void *run_thread(void *context)
 {
 	struct vnc *vnc = context;
-
-	/* On Linux this is about the calling thread alone. */
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + THREAD_NICENESS);
 
 	for (;;) {
 		wait_for_work(vnc);

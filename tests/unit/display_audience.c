@@ -5,11 +5,13 @@
 #include "tests/unit/unit.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "common/loop.h"
 #include "common/own.h"
 #include "display/audience.h"
+#include "display/ration.h"
 #include "display/rfb_filter.h"
 #include "display/viewer.h"
 
@@ -201,6 +203,194 @@ static void test_resize_reaches_those_who_can_follow_it(void **state)
 	assert_memory_equal(hear_update(flexible, "\0\0\0\0\0\41\0\12", 330), "\x33\x22\x11", 3);
 }
 
+static void assert_dropped(int fd, const void *message, size_t size)
+{
+	size_t before = audience_size(audience);
+
+	assert_int_equal(write(fd, message, size), size);
+	serve(0);
+	assert_int_equal(audience_size(audience), before - 1);
+}
+
+static void assert_silent(int fd, uint64_t now_ms)
+{
+	serve(now_ms);
+	assert_int_equal(recv(fd, &(char){ 0 }, 1, MSG_DONTWAIT | MSG_PEEK), -1);
+	assert_int_equal(errno, EAGAIN);
+}
+
+static void test_the_library_listens_nowhere(void **state)
+{
+	AUTO_CLOSE int viewer = join();
+
+	(void)state;
+	for (int fd = STDERR_FILENO + 1; fd < FD_SETSIZE; fd++) {
+		int listens = 0;
+
+		getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){ sizeof(int) });
+		assert_false(listens);
+	}
+}
+
+static void test_a_descriptor_too_high_for_select_is_refused(void **state)
+{
+	struct rlimit limit;
+	int taken[FD_SETSIZE];
+	size_t count = 0;
+	int pair[2];
+
+	(void)state;
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
+	limit.rlim_cur = limit.rlim_max;
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), 0);
+
+	do
+		assert_true((taken[count++] = dup(pair[1])) >= 0);
+	while (taken[count - 1] < FD_SETSIZE - 1);
+	assert_int_equal(audience_add(audience, pair[0], NULL, 0), -EMFILE);
+
+	while (count > 0)
+		close(taken[--count]);
+	close(pair[1]);
+	close(join());
+}
+
+static void test_the_librarys_websockets_and_passwords_are_out_of_reach(void **state)
+{
+	static const char *const openings[] = { "GET / HTTP/1.1\r\n", "\x16\3\1",
+						RFB_FILTER_VERSION "\2", RFB_FILTER_VERSION "\20" };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(openings); i++) {
+		AUTO_CLOSE int fd = knock();
+
+		assert_dropped(fd, openings[i], strlen(openings[i]));
+	}
+}
+
+static void test_file_transfer_scaling_and_xvp_are_out_of_reach(void **state)
+{
+	/* 130 and 132 are TightVNC's requests for a list of files and for a download. */
+	static const uint8_t types[] = {
+		rfbFileTransfer,   130,		132,   rfbSetScale, rfbPalmVNCSetScaleFactor,
+		rfbSetServerInput, rfbTextChat, rfbXvp
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		const uint8_t message[sz_rfbFileTransferMsg] = { types[i], 1 };
+		AUTO_CLOSE int fd = join();
+
+		assert_dropped(fd, message, sizeof(message));
+	}
+}
+
+static void test_an_update_waits_for_a_request_and_brings_no_cursor_shape(void **state)
+{
+	AUTO_CLOSE int fd = join();
+
+	(void)state;
+	SAY(fd, "\2\0\0\3\0\0\0\0\377\377\377\21\377\377\377\30");
+	fetch_all(fd);
+	set_pixel(0, 0, 0x112233);
+	assert_silent(fd, 0);
+
+	SAY(fd, ASK_FOR_CHANGES);
+	assert_memory_equal(hear_update(fd, "\0\0\0\0\0\40\0\40", 1024), "\x33\x22\x11", 3);
+}
+
+#define USE_RGB565 "\0\0\0\0\20\20\0\1\0\37\0\77\0\37\13\5\0\0\0\0"
+
+static void test_a_viewers_pixel_format_outlasts_a_resize(void **state)
+{
+	AUTO_CLOSE int fd = join();
+
+	(void)state;
+	SAY(fd, USE_RGB565 "\2\0\0\2\0\0\0\0\377\377\377\41");
+	serve(0);
+	assert_int_equal(canvas_resize(&canvas, 2, 1), 0);
+	set_pixel(0, 0, 0xff0000);
+
+	SAY(fd, ASK_FOR_CHANGES);
+	hear_update(fd, "\0\0\0\0\0\2\0\1", 0);
+	SAY(fd, ASK_FOR_CHANGES);
+	assert_memory_equal(hear_update(fd, "\0\0\0\0\0\2\0\1", 1), "\0\xf8\0\0", 4);
+}
+
+/* With two colours, a few and many, it has streams 1, 2 and 0. */
+static void test_the_library_leaves_the_last_tight_stream_to_us(void **state)
+{
+	static const uint32_t colour_counts[] = { 2, 4, 4096 };
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(colour_counts); i++) {
+		AUTO_CLOSE int fd = join();
+
+		for (int at = 0; at < 32 * 32; at++)
+			set_pixel(at % 32, at / 32,
+				  (uint32_t)unit_below(&seed, colour_counts[i]) * 0x810);
+		SAY(fd, USE_RGB565 "\2\0\0\1\0\0\0\7\3\0\0\0\0\0\0\40\0\40");
+		assert_int_equal(hear(fd, 17)[16] >> 4 & 3, (i + 1) % 3);
+	}
+}
+
+static void test_a_greedy_viewer_rests_and_nobody_else_does(void **state)
+{
+	AUTO_CLOSE int greedy = join();
+	AUTO_CLOSE int modest = join();
+	const int share = RATION_BYTES_PER_MS / 2;
+	struct pollfd fds[2];
+
+	(void)state;
+	for (int cost_ms = 0; cost_ms <= RATION_BURST_MS; cost_ms += SIDE * SIDE * 4 / share)
+		fetch_all(greedy);
+	SAY(greedy, ASK_FOR_ALL);
+	assert_silent(greedy, 0);
+	fetch_all(modest);
+
+	uint64_t rested_ms = audience_poll(audience, fds);
+	assert_in_range(rested_ms, 1, RATION_REST_MS_MAX);
+	assert_silent(greedy, rested_ms - 1);
+	serve(rested_ms);
+	hear_update(greedy, "\0\0\0\0\2\0\2\0", (size_t)SIDE * SIDE);
+}
+
+/* Returns how many of them went before the viewer was dropped, or count. */
+static size_t repeat(int fd, const char *message, size_t size, size_t count, uint64_t now_ms)
+{
+	size_t before = audience_size(audience);
+
+	for (size_t i = 0; i < count; i++) {
+		assert_int_equal(write(fd, message, size), size);
+		if (i % 100 == 99)
+			serve(now_ms);
+		if (audience_size(audience) < before)
+			return i;
+	}
+	return count;
+}
+
+static void test_a_viewer_that_floods_is_dropped(void **state)
+{
+	AUTO_CLOSE int asking = join();
+	AUTO_CLOSE int pointing = join();
+	AUTO_CLOSE int healthy = join();
+	const size_t most = RATION_REQUESTS_MAX;
+
+	(void)state;
+	fetch_all(asking);
+	assert_int_equal(repeat(asking, ASK_FOR_CHANGES, 10, most, RATION_PERIOD_MS), most);
+	assert_int_equal(
+		repeat(asking, ASK_FOR_CHANGES, 10, 2 * most, 2 * (uint64_t)RATION_PERIOD_MS),
+		most + 99);
+	assert_int_equal(
+		repeat(pointing, "\5\0\0\0\0\0", 6, RATION_MESSAGES_MAX + 100, RATION_PERIOD_MS),
+		RATION_MESSAGES_MAX + 99);
+	fetch_all(healthy);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -210,6 +400,15 @@ int main(void)
 		TEST(test_a_full_audience_joins_without_the_wait_for_websockets),
 		TEST(test_slow_viewers_delay_nobody_and_are_dropped),
 		TEST(test_resize_reaches_those_who_can_follow_it),
+		TEST(test_the_library_listens_nowhere),
+		TEST(test_a_descriptor_too_high_for_select_is_refused),
+		TEST(test_the_librarys_websockets_and_passwords_are_out_of_reach),
+		TEST(test_file_transfer_scaling_and_xvp_are_out_of_reach),
+		TEST(test_an_update_waits_for_a_request_and_brings_no_cursor_shape),
+		TEST(test_a_viewers_pixel_format_outlasts_a_resize),
+		TEST(test_the_library_leaves_the_last_tight_stream_to_us),
+		TEST(test_a_greedy_viewer_rests_and_nobody_else_does),
+		TEST(test_a_viewer_that_floods_is_dropped),
 	};
 
 	signal(SIGPIPE, SIG_IGN);
