@@ -5,18 +5,25 @@ FUZZ_TARGETS := $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzzing
-FUZZ_ARCHIVES := $(display_ARCHIVES) $(cli_ARCHIVES) $(page_ARCHIVES) $(proxy_ARCHIVES)
 FUZZ_LIBS = $(proxy_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto -lz
 FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
+
+# Each target is linked with one program's code: the proxy's, unless it is named here.
+envelope_FUZZES := page
+page_FUZZES := page
+recording_FUZZES := cli
+rfb_FUZZES := display
+$(foreach target,$(FUZZ_TARGETS),$(eval $(BUILD)/replay/$(target) $(BUILD)/fuzzers/$(target): \
+	$($(or $($(target)_FUZZES),proxy)_ARCHIVES)))
 
 # Only the code under test guides the search, and counts as covered.
 $(BUILD)/obj/tests/fuzz/%.o: override CFLAGS := $(filter-out -fsanitize=fuzzer%,$(CFLAGS))
 
-$(BUILD)/replay/%: $(call objects,tests/fuzz/%.c tests/fuzz/replay.c) $(FUZZ_ARCHIVES)
+$(BUILD)/replay/%: $(call objects,tests/fuzz/%.c tests/fuzz/replay.c)
 	@mkdir -p $(@D)
 	@$(link) $(FUZZ_LIBS)
 
-$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/%.c) $(FUZZ_ARCHIVES)
+$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/%.c)
 	@mkdir -p $(@D)
 	@$(link) -fsanitize=fuzzer $(FUZZ_LIBS)
 
