@@ -70,6 +70,8 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		"--disable-gpu",
 		"--disable-smooth-scrolling", /* A scroll is then one frame. */
 		disabled_features,
+		/* Or Chromium 156 may never answer for a picture of a tab that is not in front. */
+		"--enable-features=CDPScreenshotNewSurface",
 		languages,
 
 		/* Nothing on the screen but the page. The guest's policy file does the rest. */

@@ -113,7 +113,8 @@ def test_tabs_are_opened_switched_and_closed(box, site):
     assert summary(opened) == [(first, "red", False), (second, "blue", True)]
     assert box.shot().getpixel((400, 400)) == BLUE
     assert value_of(box, "document.title", tab=first) == "red"
-    assert picture(box.call("browser.shot", tab=first)).getpixel((9, 9)) == RED
+    for _ in range(3):
+        assert picture(box.call("browser.shot", tab=first)).getpixel((9, 9)) == RED
     assert box.call("browser.navigate", tab=first, reload=True)["loaded"]
     assert value_of(box, "document.title") == "blue"
 
