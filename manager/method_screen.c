@@ -1,8 +1,12 @@
+#include <sys/param.h>
+
+#include "common/field.h"
 #include "common/own.h"
 #include "manager/forward.h"
 
 /* For the windows to draw themselves after a resize. A page may never come to rest. */
-#define REDRAW_TIMEOUT_MS 2000
+#define REDRAW_TIMEOUT_MIN_MS 2000
+#define REDRAW_PIXELS_PER_MS 1000
 
 const struct param method_shot_params[] = { METHOD_SHOT_PARAMS, { 0 } };
 static const struct param shot_results[] = { METHOD_SHOT_RESULTS, { 0 } };
@@ -46,9 +50,13 @@ static void on_redrawn(void *call, json_t *result, const uint8_t *data, size_t s
 		call_reply(call, NULL);
 }
 
-static void on_size_recorded(struct peer_answer *answer, void *call)
+static void on_size_recorded(struct peer_answer *answer, void *context)
 {
-	AUTO_JSON json_t *params = json_pack("{si}", "timeout_ms", REDRAW_TIMEOUT_MS);
+	struct call *call = context;
+	json_int_t pixels =
+		field_integer(call->params, "width") * field_integer(call->params, "height");
+	AUTO_JSON json_t *params = json_pack(
+		"{sI}", "timeout_ms", MAX(REDRAW_TIMEOUT_MIN_MS, pixels / REDRAW_PIXELS_PER_MS));
 	struct fault unused;
 
 	if (answer->fault)
