@@ -60,12 +60,6 @@ def covers(rectangles, box):
     )
 
 
-def go(desktop, url):
-    keys = [action("keyboard.press", keys="ctrl+l"), action("keyboard.type", text=url + "\n")]
-    desktop.call("step", actions=keys, timeout_ms=0, shot=False)
-    eventually(lambda: desktop.call("step", timeout_ms=300, shot=False)["url"] == url)
-
-
 @pytest.fixture(scope="module")
 def desktop(manager):
     with manager.create(allow=["site.test"]) as session:
@@ -79,14 +73,12 @@ def show(desktop, site, request):
     def show(on_click="", on_load=""):
         page = PAGE % f"button.onclick = () => {{ {on_click} }}; {on_load}"
         url = site.add(f"/{request.node.originalname}", page)
-        go(desktop, url)
+        desktop.call("browser.navigate", url=url)
         eventually(lambda: find_colour(desktop.shot(), BUTTON))
         return action("mouse.click", **centre_of(desktop.shot(), BUTTON))
 
     yield show
-    go(desktop, "about:blank")
-
-    # A tab has its new URL before its new page, whose arrival takes the keyboard.
+    desktop.call("browser.navigate", url="about:blank")
     assert step(desktop, shot=False)["settled"]
 
 
