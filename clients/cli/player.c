@@ -13,8 +13,8 @@ EMBED(page_html, "clients/web/replay.html");
 EMBED(page_style, "replay.bundle.css");
 EMBED(page_script, "replay.bundle.js");
 
-#define HEAD_MARK "<!-- policy, style and script -->"
-#define DATA_MARK "<!-- recording -->"
+#define HEAD_MARK "<!-- policy and style -->"
+#define DATA_MARK "<!-- recording and script -->"
 
 /* Of the frames in one element, and so also about how much is held before it is written. */
 #define PIECE_SIZE (768 * KIB)
@@ -91,9 +91,15 @@ static void put_head(struct writer *writer)
 	put_hash(writer, page_script);
 	put_text(writer, "\">\n<style>");
 	put_text(writer, page_style);
-	put_text(writer, "</style>\n<script type=\"module\">");
+	put_text(writer, "</style>");
+}
+
+/* It runs while the frames that follow it are still being read. */
+static void put_script(struct writer *writer)
+{
+	put_text(writer, "<script type=\"module\" async>");
 	put_text(writer, page_script);
-	put_text(writer, "</script>");
+	put_text(writer, "</script>\n");
 }
 
 static void put_events(struct writer *writer, const struct reel *reel)
@@ -147,6 +153,7 @@ int player_write(int fd, const struct reel *reel)
 	put_head(&writer);
 	rest = put_until(&writer, rest, DATA_MARK);
 	put_events(&writer, reel);
+	put_script(&writer);
 	put_frames(&writer, reel);
 	put_text(&writer, rest);
 	flush(&writer);

@@ -15,6 +15,7 @@ import { visibleText } from "./timeline.js";
 
 const JUMP_MS = 5000;
 const CLICK_SHOWN_MS = 1200;
+const LOADING_POLL_MS = 20;
 
 const NOTES = new Map([
   ["live", ["Still running.", "This replay was made during the session, and ends at that moment."]],
@@ -33,20 +34,40 @@ const scrubber = /** @type {HTMLInputElement} */ (element("scrubber"));
 const skip = /** @type {HTMLInputElement} */ (element("skip"));
 const speed = /** @type {HTMLSelectElement} */ (element("speed"));
 
-/** @param {number} size */
-function takeFrames(size) {
+/**
+ * Returns how many bytes it has put at the start of target.
+ * @param {string} base64
+ * @param {Uint8Array & {setFromBase64?: (text: string) => {written: number}}} target
+ */
+function decodeInto(base64, target) {
+  if (target.setFromBase64) return target.setFromBase64(base64).written;
+
+  const text = atob(base64);
+  for (let i = 0; i < text.length; i++) target[i] = text.charCodeAt(i);
+  return text.length;
+}
+
+/**
+ * Takes each piece out of the document as it arrives, so that they are not all held twice.
+ * @param {number} size
+ */
+async function takeFrames(size) {
   const bytes = new Uint8Array(size);
   let offset = 0;
 
-  for (const piece of document.querySelectorAll("script.frames")) {
-    const text = atob(piece.textContent ?? "");
+  for (;;) {
+    // The parser may be in the middle of the last element.
+    for (const piece of document.querySelectorAll("script.frames")) {
+      if (!piece.nextSibling) break;
+      offset += decodeInto(piece.textContent ?? "", bytes.subarray(offset));
+      piece.remove();
+    }
+    if (offset === size) return bytes;
+    if (document.readyState !== "loading") throw new Error("some of its frames are missing");
 
-    for (let i = 0; i < text.length; i++) bytes[offset + i] = text.charCodeAt(i);
-    offset += text.length;
-    piece.replaceChildren();
+    element("loading").textContent = `Loading the recording… ${Math.floor((offset / size) * 100)}%`;
+    await new Promise((resolve) => setTimeout(resolve, LOADING_POLL_MS));
   }
-  if (offset !== size) throw new Error("some of its frames are missing");
-  return bytes;
 }
 
 /** @param {string} name */
@@ -182,12 +203,12 @@ function listenToControls(player) {
   readSettings();
 }
 
-function start() {
+async function start() {
   /** @type {About} */
   const about = JSON.parse(element("about").textContent ?? "");
   const lines = (element("events").textContent ?? "").split("\n").filter(Boolean);
   const startMs = Math.round(about.started_at * 1000);
-  const patches = readPatches(takeFrames(about.frames_size), startMs);
+  const patches = readPatches(await takeFrames(about.frames_size), startMs);
   const length = Math.max(Math.round(about.duration_s * 1000), patches.at(-1)?.at ?? 0, 1);
   const entries = logEntries(lines.map((line) => JSON.parse(line)), startMs, length);
   const player = new Player(patches, entries, length);
@@ -208,8 +229,6 @@ function start() {
   player.render();
 }
 
-try {
-  start();
-} catch (error) {
+start().catch((error) => {
   element("loading").textContent = `This replay cannot be played. The file may be incomplete, or too large. (${error})`;
-}
+});

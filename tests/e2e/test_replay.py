@@ -19,7 +19,7 @@ from test_watch import Browser
 
 from harness import tape
 from harness.client import TIMEOUT_S
-from harness.manager import DESKBOX, assert_no_sanitizer_report, clean_environment
+from harness.manager import DESKBOX, ROOT, Manager, assert_no_sanitizer_report, clean_environment
 from harness.tape import event, patch
 from harness.waiting import eventually
 
@@ -313,3 +313,44 @@ def test_a_failed_write_leaves_the_old_file(data):
     assert "Cannot write replay.html" in done.stderr
     assert sorted(path.name for path in data.iterdir()) == ["recordings", "replay.html"]
     assert (data / "replay.html").read_text() == "old"
+
+
+def test_a_page_in_many_pieces_plays_and_half_of_one_says_so(browser, data):
+    padding = [patch(i, SCREEN, WHOLE, RED) for i in range(2)] * 1500
+    tape.write(data, "aa", EVENTS, [*padding, PATCHES[1]])
+    play(browser, data)
+    press(browser, "End")
+    assert picture(browser).getpixel((5, 5)) == GREEN
+
+    page = (data / "run.html").read_bytes()
+    assert page.count(b'class="frames"') > 1
+    (data / "run.html").write_bytes(page[: len(page) // 2])
+    browser.open((data / "run.html").as_uri())
+    browser.wait_for_text("may be incomplete")
+
+
+def test_the_sample_of_version_1_plays(browser, data):
+    """A real session's recording. It is never made again: every later release has to open it."""
+    assert play(browser, data, "--data-dir", ROOT / "tests/samples/version-1").stderr == ""
+    assert picture(browser).size == (640, 400)
+    for text in "task: sample", "echo hello", "Blocked example.com", "Session ended":
+        assert text in browser.text()
+    seek(browser, 1500)
+    assert picture(browser).getpixel((320, 240)) == (240, 120, 0)
+    press(browser, "End")
+    assert picture(browser).getpixel((320, 240)) == (0, 90, 220)
+
+
+def test_a_real_session_replays_while_it_runs_and_with_no_manager(browser, data):
+    with Manager("--data-dir", data / "elsewhere") as manager:
+        found = "--state-dir", manager.state_dir
+        with manager.create(kind="shell", record=True) as session:
+            session.run("echo '</script>'")
+            eventually(lambda: "echo '" in cli("replay", "-o", "-", *found).stdout)
+            play(browser, data, session.id[:10], *found)
+            assert "Still running." in browser.text() and "echo '</script>'" in browser.text()
+            cli("recordings", "rm", session.id, *found, status=1)
+        manager.stop()
+        eventually(lambda: listed(data / "elsewhere")[0]["state"] == "ended")
+        assert play(browser, data, *found).stderr == ""
+        assert "Session ended" in browser.text()
