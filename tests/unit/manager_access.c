@@ -9,7 +9,9 @@
 #include "manager/access.h"
 #include "manager/address.h"
 
-static const struct grant grant = { ROLE_VIEW, "local-12ab", 1234 };
+static const struct grant grant = { .role = ROLE_VIEW,
+				    .session = "local-12ab",
+				    .expires_ms = 1234 };
 
 /* Tickets outlive the manager that made them, so their form is fixed. */
 static void test_a_known_ticket(void **state)
@@ -23,6 +25,7 @@ static void test_a_known_ticket(void **state)
 	assert_int_equal(parsed.role, ROLE_VIEW);
 	assert_int_equal(parsed.expires_ms, 1234);
 	assert_string_equal(parsed.session, grant.session);
+	assert_string_equal(parsed.identity, "9527722a8a9dfbf82654557cd17579ee");
 	assert_true(access_ticket_is_signed(ticket, "key"));
 	assert_false(access_ticket_is_signed(ticket, "other key"));
 }
