@@ -59,11 +59,13 @@ static json_t *describe(const struct client *client, const struct session *sessi
 	json_object_set(info, "secrets", json_object_get(record, "secrets"));
 	if (client->grant.role == ROLE_PASS && field_exists(record, "width"))
 		json_object_set_new(info, "control_url", watch_url(client, session, ROLE_CONTROL));
+	if (client->grant.role == ROLE_TOKEN) {
+		json_object_set_new(info, "watch_url", watch_url(client, session, ROLE_VIEW));
+		json_object_set_new(info, "control_url", watch_url(client, session, ROLE_CONTROL));
+	}
 	if (client->grant.role == ROLE_TOKEN && field_exists(record, "width")) {
 		AUTO_FREE char *ticket = describe_ticket(session, ROLE_AGENT);
 
-		json_object_set_new(info, "watch_url", watch_url(client, session, ROLE_VIEW));
-		json_object_set_new(info, "control_url", watch_url(client, session, ROLE_CONTROL));
 		json_object_set_new(info, "cdp_url",
 				    http_cdp_url(client->base_url, session->id, ticket));
 	}

@@ -186,6 +186,12 @@ const DESCRIBERS = new Map([
   ],
   ["ask", (event) => ({ icon: "question", title: "Asked to reach", tone: "waiting", note: hostText(event) })],
   [
+    "answered",
+    (event) =>
+      // The other verdicts raise `blocked` as well.
+      event.verdict === "allowed" ? { icon: "check", title: "Allowed", tone: "live", note: hostText(event) } : null,
+  ],
+  [
     "download",
     ({ name, state, error }) => ({
       icon: "download",

@@ -1,151 +1,191 @@
-// Shows one session's screen. The ticket is in the URL's fragment, which a browser never sends.
+// The watch page: one session's screen and timeline. This file keeps the link to the manager.
+// The ticket is in the URL's fragment, which a browser never sends.
 // Whatever the manager says is shown as text, never as markup.
-import RFB from "./novnc/core/rfb.js";
+import { Connection, RpcError, post } from "./rpc.js";
+import { endingText, visibleText } from "./timeline.js";
+import { ControlStrip } from "./watch-control.js";
+import { Feed } from "./watch-feed.js";
+import { complain, element, pauseBeforeRetry, setText, timeLeftText } from "./watch-parts.js";
+import { Questions } from "./watch-questions.js";
+import { Screen } from "./watch-screen.js";
 
-const RETRY_MIN_MS = 250;
-const RETRY_MAX_MS = 5000;
-const CALL_TIMEOUT_MS = 10000;
+// How often the page asks for what raises no event, which also shows whether the link is alive.
+const REFRESH_MS = 5000;
 const SHORT_ID_DIGITS = 8;
+const ENDING_SOON_S = 300;
 
-// Of noVNC's nine levels, the one at which JPEG leaves small text sharp.
-const PICTURE_QUALITY = 9;
-
-const STATUS = {
-  live: "Live",
-  reconnecting: "Reconnecting",
-  ended: "Ended",
-  refused: "No access",
+const STATES = {
+  connecting: { text: "Connecting", tone: "waiting" },
+  live: { text: "Live", tone: "live" },
+  reconnecting: { text: "Reconnecting", tone: "waiting" },
+  ended: { text: "Ended", tone: "muted" },
+  refused: { text: "No access", tone: "failed" },
 };
 
-const ENDINGS = new Map([
-  ["destroyed", "It was removed."],
-  ["expired", "Its time ran out."],
-  ["crashed", "It crashed."],
-  ["shutdown", "Its manager was stopped."],
-]);
+const MARKED_METHODS = new Set(["mouse.click", "mouse.down", "mouse.drag", "browser.click"]);
+const REFRESHING_EVENTS = new Set(["control", "ask", "answered"]);
 
 const fragment = new URLSearchParams(location.hash.slice(1));
 const ticket = fragment.get("ticket") ?? "";
-const sessionId = location.pathname.split("/").at(-2);
-const element = (id) => document.getElementById(id);
+// This only chooses what to show. The manager decides what a ticket may do.
+const role = ticket.split(".").at(-4);
+const sessionId = location.pathname.split("/").at(-2) ?? "";
+const shortId = sessionId.slice(sessionId.lastIndexOf("-") + 1).slice(0, SHORT_ID_DIGITS);
 
-// When the session ends, in milliseconds on this computer's clock, or null if that is not known.
+const screen = new Screen();
+const strip = new ControlStrip(screen, act);
+const questions = new Questions(role === "control" ? act : null);
+const feed = new Feed();
+
+/** @type {Connection | null} */
+let link = null;
+/** @type {number | null} When the session ends, in seconds since the epoch. */
 let deadline = null;
+let hasScreen = true;
+let isOver = false;
+const refreshes = { begun: 0, shown: 0 };
+/** Events up to this one had happened before the link was made. */
+let historySeq = Infinity;
 
-// A failure that trying again will not mend.
-class Stop extends Error {
-  constructor(state, title, text) {
-    super(text);
-    this.state = state;
-    this.title = title;
-  }
-}
-
+/** @param {keyof typeof STATES} state */
 function show(state, title = "", text = "") {
+  if (isOver) return;
   document.body.dataset.state = state;
-  element("status").textContent = STATUS[state];
-  element("notice-title").textContent = title;
-  element("notice-text").textContent = text;
+  element("status").dataset.tone = STATES[state].tone;
+  setText(element("status"), STATES[state].text);
+  setText(element("notice-title"), title);
+  setText(element("notice-text"), text);
   element("notice").hidden = !title;
 }
 
-function showTimeLeft() {
-  const left = Math.max(0, Math.round((deadline - Date.now()) / 1000));
-  const [hours, minutes] = [Math.floor(left / 3600), Math.floor(left / 60) % 60];
-  const text = hours > 0 ? `${hours} h ${minutes} min` : minutes > 0 ? `${minutes} min` : `${left} s`;
-
-  element("time-left").textContent = deadline === null ? "" : `${text} left`;
+/** @param {boolean} needsPerson */
+function showTitle(needsPerson) {
+  document.title = `${needsPerson ? "Needs you · " : ""}${shortId} · deskbox`;
 }
 
-function refusal(text) {
-  return new Stop("refused", "This link does not work", `${text} Get a new one with “deskbox watch”.`);
+function tick() {
+  const isSoon = deadline !== null && deadline - Date.now() / 1000 < ENDING_SOON_S;
+
+  setText(element("time-left"), deadline === null ? "" : timeLeftText(deadline));
+  element("time-left").dataset.tone = isSoon ? "waiting" : "";
+  questions.tick();
 }
 
-function errorFrom({ message, data }) {
-  if (data?.kind === "session_ended" || data?.kind === "not_found")
-    return new Stop("ended", "This session has ended", ENDINGS.get(data.reason) ?? message);
-  return data?.kind === "forbidden" ? refusal(message) : new Error(message);
+/** @type {(state: "ended" | "refused", title: string, text: string) => void} */
+function finish(state, title, text) {
+  show(state, title, text);
+  isOver = true;
+  deadline = null;
+  link?.close();
+  strip.show(null);
+  showTitle(false);
+  tick();
 }
 
-// By POST, since a browser does not tell a page why a WebSocket was refused.
-async function call(method) {
-  if (!/^[!-~]+$/.test(ticket)) throw refusal("It has no ticket.");
+/** @param {string} text */
+const end = (text) => finish("ended", "This session has ended", text);
 
-  const response = await fetch("rpc", {
-    method: "POST",
-    headers: { Authorization: `Bearer ${ticket}`, "Content-Type": "application/json" },
-    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: {} }),
-    signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
-  });
-  if (response.status === 401) throw refusal("Its ticket is wrong or has expired, or its session is gone.");
-  if (response.status === 403) throw refusal("The manager does not answer at this address.");
+/** @param {string} text */
+const refuse = (text) => finish("refused", "This link does not work", `${text} Get a new one with “deskbox watch”.`);
 
-  const { result, error } = await response.json();
-  if (error) throw errorFrom(error);
-  return result;
+/** @param {unknown} error Why the link could not be made or kept. */
+function explain(error) {
+  if (!(error instanceof RpcError)) throw error;
+  if (error.kind === "session_ended" || error.kind === "not_found") end(endingText(error.reason) || error.message);
+  else if (error.kind === "unauthorized") refuse("Its ticket is wrong or has expired, or its session is gone.");
+  else if (error.kind === "forbidden" || error.kind === "foreign") refuse(error.message);
+  else show("reconnecting", "The manager does not answer", "This page keeps trying.");
 }
 
-async function describeSession() {
-  const session = await call("session.get");
-
-  if (session.kind === "shell")
-    throw new Stop("refused", "There is nothing to watch", "A shell session has no screen.");
-  deadline = session.expires_at * 1000;
-  showTimeLeft();
+/** @param {{kind: string, width: number, height: number, expires_at: number | null}} session */
+function showSession({ kind, width, height, expires_at: expiresAt }) {
+  hasScreen = kind !== "shell";
+  deadline = expiresAt;
+  document.body.classList.toggle("shell", !hasScreen);
+  if (hasScreen) element("view").style.setProperty("--screen-shape", `${width} / ${height}`);
+  tick();
 }
 
-// Resolves when the connection has closed, to whether it ever showed the screen.
-function viewScreen() {
-  const url = new URL("vnc", location.href);
-  url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
-  url.searchParams.set("ticket", ticket);
-
-  const viewer = new RFB(element("screen"), url.href);
-  viewer.viewOnly = true;
-  viewer.scaleViewport = true;
-  viewer.background = "transparent";
-  viewer.qualityLevel = PICTURE_QUALITY;
-
-  return new Promise((resolve) => {
-    let connected = false;
-
-    viewer.addEventListener("connect", () => {
-      connected = true;
-      show("live");
-    });
-    viewer.addEventListener("disconnect", () => resolve(connected));
-  });
-}
-
-async function watch() {
-  let delay = RETRY_MIN_MS;
-
-  for (;;) {
-    try {
-      await describeSession();
-      if (await viewScreen()) delay = RETRY_MIN_MS;
-      show("reconnecting");
-    } catch (error) {
-      if (error instanceof Stop) {
-        deadline = null;
-        showTimeLeft();
-        show(error.state, error.title, error.message);
-        return;
-      }
-      show("reconnecting", "The manager does not answer", "This page keeps trying.");
-    }
-    await new Promise((resolve) => setTimeout(resolve, delay));
-    delay = Math.min(2 * delay, RETRY_MAX_MS);
+/** @param {Record<string, string>} labels */
+function showLabels(labels) {
+  element("labels").replaceChildren();
+  for (const [name, value] of Object.entries(labels)) {
+    element("labels").append(visibleText(name), " ");
+    setText(element("labels").appendChild(document.createElement("bdi")), value);
   }
 }
 
-const shortId = sessionId.split("-").at(-1).slice(0, SHORT_ID_DIGITS);
-document.title = `${shortId} · deskbox`;
-document.body.classList.toggle("bare", fragment.get("bare") === "1");
-element("session").textContent = shortId;
-element("session").title = sessionId;
+/** Whatever fails here is left as it was, until the next time. */
+async function refresh() {
+  const methods = ["session.get", "control.get", ...(role === "view" ? [] : ["egress.get"])];
+  const number = ++refreshes.begun;
+  const [session, control, egress] = await Promise.all(methods.map((method) => link?.call(method).catch(() => null)));
 
+  if (isOver || number < refreshes.shown) return;
+  refreshes.shown = number;
+  if (session) showSession(session);
+  if (control && hasScreen) strip.show(control);
+  if (egress) questions.show(egress.questions);
+  showTitle(role === "control" && ((control?.request && !control.held) || egress?.questions.length > 0));
+}
+
+/** @type {import("./watch-parts.js").Act} */
+async function act(method, params) {
+  await link?.call(method, params).catch((error) => complain(error.message));
+  await refresh();
+}
+
+/** @type {(method: string, event: import("./timeline.js").SessionEvent) => void} */
+function onNotification(method, event) {
+  if (method !== "event") return;
+  feed.add(event);
+  if (role === "view") questions.infer(event);
+  if (event.type === "ended") end(endingText(event.reason));
+  if (feed.seq <= historySeq) return;
+  if (REFRESHING_EVENTS.has(event.type)) refresh();
+  if (MARKED_METHODS.has(event.method) && event.point && !event.error) screen.mark(event.point);
+}
+
+/** Follows the session for as long as one link lasts. */
+async function follow() {
+  // By POST, since a browser does not tell a page why a WebSocket was refused.
+  const session = await post("rpc", ticket, "session.get");
+  const viewing = new AbortController();
+  const timer = setInterval(refresh, REFRESH_MS);
+
+  showSession(session);
+  showLabels(session.labels);
+  historySeq = Infinity;
+  link = new Connection("rpc", ticket, onNotification);
+  try {
+    historySeq = (await link.call("events.subscribe", { after: feed.seq })).seq;
+    await refresh();
+    if (hasScreen) screen.show(ticket, viewing.signal);
+    else show("live");
+    await link.closed;
+    show("reconnecting");
+  } finally {
+    link.close();
+    clearInterval(timer);
+    viewing.abort();
+  }
+}
+
+async function watch() {
+  if (!ticket) refuse("It has no ticket.");
+  for (let failures = 0; !isOver; failures++) {
+    await follow().then(() => (failures = 0), explain);
+    await pauseBeforeRetry(failures);
+  }
+}
+
+document.body.classList.toggle("bare", fragment.get("bare") === "1");
+setText(element("session"), shortId);
+element("session").title = sessionId;
+showTitle(false);
+
+screen.addEventListener("change", () => show(screen.isLive ? "live" : "reconnecting"));
 // A link that differs only in its ticket does not load the page again by itself.
 addEventListener("hashchange", () => location.reload());
-setInterval(showTimeLeft, 1000);
+setInterval(tick, 1000);
 watch();

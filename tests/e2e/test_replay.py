@@ -15,13 +15,13 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from test_watch import Browser
 
 from harness import tape
 from harness.client import TIMEOUT_S
 from harness.manager import DESKBOX, ROOT, Manager, assert_no_sanitizer_report, clean_environment
 from harness.tape import event, patch
 from harness.waiting import eventually
+from harness.watcher import Browser
 
 SCREEN = (320, 240)
 WHOLE = (0, 0, *SCREEN)
