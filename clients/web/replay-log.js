@@ -7,7 +7,7 @@ import { timelineItem } from "./timeline.js";
 /** @typedef {{at: number, tone: string, event: SessionEvent}} LogEntry */
 
 // Entries in the document at once. A browser takes seconds to lay out tens of thousands.
-const PAGE_SIZE = 500;
+const PAGE_SIZE = 200;
 
 // Events that fall in one slot of the scrubber get one mark, with the last of these tones.
 const MARK_SLOTS = 240;

@@ -7,8 +7,23 @@ import { countUntil, visiblePatches } from "./replay-film.js";
 // Decoded side by side, and so held in memory together.
 const BATCH_SIZE = 32;
 
-/** @param {Patch} patch */
-const decode = ({ png }) => createImageBitmap(new Blob([png], { type: "image/png" })).catch(() => null);
+/**
+ * Gives null for a damaged picture. A Blob costs more to make than a small patch does to decode,
+ * but not every browser has ImageDecoder.
+ * @param {Patch} patch
+ */
+async function decode({ png: data }) {
+  const type = "image/png";
+  const decoder = "ImageDecoder" in globalThis ? new ImageDecoder({ data, type }) : null;
+
+  try {
+    return decoder ? (await decoder.decode()).image : await createImageBitmap(new Blob([data], { type }));
+  } catch {
+    return null;
+  } finally {
+    decoder?.close();
+  }
+}
 
 export class ReplayScreen {
   // A picture is put together here, so that half of one is never seen.

@@ -21,7 +21,7 @@ from harness.client import TIMEOUT_S
 from harness.manager import DESKBOX, ROOT, Manager, assert_no_sanitizer_report, clean_environment
 from harness.tape import event, patch
 from harness.waiting import eventually
-from harness.watcher import Browser
+from harness.watcher import start_browser
 
 SCREEN = (320, 240)
 WHOLE = (0, 0, *SCREEN)
@@ -40,10 +40,7 @@ EVENTS = [
 
 @pytest.fixture(scope="module")
 def browser():
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
-        contextlib.closing(Browser(home)) as started,
-    ):
+    with start_browser() as started:
         yield started
 
 
@@ -103,28 +100,6 @@ def position(browser):
     return browser.evaluate("scrubber.valueAsNumber")
 
 
-def press(browser, key):
-    for kind in "keyDown", "keyUp":
-        browser.call("Input.dispatchKeyEvent", type=kind, key=key)
-
-
-def box(browser, selector):
-    return browser.evaluate(
-        f"JSON.stringify(document.querySelector('{selector}').getBoundingClientRect())"
-    )
-
-
-def centre(browser, selector):
-    found = json.loads(box(browser, selector))
-    return found["x"] + found["width"] / 2, found["y"] + found["height"] / 2
-
-
-def click(browser, selector):
-    x, y = centre(browser, selector)
-    for kind in "mousePressed", "mouseReleased":
-        browser.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
-
-
 def current(browser):
     return browser.evaluate("document.querySelector('li[aria-current]')?.innerText") or ""
 
@@ -135,13 +110,14 @@ def test_an_entry_leads_to_its_picture_and_its_click(browser, data):
     assert picture(browser).getpixel((5, 5)) == RED
     assert browser.evaluate("note.hidden && marks.children.length") == 3
 
-    click(browser, "li:nth-child(2)")
+    browser.click("li:nth-child(2)")
     assert position(browser) == 10_000
     assert picture(browser).getpixel((5, 5)) == GREEN
     assert "Click" in current(browser) and "0:10" in current(browser)
-    screen = json.loads(box(browser, "canvas"))
-    expected = screen["x"] + screen["width"] / 4, screen["y"] + screen["height"] * 3 / 4
-    assert centre(browser, "#click") == pytest.approx(expected, abs=2)
+    left, top, width, height = browser.box("canvas")
+    x, y, side, _ = browser.box("#click")
+    expected = left + width / 4, top + height * 3 / 4
+    assert (x + side / 2, y + side / 2) == pytest.approx(expected, abs=2)
 
     seek(browser, 8999)
     assert picture(browser).getpixel((5, 5)) == RED
@@ -155,19 +131,19 @@ def test_the_keyboard_plays_and_an_idle_hour_with_a_caret_is_skipped(browser, da
     tape.write(data, "aa", EVENTS, PATCHES + caret)
     play(browser, data)
     for key, expected in {"ArrowDown": 2000, "ArrowRight": 7000, "End": HOUR_MS, "Home": 0}.items():
-        press(browser, key)
+        browser.press(key)
         assert position(browser) == expected
 
     for key in "+++++ ":
-        press(browser, key)
+        browser.press(key)
     eventually(lambda: position(browser) == HOUR_MS)
     assert browser.evaluate("[play.ariaLabel, speed.value].join()") == "Play,16"
 
     seek(browser, 20_000)
     for key in "s ":
-        press(browser, key)
+        browser.press(key)
     eventually(lambda: position(browser) > 23_000)
-    press(browser, " ")
+    browser.press(" ")
     assert position(browser) < HOUR_MS / 2
 
 
@@ -197,14 +173,14 @@ def test_a_long_recording_decodes_only_what_shows_and_pages_its_timeline(browser
     play(browser, data)
     picture(browser)
     browser.evaluate(
-        "decoded = 0; real = createImageBitmap; createImageBitmap = (b) => (decoded++, real(b))"
+        "decoded = 0; ImageDecoder = class extends ImageDecoder { number = decoded++ }"
     )
     seek(browser, 2900)
     assert picture(browser).getpixel((5, 5)) == BLUE
     assert browser.evaluate("decoded") == 1
-    assert "job-2900." in current(browser) and "job-2499." not in browser.text()
+    assert "job-2900." in current(browser) and "job-2799." not in browser.text()
     browser.evaluate("earlier.click()")
-    assert "job-2499." in current(browser)
+    assert "job-2799." in current(browser)
 
 
 def test_markup_and_controls_stay_text(browser, data):
@@ -247,7 +223,7 @@ def test_the_page_says_why_it_ends_early(browser, data):
 
     tape.write(data, "aa", EVENTS[:2], [PATCHES[0], PATCHES[1][:-1]])
     assert "cut off" in play(browser, data).stderr
-    press(browser, "End")
+    browser.press("End")
     assert "Cut off." in browser.text() and picture(browser).getpixel((5, 5)) == RED
 
     tape.write(data, "aa", [event(9500, "recording", state="stopped", reason="size_limit")])
@@ -257,7 +233,8 @@ def test_the_page_says_why_it_ends_early(browser, data):
     tape.write(data, "aa", EVENTS, [PATCHES[0][:44].ljust(len(PATCHES[0])), PATCHES[1]])
     play(browser, data)
     browser.wait_for_text("Damaged.")
-    press(browser, "End")
+    browser.evaluate("delete window.ImageDecoder")  # As in a browser that has none.
+    browser.press("End")
     assert picture(browser).getpixel((5, 5)) == GREEN
 
 
@@ -319,7 +296,7 @@ def test_a_page_in_many_pieces_plays_and_half_of_one_says_so(browser, data):
     padding = [patch(i, SCREEN, WHOLE, RED) for i in range(2)] * 1500
     tape.write(data, "aa", EVENTS, [*padding, PATCHES[1]])
     play(browser, data)
-    press(browser, "End")
+    browser.press("End")
     assert picture(browser).getpixel((5, 5)) == GREEN
 
     page = (data / "run.html").read_bytes()
@@ -337,7 +314,7 @@ def test_the_sample_of_version_1_plays(browser, data):
         assert text in browser.text()
     seek(browser, 1500)
     assert picture(browser).getpixel((320, 240)) == (240, 120, 0)
-    press(browser, "End")
+    browser.press("End")
     assert picture(browser).getpixel((320, 240)) == (0, 90, 220)
 
 
