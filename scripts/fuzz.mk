@@ -13,6 +13,7 @@ envelope_FUZZES := page
 page_FUZZES := page
 recording_FUZZES := cli
 rfb_FUZZES := display
+rfb_login_FUZZES := cli
 $(foreach target,$(FUZZ_TARGETS),$(eval $(BUILD)/replay/$(target) $(BUILD)/fuzzers/$(target): \
 	$($(or $($(target)_FUZZES),proxy)_ARCHIVES)))
 
