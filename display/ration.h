@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* For all the viewers of a session together, in equal parts. */
-#define RATION_BYTES_PER_MS (48 * 1000)
+#define RATION_BYTES_PER_MS 48000
 
 /* How far ahead of its share a viewer may get, and how long it has to rest at most. */
 #define RATION_BURST_MS 250
