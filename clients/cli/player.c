@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "common/base64.h"
+#include "common/embed.h"
 #include "common/file.h"
 #include "common/own.h"
-#include "session/guest/embed.h"
 
 EMBED(page_html, "clients/web/replay.html");
 EMBED(page_style, "replay.bundle.css");

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <libgen.h>
 
+#include "common/embed.h"
 #include "common/file.h"
 #include "common/own.h"
-#include "session/guest/embed.h"
 
 EMBED(settings_jwm, "session/guest/jwm.xml");
 EMBED(settings_chromium, "session/guest/chromium-policy.json");

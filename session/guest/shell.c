@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "common/embed.h"
 #include "common/field.h"
 #include "common/file.h"
 #include "common/limits.h"
 #include "common/own.h"
-#include "session/guest/embed.h"
 
 /* Past this, the shell that has gone unused for longest is forgotten. */
 #define SHELLS_MAX 128

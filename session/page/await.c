@@ -4,11 +4,11 @@
  */
 #include "session/page/await.h"
 
+#include "common/embed.h"
 #include "common/field.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
-#include "session/guest/embed.h"
 #include "session/page/revive.h"
 #include "session/page/tabs.h"
 

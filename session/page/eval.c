@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "common/embed.h"
 #include "common/field.h"
 #include "common/frame.h"
 #include "common/own.h"
 #include "common/text.h"
-#include "session/guest/embed.h"
 #include "session/page/errand.h"
 
 /* The API's own nesting, in a step, leaves room for this much. */

@@ -2,11 +2,11 @@
 
 #include <sys/param.h>
 
+#include "common/embed.h"
 #include "common/field.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
-#include "session/guest/embed.h"
 #include "session/page/frames.h"
 
 #define WORLD_NAME "deskbox-elements"
