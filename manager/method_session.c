@@ -54,7 +54,7 @@ static const struct param create_params[] = {
 	  .min = 0.1, .max = 86400 },
 	{ "record", PARAM_BOOLEAN, "Whether to [record](recording.md) its screen and events.",
 	  .fallback = "false" },
-	{ "record_mb", PARAM_INTEGER, "MiB at which the recording stops.", .fallback = "1024",
+	{ "record_mb", PARAM_INTEGER, "MiB at which the recording stops.", .fallback = "256",
 	  .min = 1, .max = 4194304 },
 	METHOD_ENV_PARAM("Variables for commands. The browser does not get them."),
 	LABELS_PARAM("Your own notes, which `session.list` can select by.", .fallback = "{}"),

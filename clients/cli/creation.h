@@ -21,7 +21,7 @@
 	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for its commands. Repeatable." }, \
 	{ "label", 'l', OPTION_LIST, "NAME=VALUE", "A label to find it by. Repeatable." }, \
 	{ "record", 0, OPTION_FLAG, NULL, "Record it, for `deskbox replay`." }, \
-	{ "record-limit", 0, OPTION_INTEGER, "MB", "Where the recording stops. Default 1024." }, \
+	{ "record-limit", 0, OPTION_INTEGER, "MB", "Where the recording stops. Default 256." }, \
 	{ "ttl", 0, OPTION_INTEGER, "SECONDS", "How long it lives." }, \
 	{ "memory", 0, OPTION_INTEGER, "MB", "Its limit of memory." }, \
 	{ "disk", 0, OPTION_INTEGER, "MB", "Its limit of files." }, \

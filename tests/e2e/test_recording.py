@@ -76,7 +76,7 @@ def test_a_recording_is_private_live_and_described(box):
     assert recording.path.parent == box.manager.state_dir / "data" / "recordings"
     assert recording.path.parent.stat().st_mode & 0o007 == 0
     assert recording.is_live()
-    assert box.call("session.get")["recording"] == {"state": "recording", "limit_mb": 1024}
+    assert box.call("session.get")["recording"] == {"state": "recording", "limit_mb": 256}
 
 
 def test_a_change_is_recorded_as_a_patch_of_just_its_size(box):
