@@ -123,6 +123,9 @@ function describeAction({ method, point, from, button, count, dx, dy, length, er
   const [icon, title] = ACTIONS.get(method) ?? ["pointer", method];
   const place = [from, point].filter(Array.isArray).map((xy) => xy.join(", "));
   const note = joined(
+    ["back", "forward", "reload", "stop"].find((way) => event[way]),
+    event.width && `${event.width}x${event.height}`,
+    event.modifiers,
     button !== "left" && button,
     count > 1 && `${count} times`,
     dy && `${dy > 0 ? "down" : "up"} ${Math.abs(dy)}`,
@@ -138,13 +141,13 @@ function describeAction({ method, point, from, button, count, dx, dy, length, er
 }
 
 /** @type {(event: SessionEvent) => Entry} */
-function describeCommand({ state, command, exit_code: code, timed_out: timedOut, duration_ms: ms }) {
+function describeCommand({ state, command, exit_code: code, timed_out: timedOut, duration_ms: ms, error }) {
   if (state === "started") return { icon: "terminal", title: "Command", note: "started", code: command };
   return {
     icon: "terminal",
     title: "Command",
-    note: joined(timedOut ? "timed out" : code && `exit ${code}`, ms >= 0 && durationText(ms)),
-    tone: timedOut || code ? "failed" : code === 0 ? "live" : "muted",
+    note: joined(error && spaced(error), timedOut ? "timed out" : code && `exit ${code}`, ms >= 0 && durationText(ms)),
+    tone: error || timedOut || code ? "failed" : code === 0 ? "live" : "muted",
     code: command,
   };
 }

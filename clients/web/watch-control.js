@@ -20,7 +20,8 @@ function describe({ held, yours, may_take: mayTake, request }) {
     const hint = HAS_MOUSE ? "Press F8 to move the focus out of the screen." : "";
     return { state: "yours", tone: "accent", title: "You have control", hint };
   }
-  if (held) return { state: "other", tone: "waiting", title: "A person has control", hint: "The agent's input is refused." };
+  if (held)
+    return { state: "other", tone: "waiting", title: "A person has control", hint: "The agent's input is refused." };
   if (request) return { state: "requested", tone: "waiting", title: "The agent needs a person", hint: viewOnly };
   return { state: "agent", tone: "accent", title: "The agent has control", hint: viewOnly };
 }

@@ -19,7 +19,11 @@ export class Feed {
   #frame = 0;
 
   constructor() {
-    new ResizeObserver(() => this.#keepUp()).observe(feed);
+    const observer = new ResizeObserver(() => this.#keepUp());
+
+    observer.observe(feed);
+    observer.observe(list);
+    this.#follow(true);
     feed.addEventListener("scroll", () => this.#onScroll());
     element("newest").addEventListener("click", () => {
       this.#follow(true);
@@ -50,6 +54,7 @@ export class Feed {
       list.children[0].remove();
       this.#miss(1);
     }
+    // A list that is full need not change its size.
     cancelAnimationFrame(this.#frame);
     this.#frame = requestAnimationFrame(() => this.#keepUp());
   }
@@ -66,6 +71,8 @@ export class Feed {
   #follow(isFollowing) {
     this.#isFollowing = isFollowing;
     element("newest").hidden = isFollowing;
+    // The browser holds the view still when old items go, which would look like scrolling up.
+    feed.style.overflowAnchor = isFollowing ? "none" : "auto";
   }
 
   #keepUp() {
@@ -78,7 +85,5 @@ export class Feed {
     if (feed.scrollHeight - feed.scrollTop - feed.clientHeight <= END_SLACK_PX) this.#follow(true);
     else if (feed.scrollTop < this.#scrollTop) this.#follow(false);
     this.#scrollTop = feed.scrollTop;
-    // The browser holds the view still when old items go, which would look like scrolling up.
-    feed.style.overflowAnchor = this.#isFollowing ? "none" : "auto";
   }
 }

@@ -85,7 +85,8 @@ function chordOf(event) {
   if (meant) return { keysym: meant, modifiers: modifiers.filter((key) => key !== KEYS.XK_Control_L) };
 
   // In a layout with no Latin letters, a shortcut goes by the place of its key. Caps Lock is ignored.
-  const letter = /^[a-z]$/i.test(event.key) ? event.key : /^[^ -~]$/u.test(event.key) && /^Key(.)$/.exec(event.code)?.[1];
+  const byPlace = /^[^ -~]$/u.test(event.key) && /^Key(.)$/.exec(event.code)?.[1];
+  const letter = /^[a-z]$/i.test(event.key) ? event.key : byPlace;
   const keysym = letter ? keysymOf(event.shiftKey ? letter.toUpperCase() : letter.toLowerCase()) : getKeysym(event);
   return keysym ? { keysym, modifiers } : null;
 }
@@ -120,7 +121,9 @@ export class Keyboard {
     this.#resetField();
 
     field.addEventListener("keydown", (event) => this.#onKeyDown(event));
-    field.addEventListener("keyup", (event) => this.#hold(modifiersOf(event).filter((key) => this.#held.includes(key))));
+    field.addEventListener("keyup", (event) =>
+      this.#hold(modifiersOf(event).filter((key) => this.#held.includes(key))),
+    );
     field.addEventListener("input", () => this.#isComposing || this.#sendChange());
     field.addEventListener("compositionstart", () => (this.#isComposing = true));
     field.addEventListener("compositionupdate", ({ data }) => (element("composition").textContent = data));

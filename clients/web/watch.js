@@ -86,7 +86,8 @@ function finish(state, title, text) {
 const end = (text) => finish("ended", "This session has ended", text);
 
 /** @param {string} text */
-const refuse = (text) => finish("refused", "This link does not work", `${text} Get a new one with “deskbox watch”.`);
+const refuse = (text) =>
+  finish("refused", "This link does not work", `${text} Get a new one with “deskbox watch”.`);
 
 /** @param {unknown} error Why the link could not be made or kept. */
 function explain(error) {

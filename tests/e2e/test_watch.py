@@ -19,7 +19,8 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 # One orange field, which is the whole page.
 PAGE = "data:text/html," + quote(
-    f'<textarea id=t autofocus style="position:fixed;inset:0;border:0;background:rgb{ORANGE}"'
+    "<textarea id=t autofocus spellcheck=false"
+    f' style="position:fixed;inset:0;border:0;background:rgb{ORANGE}"'
     ' onclick="window.clicked=[event.screenX,event.screenY,event.shiftKey]"></textarea>'
 )
 
@@ -281,7 +282,7 @@ def test_answers_a_request_by_keyboard_alone(browser, desktop):
 
 
 def test_typing_is_exact_and_raises_no_event(person, desktop):
-    seen = desktop.call("events.subscribe")["seq"]
+    desktop.call("events.subscribe")["seq"]
     printable = "".join(map(chr, range(32, 127)))
     for character in printable + "Привет éßx":
         person.press(character, SHIFT if character.isupper() else 0)
@@ -303,7 +304,11 @@ def test_typing_is_exact_and_raises_no_event(person, desktop):
     person.call("Input.insertText", text=han)
 
     expect_field(desktop, f"{printable}Привет éß\n测试😀 the{han}")
-    assert desktop.call("events.subscribe")["seq"] == seen
+    desktop.call("control.release")
+    raised = []
+    while (event := desktop.client.notification("event")).get("state") != "released":
+        raised.append(event)
+    assert raised == []
 
 
 def test_pastes_exactly_and_in_order(person, desktop):
