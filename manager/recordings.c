@@ -1,9 +1,13 @@
 #include "manager/recordings.h"
 
+#include <endian.h>
 #include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "common/field.h"
 #include "common/file.h"
@@ -20,6 +24,7 @@ static struct {
 	 * group. What is inside it has to be open to both.
 	 */
 	bool is_shared;
+	uid_t caller;
 } recordings = { .fd = -1 };
 
 /* The files are made on the thread pool, since the data directory may be on a slow disk. */
@@ -47,6 +52,7 @@ static int set_owner(const struct launch_ready *user)
 	struct stat status;
 
 	recordings.is_shared = statedir_find_sudo_caller(&owner);
+	recordings.caller = owner;
 
 	mode_t mode = recordings.is_shared ? 0770 : 0700;
 	if (fstat(recordings.fd, &status) < 0)
@@ -94,19 +100,48 @@ void recordings_finish(void)
 	close_fd(&recordings.fd);
 }
 
-static mode_t file_mode(void)
+static struct posix_acl_xattr_entry acl_entry(uint16_t tag, mode_t rights)
 {
-	return recordings.is_shared ? 0644 : 0600;
+	uint32_t id = tag == ACL_USER ? recordings.caller : (uint32_t)ACL_UNDEFINED_ID;
+
+	return (struct posix_acl_xattr_entry){ htole16(tag), htole16((uint16_t)rights),
+					       htole32(id) };
 }
 
-static int create_log(int dir_fd, const char *name, int *ret_fd)
+/*
+ * Gives fd that mode, except that under sudo the bits for others are for the caller alone, and else
+ * for nobody. The manager can no longer give files away, so this takes an ACL. On a file system
+ * without them, only the mode of recordings/ keeps others out.
+ */
+static int set_access(int fd, mode_t mode)
+{
+	const struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[5];
+	} acl = {
+		{ htole32(POSIX_ACL_XATTR_VERSION) },
+		{ acl_entry(ACL_USER_OBJ, mode >> 6), acl_entry(ACL_USER, mode & S_IRWXO),
+		  acl_entry(ACL_GROUP_OBJ, 0), acl_entry(ACL_MASK, mode & S_IRWXO),
+		  acl_entry(ACL_OTHER, 0) },
+	};
+
+	if (!recordings.is_shared)
+		return fchmod(fd, mode & S_IRWXU) < 0 ? -errno : 0;
+	if (fsetxattr(fd, "system.posix_acl_access", &acl, sizeof(acl), 0) == 0)
+		return 0;
+	return errno != EOPNOTSUPP || fchmod(fd, mode) < 0 ? -errno : 0;
+}
+
+static int create_part(int dir_fd, const char *name, int *ret_fd)
 {
 	*ret_fd = openat(dir_fd, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return *ret_fd < 0 || fchmod(*ret_fd, file_mode()) < 0 ? -errno : 0;
+	return *ret_fd < 0 ? -errno : set_access(*ret_fd, 0644);
 }
 
 static int make_files(struct start *start)
 {
+	AUTO_CLOSE int meta_fd = -1;
+
 	if (mkdirat(recordings.fd, start->id, 0700) < 0)
 		return -errno;
 
@@ -116,14 +151,12 @@ static int make_files(struct start *start)
 		return -errno;
 
 	/* The lock goes with the descriptor. Whoever can see meta.json finds the recording live. */
-	int r = create_log(fd, RECORDING_EVENTS_FILE, &start->events_fd)
+	return create_part(fd, RECORDING_EVENTS_FILE, &start->events_fd)
 			?: (flock(start->events_fd, LOCK_EX) < 0 ? -errno : 0)
-			?: create_log(fd, RECORDING_FRAMES_FILE, &start->frames_fd)
-			?: file_create(fd, RECORDING_META_FILE, file_mode(), start->meta,
-				       strlen(start->meta));
-	if (r < 0)
-		return r;
-	return fchmod(fd, recordings.is_shared ? 0777 : 0700) < 0 ? -errno : 0;
+			?: create_part(fd, RECORDING_FRAMES_FILE, &start->frames_fd)
+			?: create_part(fd, RECORDING_META_FILE, &meta_fd)
+			?: file_write_all(meta_fd, start->meta, strlen(start->meta))
+			?: set_access(fd, 0777);
 }
 
 static void work_on_start(void *context)

@@ -254,4 +254,20 @@ def test_under_sudo_the_caller_alone_can_read_and_remove_it():
             path = Recording(session).path
         assert not succeeds(12346, "cat", path / "events")
         assert succeeds(12345, "cat", *path.iterdir())
+        assert not succeeds(12345, "truncate", "--size=0", path / "events")
+
+        # It stays private without the help of the directory above.
+        path.parent.chmod(0o775)
+        assert not succeeds(12346, "ls", path)
+        assert [part.stat().st_mode & 0o007 for part in path.iterdir()] == [0, 0, 0]
         assert succeeds(12345, "rm", "-r", path)
+
+
+@needs_root
+def test_under_sudo_a_disk_without_acls_relies_on_the_directory_above(tmp_path):
+    mount = ["unshare", "--mount", "sh", "-c", 'mount -t ramfs data "$0" && exec "$@"', tmp_path]
+    with Manager("--data-dir", tmp_path, env={"SUDO_UID": "12345"}, prefix=mount) as manager:
+        with manager.create(kind="shell", record=True) as session:
+            top = f"/proc/{manager.process.pid}/root{tmp_path}/recordings"
+        paths = top, f"{top}/{session.id}", f"{top}/{session.id}/events"
+        assert [os.stat(path).st_mode & 0o777 for path in paths] == [0o770, 0o777, 0o644]
