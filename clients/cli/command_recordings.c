@@ -103,6 +103,8 @@ static int list(struct invocation *invocation, const struct shelf *shelf)
 
 	if (field_is_true(invocation->options, "json"))
 		return output_json(result, &invocation->fault);
+	if (json_array_size(shelf->ids) == 0)
+		log_line("There are no recordings in %s.", shelf->path);
 	return print_table(json_object_get(result, "recordings"), &invocation->fault);
 }
 

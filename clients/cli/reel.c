@@ -14,15 +14,19 @@
 
 #define READ_SIZE (64 * KIB)
 
-/* A recording may have been copied from anywhere, and opening a FIFO would wait for ever. */
+/*
+ * A recording may have been copied from anywhere. Opening a FIFO would wait for ever, and a link
+ * could put another file of the reader's into a page that is passed on.
+ */
 static int open_part(int shelf_fd, const char *id, const char *name, uint64_t *ret_size)
 {
 	AUTO_FREE char *path = must_format("%s/%s", id, name);
-	AUTO_CLOSE int fd = openat(shelf_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	AUTO_CLOSE int fd =
+		openat(shelf_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
-		return -errno;
+		return errno == ELOOP ? -EINVAL : -errno;
 	if (!S_ISREG(status.st_mode))
 		return -EINVAL;
 	*ret_size = (uint64_t)status.st_size;
@@ -136,6 +140,15 @@ static int survey_part(struct reel *reel, int shelf_fd, const char *name, int *r
 	return survey(reel, size);
 }
 
+static int explain(const struct reel *reel, const char *name, int error, struct fault *fault)
+{
+	if (error == -EINVAL)
+		return fault_set(fault, FAULT_INVALID_PATH,
+				 "Cannot read the recording %s: its %s is not a plain file.",
+				 reel->id, name);
+	return fault_errno(fault, error, "Cannot read %s of the recording %s", name, reel->id);
+}
+
 static int read_meta(struct reel *reel, int shelf_fd, struct fault *fault)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -145,7 +158,7 @@ static int read_meta(struct reel *reel, int shelf_fd, struct fault *fault)
 	AUTO_CLOSE int fd = open_part(shelf_fd, reel->id, RECORDING_META_FILE, &size);
 	int r = fd < 0 ? fd : file_read_all(fd, TAPE_META_MAX, &text);
 	if (r < 0)
-		return fault_errno(fault, r, "Cannot read meta.json of the recording %s", reel->id);
+		return explain(reel, RECORDING_META_FILE, r, fault);
 
 	r = tape_parse_meta(text.data, text.size, &reel->meta, &cause);
 	if (r < 0)
@@ -167,11 +180,11 @@ int reel_open(struct reel *reel, int shelf_fd, const char *id, struct fault *fau
 	reel->last_time = field_number(reel->meta, "started_at");
 
 	r = survey_part(reel, shelf_fd, RECORDING_EVENTS_FILE, &reel->events_fd, survey_events);
-	if (r == 0)
-		r = survey_part(reel, shelf_fd, RECORDING_FRAMES_FILE, &reel->frames_fd,
-				survey_frames);
 	if (r < 0)
-		return fault_errno(fault, r, "Cannot read the recording %s", id);
+		return explain(reel, RECORDING_EVENTS_FILE, r, fault);
+	r = survey_part(reel, shelf_fd, RECORDING_FRAMES_FILE, &reel->frames_fd, survey_frames);
+	if (r < 0)
+		return explain(reel, RECORDING_FRAMES_FILE, r, fault);
 	if (reel->is_live && !reel->stop_reason && !reel->has_end)
 		note_time(reel, loop_wall_time());
 	return 0;

@@ -154,6 +154,9 @@ int shelf_remove(const struct shelf *shelf, const char *id, struct fault *fault)
 {
 	int r = remove_files(shelf->fd, id);
 
+	/* A link or a stray file is listed, so it can be removed too. */
+	if (r == -ENOTDIR)
+		r = unlinkat(shelf->fd, id, 0) < 0 ? -errno : 0;
 	if (r < 0 && r != -ENOENT)
 		return fault_errno(fault, r, "Cannot remove %s/%s", shelf->path, id);
 	return 0;

@@ -5,6 +5,7 @@ import contextlib
 import fcntl
 import io
 import json
+import os
 import random
 import re
 import resource
@@ -262,6 +263,26 @@ def test_listing_and_removing(data):
     assert list((data / "recordings").iterdir()) == [ended]
 
 
+def test_links_and_odd_files_are_not_read_and_can_be_removed(data):
+    other = tape.write(data / "other", "ee", EVENTS)
+    linked, piped, stray, moved = (tape.write(data, digits) for digits in ("aa", "bb", "cc", "dd"))
+    (linked / "events").unlink()
+    (linked / "events").symlink_to(other / "events")
+    os.mkfifo(piped / "frames")
+    for path in stray, moved:
+        path.rename(data / path.name)
+    stray.touch()
+    moved.symlink_to(other)
+
+    assert [each["state"] for each in listed(data)] == [*["unreadable"] * 3, "ended"]
+    for prefix, name in ("aa", "events"), ("bb", "frames"):
+        done = cli("replay", prefix, "--data-dir", data, cwd=data, status=1)
+        assert f"its {name} is not a plain file" in done.stderr
+    cli("recordings", "rm", "aa", "bb", "cc", "dd", "--data-dir", data)
+    assert listed(data) == []
+    assert (other / "events").read_bytes() == b"".join(EVENTS)
+
+
 def test_an_unknown_version_is_refused(data):
     tape.write(data, "aa", version=2)
     done = cli("replay", "aa", "--data-dir", data, cwd=data, status=1)
@@ -276,6 +297,7 @@ def test_recordings_are_found_by_the_state_directory(data):
     for env in {"DESKBOX_STATE_DIR": str(state)}, {"XDG_STATE_HOME": str(data)}:
         assert cli("replay", "-o", "-", env=env).stdout.startswith("<!doctype html>")
     assert "no recordings in" in cli("replay", "--data-dir", data, status=1).stderr
+    assert f"no recordings in {data}/recordings" in cli("recordings", "--data-dir", data).stderr
     assert "No such file" in cli("recordings", "--data-dir", data / "typo", status=1).stderr
 
 
