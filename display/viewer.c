@@ -119,31 +119,30 @@ static int process_input(struct viewer *viewer, uint64_t now_ms)
 {
 	struct rfb_message message;
 	size_t used = 0;
+	int r = 0;
 
 	viewer->filter.width = viewer->client->screen->width;
 	viewer->filter.height = viewer->client->screen->height;
 
-	while (is_listening(viewer)) {
+	while (r == 0 && is_listening(viewer)) {
 		ssize_t n = rfb_filter_next(&viewer->filter, viewer->input + used,
 					    viewer->input_size - used, &message);
 		if (n < 0)
-			return (int)n;
-		if (n == 0)
+			r = (int)n;
+		if (n <= 0)
 			break;
 		used += (size_t)n;
 
-		int r = ration_count_message(&viewer->ration, message.size > 0, now_ms);
+		r = ration_count_message(&viewer->ration, message.size > 0, now_ms);
 		if (r == 0)
 			r = seat_hear(viewer->seat, &message.input, now_ms);
 		if (r == 0 && message.size > 0)
 			r = feed(viewer, &message, now_ms);
 		seat_flush(viewer->seat, now_ms);
-		if (r < 0)
-			return r;
 	}
 	viewer->input_size -= used;
 	memmove(viewer->input, viewer->input + used, viewer->input_size);
-	return 0;
+	return r;
 }
 
 static int receive(struct viewer *viewer)
@@ -331,10 +330,36 @@ int viewer_new(rfbScreenInfoPtr screen, int fd, struct seat *seat, uint64_t now_
 	return 0;
 }
 
+static bool has_hung_up(const struct viewer *viewer)
+{
+	struct pollfd state = { .fd = viewer->fd, .events = POLLRDHUP };
+
+	return poll(&state, 1, 0) > 0 && (state.revents & POLLRDHUP);
+}
+
+/* A hang-up is often noticed by a write, while the last keys are still unread. */
+static void hear_last_words(struct viewer *viewer, uint64_t now_ms)
+{
+	struct rfb_message message;
+
+	for (;;) {
+		ssize_t n = rfb_filter_next(&viewer->filter, viewer->input, viewer->input_size,
+					    &message);
+		if (n < 0 || (n == 0 && receive(viewer) < 0) || seat_is_full(viewer->seat) ||
+		    seat_hear(viewer->seat, &message.input, now_ms) < 0)
+			return;
+		seat_flush(viewer->seat, now_ms);
+		viewer->input_size -= (size_t)n;
+		memmove(viewer->input, viewer->input + n, viewer->input_size);
+	}
+}
+
 void viewer_free(struct viewer *viewer)
 {
 	if (!viewer)
 		return;
+	if (has_hung_up(viewer))
+		hear_last_words(viewer, loop_now_ms());
 	if (viewer->client && viewer->client->sock >= 0)
 		rfbCloseClient(viewer->client);
 	if (viewer->client)

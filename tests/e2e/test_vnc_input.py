@@ -200,6 +200,17 @@ def test_a_viewer_that_leaves_holds_nothing(join, report, at):
     assert report() == NOTHING
 
 
+def test_what_a_viewer_sent_before_it_left_arrives(desktop, join, report, at):
+    viewer = join()
+    whole_screen = struct.pack(">BBHHHH", 3, 0, 0, 0, *desktop.shot().size)
+    viewer.send(whole_screen)
+    viewer.read(4)  # The rest of the update is more than the buffers on its way hold.
+    viewer.send(typing("bye") + at(123, 45))
+    viewer.socket.send_close()
+    eventually(lambda: pointer(**desktop.call("mouse.position")) == at(123, 45))
+    assert report()["text"] == "bye"
+
+
 def test_taking_over_and_handing_back(desktop, join, report, at, person):
     ticket, call = person
     agent, viewer = join(), join(ticket=ticket)
