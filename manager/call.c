@@ -26,7 +26,7 @@ struct outgoing {
 	struct fault fault;
 };
 
-static void dispatch(struct call *call)
+void call_dispatch(struct call *call)
 {
 	struct fault fault;
 
@@ -34,6 +34,10 @@ static void dispatch(struct call *call)
 		call_fail(call, &fault);
 		return;
 	}
+	/* The browser's methods do not pass the display, and would overtake a person's last keys.
+	 */
+	if (call->gives_input && !control_holder(call->session) && control_postpone(call))
+		return;
 	activity_begin(call);
 	if (call->method->run)
 		call->method->run(call);
@@ -51,7 +55,7 @@ static void call_free(struct call *call)
 	client_release(call->client);
 	free(call);
 	if (next)
-		dispatch(next);
+		call_dispatch(next);
 }
 
 /* Takes message. */
@@ -251,7 +255,7 @@ void call_start(struct client *client, struct request *request, const struct fau
 	if (r < 0)
 		call_fail(call, fault ?: &refusal);
 	else if (r > 0)
-		dispatch(call);
+		call_dispatch(call);
 }
 
 static struct call *inner_new(const struct call *outer, const struct method *method, json_t *params)
@@ -290,5 +294,5 @@ void call_run_inner(const struct call *outer, const struct method *method, json_
 	if (check_params(call, &fault) < 0)
 		call_fail(call, &fault);
 	else
-		dispatch(call);
+		call_dispatch(call);
 }

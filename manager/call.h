@@ -27,6 +27,7 @@ struct call {
 	/* See control.h. */
 	bool gives_input;    /* As its method does, or one of its inner calls will. */
 	uint64_t take_count; /* How often control had been taken when it came. */
+	STAILQ_ENTRY(call) postponed;
 
 	/* See activity.h. */
 	struct activity *activity;
@@ -56,3 +57,6 @@ int call_check_inner(const struct call *outer, const struct method *method, json
 		     json_t **ret, struct fault *fault);
 void call_run_inner(const struct call *outer, const struct method *method, json_t *params,
 		    call_done_fn *on_done, void *context);
+
+/* Runs a call that has been admitted, and whose turn it is. */
+void call_dispatch(struct call *call);

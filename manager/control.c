@@ -26,6 +26,7 @@ struct control {
 	struct session *session;	   /* Which owns this until it has ended. */
 	char holder[ACCESS_IDENTITY_SIZE]; /* Empty for nobody. */
 	uint64_t take_count;
+	struct handover *handover; /* The latest, until the display has carried it out. */
 
 	/* Absence is counted in probes, so that a manager that was held up blames nobody. */
 	struct timer *probe;
@@ -37,11 +38,10 @@ struct control {
 	size_t plea_count;
 };
 
-/* The calls to answer once the display has ended the last holder's input, and let go of the keys.
- */
+/* What waits for the display to end the last holder's input, and to let go of the keys. */
 struct handover {
-	struct call *calls[CONTROL_REQUESTS_MAX + 1];
-	size_t call_count;
+	struct session *session; /* Held. */
+	STAILQ_HEAD(, call) calls;
 	const char *reason;
 };
 
@@ -85,6 +85,16 @@ int control_check(const struct call *call, struct fault *fault)
 				 "A person took control meanwhile, and has handed it back; look at "
 				 "the screen before you go on.");
 	return 0;
+}
+
+bool control_postpone(struct call *call)
+{
+	struct control *control = call->session->control;
+
+	if (!control || !control->handover)
+		return false;
+	STAILQ_INSERT_TAIL(&control->handover->calls, call, postponed);
+	return true;
 }
 
 static json_t *describe_plea(const struct plea *plea)
@@ -161,19 +171,25 @@ static struct call *plea_free(struct plea *plea)
 static void on_display_told(struct peer_answer *answer, void *context)
 {
 	AUTO_FREE struct handover *handover = context;
+	struct control *control = handover->session->control;
 	struct fault fault;
 
 	(void)answer;
-	for (size_t i = 0; i < handover->call_count; i++) {
-		struct call *call = handover->calls[i];
+	if (control && control->handover == handover)
+		control->handover = NULL;
 
+	for (struct call *call; (call = STAILQ_FIRST(&handover->calls));) {
+		STAILQ_REMOVE_HEAD(&handover->calls, postponed);
 		if (session_check_alive(call->session, &fault) < 0)
 			call_fail(call, &fault);
 		else if (call->method->run == control_request)
 			call_reply(call, json_pack("{ss}", "reason", handover->reason));
+		else if (call->gives_input)
+			call_dispatch(call);
 		else
 			control_get(call);
 	}
+	session_release(handover->session);
 }
 
 /* call may be NULL. Control that goes back, for a reason, also settles the requests. */
@@ -181,13 +197,16 @@ static void hand_over(struct control *control, struct call *call, const char *re
 {
 	struct handover *handover = must_alloc(sizeof(*handover));
 
+	handover->session = session_hold(control->session);
 	handover->reason = reason;
+	STAILQ_INIT(&handover->calls);
+	control->handover = handover;
 	for (struct plea *plea = LIST_FIRST(&control->pleas), *next; plea && reason; plea = next) {
 		next = LIST_NEXT(plea, link);
-		handover->calls[handover->call_count++] = plea_free(plea);
+		control_postpone(plea_free(plea));
 	}
 	if (call)
-		handover->calls[handover->call_count++] = call;
+		control_postpone(call);
 	save(control);
 	tell(control->session, WORKER_DISPLAY, "control.set",
 	     json_pack("{ss?}", "holder", control_holder(control->session)), on_display_told,
@@ -301,7 +320,8 @@ void control_take(struct call *call)
 	     (uint64_t)(field_number(call->params, "absence_s") * 1000));
 	if (again) {
 		save(control);
-		control_get(call);
+		if (!control_postpone(call))
+			control_get(call);
 		return;
 	}
 	control->take_count++;
@@ -315,7 +335,8 @@ void control_release(struct call *call)
 	struct fault fault;
 
 	if (!control_holder(call->session)) {
-		control_get(call);
+		if (!control_postpone(call))
+			control_get(call);
 	} else if (control_is_callers(call) || call->client->grant.role == ROLE_TOKEN) {
 		hand_back(call->session->control, "released", call);
 	} else {

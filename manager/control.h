@@ -22,6 +22,9 @@ void control_admit(struct call *call);
 /* Whether the call may go on now. Input that a person has interrupted never does. */
 int control_check(const struct call *call, struct fault *fault);
 
+/* While the display is carrying out a change of holder, takes the call until that is done. */
+bool control_postpone(struct call *call);
+
 /* These run the methods of the same names. */
 void control_take(struct call *call);
 void control_release(struct call *call);

@@ -152,6 +152,23 @@ def test_a_control_ticket_gives_input_only_while_it_holds_and_raises_no_event(bo
     ]
 
 
+@pytest.mark.parametrize("method", ["control.release", "browser.eval"])
+def test_nothing_overtakes_a_handover(box, person, method):
+    box.call("browser.navigate", url=PAGE)
+    person.call("control.take")
+    person.send("keyboard.type", text="123", delay_ms=300)
+    person.call("control.get")
+
+    with box.manager.connect() as other:
+        other.send("control.release", session=box.id)
+        if method == "browser.eval":
+            seen = other.call(method, session=box.id, expression="t.value")["value"]
+        else:
+            other.call(method, session=box.id)
+            seen = other.call("browser.read", session=box.id)["text"]
+    assert "12" in seen
+
+
 def test_taking_over_stops_typing_and_what_waits_behind_it(box, person, agent):
     box.call("browser.navigate", url=PAGE)
     typing = agent.send("keyboard.type", text="x" * 1000, delay_ms=100)
