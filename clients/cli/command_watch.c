@@ -34,9 +34,6 @@ static int find_url(struct invocation *invocation, char **ret)
 	int r = invocation_call(invocation, "session.get", NULL, &answer);
 	if (r < 0)
 		return r;
-	if (text_equal(field_text(answer.result, "kind"), "shell"))
-		return fault_set(&invocation->fault, FAULT_UNSUPPORTED,
-				 "A shell session has no screen to watch.");
 
 	const char *given = field_text(answer.result, "watch_url");
 	char *url = given ? must_strdup(given) : url_from_ticket(&invocation->client);

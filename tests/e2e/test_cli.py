@@ -415,4 +415,4 @@ def test_watch_keeps_the_ticket_off_command_lines(manager, desktop, shell, tmp_p
     assert page.stat().st_mode & 0o777 == 0o600
     assert f"{desktop.url}/watch#ticket=" in page.read_text()
 
-    assert "no screen" in complaint(manager.cli("watch", shell.id))
+    assert f"{shell.url}/watch#ticket=" in manager.cli("watch", shell.id).stdout.decode()

@@ -98,5 +98,5 @@ def test_the_page_cannot_be_framed(manager):
 def test_watch_means_one_session_only_when_one_is_named(manager, shell):
     url = json.loads(manager.cli("watch", "--json").stdout)["url"]
     assert status(manager, url.removeprefix(f"{manager.url}/#code="), "console.pass") == 200
-    assert b"no screen" in manager.cli("watch", env={"DESKBOX_SESSION": shell.id}).stderr
+    assert shell.url in manager.cli("watch", env={"DESKBOX_SESSION": shell.id}).stdout.decode()
     assert manager.cli("watch", "").returncode != 0
