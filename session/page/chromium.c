@@ -47,10 +47,14 @@ bool chromium_is_headless(void)
 	return is_headless;
 }
 
-/* No flag or policy keeps the list of downloads from opening over the page. */
+/*
+ * No flag or policy keeps the list of downloads from opening over the page, or Chromium 156 from
+ * fetching a dictionary when someone types.
+ */
 static void seed_preferences(void)
 {
-	static const char text[] = "{\"download_bubble\":{\"partial_view_enabled\":false}}";
+	static const char text[] = "{\"download_bubble\":{\"partial_view_enabled\":false},"
+				   "\"spellcheck\":{\"dictionary\":\"\",\"dictionaries\":[]}}";
 
 	if (file_make_directories(AT_FDCWD, PROFILE "/Default", 0700) == 0)
 		(void)file_create(AT_FDCWD, PROFILE "/Default/Preferences", 0600, text,

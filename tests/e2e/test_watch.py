@@ -19,7 +19,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 # One orange field, which is the whole page.
 PAGE = "data:text/html," + quote(
-    "<textarea id=t autofocus spellcheck=false"
+    "<textarea id=t autofocus"
     f' style="position:fixed;inset:0;border:0;background:rgb{ORANGE}"'
     ' onclick="window.clicked=[event.screenX,event.screenY,event.shiftKey]"></textarea>'
 )

@@ -17,10 +17,15 @@ def test_an_idle_browser_is_silent():
         Manager(*site.flags) as manager,
         manager.create() as closed,
         manager.create(allow=["*"]) as opened,
+        manager.create(url="data:text/html,<textarea id=field autofocus></textarea>") as typed,
     ):
+        # Typing is what makes it want a dictionary.
+        typed.call("keyboard.type", text="helo wrld ")
+        assert typed.call("browser.eval", expression="field.value")["value"] == "helo wrld "
+
         time.sleep(IDLE_S)
-        logs = [session.call("egress.log")["entries"] for session in (closed, opened)]
-        assert logs == [[], []]
+        logs = [session.call("egress.log")["entries"] for session in (closed, opened, typed)]
+        assert logs == [[], [], []]
 
         # Both browsers were alive all that time, and what they send is logged.
         url = site.add("/", "hello")
