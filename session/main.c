@@ -19,11 +19,11 @@
 #include "common/text.h"
 #include "session/events.h"
 #include "session/handoff.h"
+#include "session/lifetime.h"
 #include "session/recorder.h"
 #include "session/session.h"
 
 #define MANAGER_MESSAGE_MAX (4 * MIB)
-#define TTL_MAX_S 1e10
 #define REASON_MAX 64
 
 /* For a recording's last frame. A session can hold that up, so it gets little once expired. */
@@ -37,9 +37,6 @@ struct keeper {
 	struct watch *guest_watch; /* NULL until the session has started. */
 
 	json_t *record;
-	double ttl_s;
-	double expires_at;
-	struct timer *lifetime;
 	bool committed;
 
 	/* Why it ends: a reason, or a start that failed and is answered once nothing is left. */
@@ -58,9 +55,9 @@ static void end(struct keeper *keeper, const char *reason)
 	loop_stop();
 }
 
-static void on_expiry(void *context)
+static void on_over(void *context, const char *reason)
 {
-	end(context, "expired");
+	end(context, reason);
 }
 
 static void on_terminate(void *context)
@@ -78,6 +75,7 @@ static void on_manager_close(struct peer *peer, void *context)
 {
 	struct keeper *keeper = context;
 
+	lifetime_on_hangup(peer);
 	if (peer == keeper->first && !keeper->committed)
 		end(keeper, "abandoned");
 }
@@ -86,14 +84,13 @@ static void on_describe(struct peer_call *call, void *context)
 {
 	struct keeper *keeper = context;
 	struct session *session = &keeper->session;
+	json_t *description = json_pack(
+		"{sO? sb so so so}", "record", keeper->record, "committed", keeper->committed,
+		"recording", recorder_describe(), "limits", quota_limits(&session->quota), "usage",
+		quota_usage(&session->quota, &session->cgroup, &session->sandbox.rootfs));
 
-	peer_reply(call, json_pack("{sO? sb so so so so}", "record", keeper->record, "committed",
-				   keeper->committed, "expires_at",
-				   keeper->committed ? json_real(keeper->expires_at) : json_null(),
-				   "recording", recorder_describe(), "limits",
-				   quota_limits(&session->quota), "usage",
-				   quota_usage(&session->quota, &session->cgroup,
-					       &session->sandbox.rootfs)));
+	lifetime_describe(description);
+	peer_reply(call, description);
 }
 
 static int start(struct keeper *keeper, const json_t *params, struct fault *fault)
@@ -105,10 +102,8 @@ static int start(struct keeper *keeper, const json_t *params, struct fault *faul
 	if (!has_screen && !text_equal(kind, "shell"))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "kind must be desktop, headless or shell.");
-	keeper->ttl_s = field_number(params, "ttl_s");
-	if (keeper->ttl_s <= 0 || keeper->ttl_s > TTL_MAX_S)
-		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "ttl_s must be above 0 and at most %.0f.", TTL_MAX_S);
+	if (lifetime_parse(params, fault) < 0)
+		return -EINVAL;
 	keeper->record = json_incref(json_object_get(params, "record"));
 
 	int r = quota_parse(&session->quota, params, fault);
@@ -150,10 +145,27 @@ static void on_commit(struct peer_call *call, void *context)
 	}
 	if (!keeper->committed) {
 		keeper->committed = true;
-		keeper->expires_at = loop_wall_time() + keeper->ttl_s;
-		timer_start(keeper->lifetime, (uint64_t)(keeper->ttl_s * 1000));
+		lifetime_start();
 	}
 	on_describe(call, keeper);
+}
+
+/* The loop finishes its round after a deadline, so a call can still arrive that is too late. */
+static int check_alive(const struct keeper *keeper, struct fault *fault)
+{
+	if (!keeper->reason[0])
+		return 0;
+	return fault_set(fault, FAULT_SESSION_ENDED, "The session has ended (%s).", keeper->reason);
+}
+
+static void on_extend(struct peer_call *call, void *keeper)
+{
+	struct fault fault;
+
+	if (check_alive(keeper, &fault) < 0 || lifetime_extend(call->params, &fault) < 0)
+		peer_fail_with(call, &fault);
+	else
+		on_describe(call, keeper);
 }
 
 static void on_amend(struct peer_call *call, void *context)
@@ -179,6 +191,8 @@ static struct peer_options manager_options(struct keeper *keeper)
 		{ "keeper.commit", on_commit },
 		{ "keeper.describe", on_describe },
 		{ "keeper.amend", on_amend },
+		{ "keeper.extend", on_extend },
+		{ "keeper.use", lifetime_on_use },
 		{ "keeper.end", on_end },
 		{ "keeper.raise", events_on_raise },
 		{ "keeper.events", events_on_read },
@@ -213,7 +227,7 @@ static void on_event(json_t *event, void *keeper)
 static int finish(struct keeper *keeper)
 {
 	watch_free(keeper->guest_watch);
-	timer_free(keeper->lifetime);
+	lifetime_finish();
 	recorder_take_last_frame(text_equal(keeper->reason, "expired") ? LAST_FRAME_EXPIRED_MS
 								       : LAST_FRAME_MS);
 
@@ -258,7 +272,7 @@ int main(int argc, char **argv)
 	session_init(&keeper.session, argv[1], (struct identity){ (uid_t)base });
 	events_init(on_event, &keeper);
 	recorder_init(&keeper.session);
-	keeper.lifetime = timer_new(on_expiry, &keeper);
+	lifetime_init(on_over, &keeper);
 
 	struct signal_watch *terminate = signal_watch_new(SIGTERM, on_terminate, &keeper);
 	loop_run();
