@@ -4,7 +4,7 @@
  * It trusts the keeper, which connects it to the X server, and the manager, which has checked who
  * is calling and the types and fixed ranges of the parameters. It does not trust the X server,
  * which runs inside the session, or VNC viewers. Before it reads a byte from either it has given up
- * the file system and the network.
+ * the file system, the network and all but a few system calls.
  */
 #include <sys/resource.h>
 
@@ -13,6 +13,7 @@
 #include "common/own.h"
 #include "common/service.h"
 #include "common/worker.h"
+#include "display/filter.h"
 #include "display/input.h"
 #include "display/recorder.h"
 #include "display/remote.h"
@@ -130,9 +131,7 @@ static int start(struct display *display)
 		.accepts_fds = true,
 	};
 
-	int r = worker_confine(false);
-	if (r == 0)
-		r = limit_heap();
+	int r = worker_confine(false) ?: limit_heap() ?: filter_load();
 	if (r < 0)
 		return log_errno(r, "cannot confine itself");
 

@@ -3,7 +3,7 @@
  *
  * It trusts its flags, its state directory, the launcher and the keepers. It trusts no client, and
  * nothing that a display, a proxy or a session sends. Started as root, it opens what it needs and
- * becomes a user of its own before it accepts a connection.
+ * becomes a user of its own before it accepts a connection. By then it can run no program.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -16,6 +16,7 @@
 #include "common/spawn.h"
 #include "common/state.h"
 #include "manager/address.h"
+#include "manager/filter.h"
 #include "manager/launcher.h"
 #include "manager/method.h"
 #include "manager/recordings.h"
@@ -62,7 +63,11 @@ static int give_up_privileges(const struct launch_ready *user, struct fault *fau
 
 	if (r == 0 && (chdir("/") < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0))
 		r = -errno;
-	return r < 0 ? fault_errno(fault, r, "Cannot give up root") : 0;
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot give up root");
+
+	r = filter_load();
+	return r < 0 ? fault_errno(fault, r, "Cannot load the manager's seccomp filter") : 0;
 }
 
 static int open_everything(struct manager *m, struct fault *fault)

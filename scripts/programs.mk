@@ -19,7 +19,7 @@ $(BUILD)/obj/replay.bundle.js: scripts/join-modules $(REPLAY_MODULES:%=clients/w
 	@mkdir -p $(@D) && $^ >$@
 
 manager_FOLDER := manager
-manager_LIBS := -lwebsockets -lcrypto
+manager_LIBS := -lwebsockets -lcrypto -lseccomp
 
 keeper_FOLDER := session
 keeper_LIBS := -lseccomp -lmnl
@@ -63,7 +63,7 @@ $(BUILD)/obj/world.js: $(WORLD_PARTS:%=session/page/world/%.js)
 # libvncserver is under the GPL. Nothing else may link it: see "Licence" in the README.
 display_FOLDER := display
 display_LIBS := -lvncserver -lxcb -lxcb-shm -lxcb-damage -lxcb-xtest -lxcb-xfixes -lxcb-randr \
-	-lxcb-xkb -lxkbcommon -lisal -lpng -ljpeg -lyuv -lz -lm
+	-lxcb-xkb -lxkbcommon -lisal -lpng -ljpeg -lyuv -lz -lm -lseccomp
 
 proxy_FOLDER := proxy
 proxy_LIBS := -lssl -lcrypto -lseccomp -lcares -lhttp_parser -lidn2

@@ -12,6 +12,7 @@
 #include "common/own.h"
 #include "common/recording.h"
 #include "common/spawn.h"
+#include "common/syscalls.h"
 #include "common/unix.h"
 #include "common/worker.h"
 
@@ -25,6 +26,22 @@ enum {
 /* Set aside for the last line, both of the limit and on the disk. */
 #define LAST_LINE_MAX KIB
 #define READ_SIZE (256 * KIB)
+
+static const struct syscall_rule rules[] = {
+	/* The keeper's socket and the display's. */
+	SYSCALL_ALLOW(close),
+	SYSCALL_ALLOW(poll),
+	SYSCALL_ALLOW(ppoll),
+	SYSCALL_ALLOW(read),
+	SYSCALL_ALLOW(recvmsg),
+	SYSCALL_ALLOW(sendto, ARGUMENT_IS(0, FD_KEEPER)),
+	SYSCALL_ALLOW(shutdown),
+
+	/* Its two files, and not the operator's log on standard error. */
+	SYSCALL_ALLOW(fallocate, ARGUMENT_IS(0, FD_EVENTS)),
+	SYSCALL_ALLOW(ftruncate, ARGUMENT_IS(0, FD_EVENTS)),
+	SYSCALL_ALLOW(ftruncate, ARGUMENT_IS(0, FD_FRAMES)),
+};
 
 struct scribe {
 	uint64_t limit;
@@ -197,7 +214,9 @@ static int run(const struct scribe_spec *spec, int keeper_fd)
 		return EXIT_FAILURE;
 	prctl(PR_SET_NAME, "deskbox-scribe", 0, 0, 0);
 	signal(SIGXFSZ, SIG_IGN);
-	if (setsid() < 0 || identity_become_worker(spec->identity) < 0 || worker_confine(false) < 0)
+	if (setsid() < 0 || identity_become_worker(spec->identity) < 0 ||
+	    worker_confine(false) < 0 ||
+	    syscalls_restrict(SYSCALLS_NO_FILES, rules, ARRAY_SIZE(rules)) < 0)
 		return EXIT_FAILURE;
 
 	stop_on_error(&scribe, reserve_for_events(&scribe, 0));
