@@ -5,6 +5,8 @@
 #include "common/own.h"
 #include "manager/forward.h"
 
+#define KEPT_FEEDS_MAX 64
+
 struct subscriber {
 	LIST_ENTRY(subscriber) link;
 	struct feed *feed;
@@ -16,10 +18,11 @@ struct subscriber {
 
 struct feed {
 	struct session *session; /* Held. */
-	unsigned int references; /* Its subscribers, and the calls that wait for the keeper. */
+	unsigned int references; /* Its subscribers, calls that wait for the keeper, and keep(). */
 	struct journal journal;
 	bool loaded;
 	bool ended;
+	bool is_kept;
 	LIST_HEAD(, subscriber) subscribers;
 };
 
@@ -50,6 +53,30 @@ static void unsubscribe(void *context)
 	client_remove_stream(&subscriber->stream);
 	LIST_REMOVE(subscriber, link);
 	feed_release(subscriber->feed);
+}
+
+static void keep(struct feed *feed)
+{
+	static struct feed *kept[KEPT_FEEDS_MAX];
+	static size_t oldest;
+
+	if (feed->is_kept)
+		return;
+	if (kept[oldest]) {
+		kept[oldest]->is_kept = false;
+		feed_release(kept[oldest]);
+	}
+	feed->is_kept = true;
+	kept[oldest] = feed_hold(feed->session);
+	oldest = (oldest + 1) % KEPT_FEEDS_MAX;
+}
+
+static void on_client_close(void *context)
+{
+	struct subscriber *subscriber = context;
+
+	keep(subscriber->feed);
+	unsubscribe(subscriber);
 }
 
 static void send_event(struct subscriber *subscriber, json_t *event)
@@ -123,7 +150,7 @@ static struct subscriber *find_or_add_subscriber(struct feed *feed, struct clien
 		.feed = feed_hold(feed->session),
 		.client = client,
 		.stream = { .on_drained = catch_up,
-			    .on_close = unsubscribe,
+			    .on_close = on_client_close,
 			    .context = subscriber },
 	};
 	LIST_INSERT_HEAD(&feed->subscribers, subscriber, link);
@@ -161,6 +188,14 @@ static void accept_subscription(struct feed *feed, struct call *call)
 	catch_up(subscriber);
 }
 
+/* Whether the call can do without the keeper, if that has gone or is about to. */
+static bool resumes_from_copy(const struct call *call)
+{
+	const struct feed *feed = call->session->feed;
+
+	return feed && feed->loaded && field_exists(call->params, "after");
+}
+
 static void on_log(struct peer_answer *answer, void *context)
 {
 	struct call *call = context;
@@ -168,7 +203,9 @@ static void on_log(struct peer_answer *answer, void *context)
 	json_t *event;
 	size_t i;
 
-	if (answer->fault) {
+	if (answer->fault && resumes_from_copy(call)) {
+		accept_subscription(feed, call);
+	} else if (answer->fault) {
 		forward_fail(call, answer->fault);
 	} else {
 		json_array_foreach(json_object_get(answer->result, "events"), i, event)
@@ -197,8 +234,6 @@ void feed_subscribe(struct call *call)
 		.context = call,
 		.timeout_ms = WORKER_TIMEOUT_MS,
 	};
-	if (session_ask(call->session, WORKER_KEEPER, &request, &fault) < 0) {
-		feed_release(feed);
-		call_fail(call, &fault);
-	}
+	if (session_ask(call->session, WORKER_KEEPER, &request, &fault) < 0)
+		on_log(&(struct peer_answer){ .fault = &fault }, call);
 }

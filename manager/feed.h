@@ -2,6 +2,9 @@
  * A session's events on their way to its subscribers. While there are any, the manager has a copy
  * of the keeper's log, and a subscriber is only a place in it. So one that does not read costs
  * nothing more, and goes on from there when it reads again.
+ *
+ * The copy is kept up when a subscriber's connection breaks. The session may end before that one is
+ * back, and then there is no keeper to ask.
  */
 #pragma once
 

@@ -1,6 +1,8 @@
 #include "manager/launcher.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -17,6 +19,7 @@ static struct {
 	pid_t pid;
 	int fd;
 	struct watch *watch;
+	struct signal_watch *children;
 	void (*on_exit)(void *context);
 } launcher = { .fd = -1 };
 
@@ -152,7 +155,7 @@ int launcher_start_keeper(const char *id)
 	return n < 0 ? (int)n : take_fd(&ours);
 }
 
-/* The launcher says nothing after it is ready, so its socket is readable only at the end. */
+/* The launcher says nothing after it is ready, so this means that it and its standby have gone. */
 static void on_hang_up(void *context, int events)
 {
 	(void)events;
@@ -160,15 +163,32 @@ static void on_hang_up(void *context, int events)
 	launcher.on_exit(context);
 }
 
+/* A launcher whose standby has taken over. As a container's pid 1, we inherit its keepers too. */
+static void on_child(void *context)
+{
+	(void)context;
+	for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
+		if (pid == launcher.pid)
+			launcher.pid = 0;
+}
+
 void launcher_watch(void (*on_exit)(void *context), void *context)
 {
 	launcher.on_exit = on_exit;
 	launcher.watch = watch_new(launcher.fd, WATCH_READ, on_hang_up, context);
+	launcher.children = signal_watch_new(SIGCHLD, on_child, NULL);
 }
 
 void launcher_stop(void)
 {
+	struct pollfd end = { .fd = launcher.fd, .events = POLLIN };
+
 	watch_free(take_ptr(&launcher.watch));
+	signal_watch_free(take_ptr(&launcher.children));
+
+	/* One that took over is not our child, so only its socket tells when it has finished. */
+	if (launcher.fd >= 0 && shutdown(launcher.fd, SHUT_WR) == 0)
+		TEMP_FAILURE_RETRY(poll(&end, 1, -1));
 	close_fd(&launcher.fd);
 	if (launcher.pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(launcher.pid, NULL, 0));

@@ -23,7 +23,7 @@ const struct method methods_events[] = {
 		.doc = "Have the session's [events](events.md) sent on this WebSocket, each as a "
 		       "notification `event`.",
 		.ticket_roles = ROLES_ALL,
-		.scope = SCOPE_SESSION,
+		.scope = SCOPE_ANY_SESSION,
 		.params = subscribe_params,
 		.results = subscribe_results,
 		.run = feed_subscribe,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "common/field.h"
 #include "common/launch.h"
@@ -16,7 +17,9 @@
 
 #define NODE_NAME "local"
 #define ID_RANDOM_BYTES 16
-#define ADOPT_TIMEOUT_MS 5000
+
+/* How long the start waits for slow keepers. Their sessions appear when they do answer. */
+#define ADOPT_WAIT_MS 5000
 
 TAILQ_HEAD(session_list, session);
 
@@ -27,6 +30,7 @@ static struct {
 	size_t alive_count, ended_count;
 
 	size_t adopting;
+	struct timer *adoption_wait;
 	bool closing;
 
 	/* For the end of registry_init, and later of registry_end_all. */
@@ -92,10 +96,18 @@ void registry_publish(struct session *session, json_t *record)
 	collector_start(session);
 }
 
+static void stop_waiting_for_adoption(void *context)
+{
+	(void)context;
+	timer_free(take_ptr(&registry.adoption_wait));
+	if (!registry.closing)
+		report_done();
+}
+
 static void adoption_done(void)
 {
-	if (--registry.adopting == 0 && !registry.closing)
-		report_done();
+	if (--registry.adopting == 0)
+		stop_waiting_for_adoption(NULL);
 }
 
 static void on_described(struct peer_answer *answer, void *context)
@@ -127,8 +139,24 @@ static void adopt(const char *id)
 							  .method = "keeper.describe",
 							  .on_answer = on_described,
 							  .context = session_hold(session),
-							  .timeout_ms = ADOPT_TIMEOUT_MS,
 						  });
+}
+
+/* A session's directory last changed when its keeper made the sockets. */
+static int64_t start_time_ns(const struct dirent *entry)
+{
+	struct stat status;
+
+	if (fstatat(registry.sessions_fd, entry->d_name, &status, 0) < 0)
+		return 0;
+	return status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
+}
+
+static int oldest_first(const struct dirent **a, const struct dirent **b)
+{
+	int64_t difference = start_time_ns(*a) - start_time_ns(*b);
+
+	return (difference > 0) - (difference < 0);
 }
 
 void registry_init(const struct config *config, int sessions_fd, loop_fn *on_ready, void *context)
@@ -143,7 +171,10 @@ void registry_init(const struct config *config, int sessions_fd, loop_fn *on_rea
 	TAILQ_INIT(&registry.ended);
 
 	registry.adopting = 1;
-	int count = scandirat(sessions_fd, ".", &entries, NULL, NULL);
+	registry.adoption_wait = timer_new(stop_waiting_for_adoption, NULL);
+	timer_start(registry.adoption_wait, ADOPT_WAIT_MS);
+
+	int count = scandirat(sessions_fd, ".", &entries, NULL, oldest_first);
 	if (count < 0)
 		log_errno(-errno, "Cannot look for running sessions");
 	for (int i = 0; i < count; i++) {

@@ -8,7 +8,8 @@
 
 /*
  * Takes sessions_fd, and finds the sessions that an earlier manager left there. on_ready is called
- * once each has answered, which may be at once. The caller keeps config alive.
+ * once each has answered, which may be at once, or after a few seconds. The caller keeps config
+ * alive.
  */
 void registry_init(const struct config *config, int sessions_fd, loop_fn *on_ready, void *context);
 

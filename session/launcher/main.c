@@ -19,6 +19,7 @@
 #include "common/unix.h"
 #include "session/check.h"
 #include "session/launcher/launcher.h"
+#include "session/launcher/standby.h"
 #include "session/tree.h"
 
 /* Keepers of an earlier launcher are not our children, so only looking finds them dead. */
@@ -74,9 +75,11 @@ static void on_child(void *context)
 	int status;
 
 	(void)context;
-	while (waitpid(-1, &status, WNOHANG) > 0)
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		standby_note_exit(pid);
 		if (status != 0)
 			timer_start(sweep_timer, 0);
+	}
 }
 
 static void on_request(void *context, int events)
@@ -160,7 +163,9 @@ static int serve(void)
 	struct signal_watch *terminate = signal_watch_new(SIGTERM, on_terminate, NULL);
 	sweep_timer = timer_new(on_sweep, NULL);
 	timer_start(sweep_timer, SWEEP_INTERVAL_MS);
+	standby_init(on_sweep, NULL);
 	loop_run();
+	standby_finish();
 	settle();
 
 	timer_free(sweep_timer);

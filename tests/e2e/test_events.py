@@ -150,6 +150,25 @@ def test_no_event_is_lost_between_managers(tmp_path):
     assert crashed["time"] < back_at + 0.01 and ended["reason"] == "shutdown"
 
 
+@pytest.mark.parametrize("reason", ["destroyed", "crashed"])
+def test_a_session_that_ended_during_a_reconnect_leaves_no_gap(manager, box, reason):
+    ticket = box.ticket("view")
+    with manager.connect(token=ticket) as viewer:
+        seen = viewer.call("events.subscribe")["seq"]
+    missed = restart_proxy(box)
+    if reason == "crashed":
+        kill(box, "deskbox-keeper")
+        eventually(lambda: not (manager.state_dir / "sessions" / box.id).exists())
+    box.call("session.destroy")
+
+    with manager.connect(token=ticket) as viewer:
+        assert viewer.call("events.subscribe", after=seen) == {"seq": 3, "dropped": 0}
+        assert [viewer.notification("event") for _ in missed] == missed
+        assert viewer.notification("event", seq=3, type="ended")["reason"] == reason
+        with pytest.raises(RpcError, match=f"session_ended.*{reason}"):
+            viewer.call("events.subscribe")
+
+
 def test_the_command_prints_the_log_and_follows_it(manager, box):
     assert manager.cli("events", box.id).stdout == b""
     events = restart_proxy(box)
