@@ -262,8 +262,8 @@ def test_a_step_pastes_and_copies(headless, site):
 
 def test_a_viewer_sees_the_page(headless):
     with Viewer(f"{headless.url}/vnc", headless.ticket("view")) as viewer:
-        viewer.update()
-        assert viewer.image == picture("red", SIZE)
+        assert headless.shot() == picture("red", SIZE)
+        eventually(lambda: viewer.update() == headless.shot(cursor=True))
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def check_that_a_viewer_sees_the_same(box):
     with Viewer(f"{box.url}/vnc", box.ticket("view")) as viewer:
         seen = viewer.update()
         # Any difference means that the screen has changed, so another update is on its way.
-        while not find_colour(seen, THANKS) or seen.tobytes() != box.shot().tobytes():
+        while not find_colour(seen, THANKS) or seen != box.shot(cursor=True):
             seen = viewer.update(incremental=True)
 
 

@@ -97,7 +97,7 @@ def test_a_viewer_follows(manager, desktop):
         for width, height in (701, 501), (900, 700):
             desktop.call("screen.resize", width=width, height=height)
             assert viewer.update(incremental=True).size == (width, height)
-            eventually(lambda: viewer.update() == desktop.shot())
+            eventually(lambda: viewer.update() == desktop.shot(cursor=True))
 
 
 def paint_and_capture(desktop, size, rectangles):
