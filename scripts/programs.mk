@@ -38,10 +38,11 @@ $(BUILD)/obj/session/guest/shell.o: session/guest/shell.bash
 # The guest forks for each command, and a fork costs more with each shared library.
 guest_LIBS := -Wl,-Bstatic -lxcb-randr -lxcb -lXau -lXdmcp -lpcre2-8 -luv_a -ljansson -Wl,-Bdynamic
 
-# Xvfb loads this, so it is built without sanitizers. The guest carries it into the session.
-$(BUILD)/obj/session/guest/settings.o: $(BUILD)/obj/xvfb-preload.so
+# Xvfb and Chromium load these, so they have no sanitizers. The guest carries them into the session.
+$(BUILD)/obj/session/guest/settings.o: $(BUILD)/obj/xvfb-preload.so $(BUILD)/obj/chromium-preload.so
 $(BUILD)/obj/session/guest/settings.o: private PROJECT_CFLAGS += -Wa,-I$(BUILD)/obj
-$(BUILD)/obj/xvfb-preload.so: session/guest/preload/xvfb.c session/guest/xsize.h common/limits.h
+$(BUILD)/obj/%-preload.so: session/guest/preload/%.c session/guest/preload/paths.h \
+		session/guest/xsize.h common/limits.h
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) -I. -D_GNU_SOURCE -O2 -Wall -Wextra -fPIC -shared -s -Wl,-z,relro,-z,now -o $@ $<

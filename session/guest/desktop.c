@@ -1,6 +1,8 @@
 #include "session/guest/desktop.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 
 #include "common/log.h"
@@ -12,6 +14,7 @@
 #include "session/guest/command.h"
 #include "session/guest/daemon.h"
 #include "session/guest/kiosk.h"
+#include "session/guest/preload/paths.h"
 #include "session/guest/region.h"
 #include "session/guest/resize.h"
 #include "session/guest/settings.h"
@@ -42,7 +45,26 @@ static struct {
 	struct peer_call *call;
 	struct timer *deadline;
 	const struct daemon *awaited;
-} desktop = { .x_link.fd = -1, .wm_link.fd = -1 };
+	int gate_fd;
+} desktop = { .x_link.fd = -1, .wm_link.fd = -1, .gate_fd = -1 };
+
+/* While the gate is shut, Chromium goes no further than its X connection: preload/chromium.c. */
+static int gate_shut(struct fault *fault)
+{
+	AUTO_CLOSE int fd = open(PRELOAD_CHROMIUM_PATH, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
+		return fault_errno(fault, -errno, "Cannot lock " PRELOAD_CHROMIUM_PATH);
+	desktop.gate_fd = take_fd(&fd);
+	return 0;
+}
+
+/* Closing alone would leave the lock to any child that still has the descriptor. */
+static void gate_open(void)
+{
+	flock(desktop.gate_fd, LOCK_UN);
+	close_fd(&desktop.gate_fd);
+}
 
 static void link_close(struct link *link)
 {
@@ -62,6 +84,7 @@ static void fail_start(const struct fault *fault)
 	stop_x_clients();
 	daemon_stop(desktop.x);
 	link_close(&desktop.x_link);
+	gate_open();
 	timer_free(take_ptr(&desktop.deadline));
 	peer_fail_with(take_ptr(&desktop.call), fault);
 }
@@ -86,6 +109,7 @@ static void on_x_ready(void)
 static void on_wm_ready(void)
 {
 	if (desktop.call) {
+		gate_open();
 		timer_free(take_ptr(&desktop.deadline));
 		peer_reply(take_ptr(&desktop.call), NULL);
 	}
@@ -141,7 +165,7 @@ static void link_open(struct link *link, int fd)
 	link->watch = watch_new(fd, WATCH_READ, on_news, link);
 }
 
-static char *const x_variables[] = { "LD_PRELOAD=" SETTINGS_XVFB_PRELOAD_PATH, NULL };
+static char *const x_variables[] = { "LD_PRELOAD=" PRELOAD_XVFB_PATH, NULL };
 
 static int exec_x(const struct daemon *daemon, int link_fd)
 {
@@ -277,7 +301,7 @@ void desktop_start(struct peer_call *call, bool headless, int width, int height)
 						    on_page_exit, .process = "page_worker" };
 	struct fault fault;
 
-	if (settings_install(&fault) < 0) {
+	if (settings_install(&fault) < 0 || gate_shut(&fault) < 0) {
 		peer_fail_with(call, &fault);
 		return;
 	}
@@ -293,4 +317,8 @@ void desktop_start(struct peer_call *call, bool headless, int width, int height)
 	desktop.deadline = timer_new(on_deadline, NULL);
 	timer_start(desktop.deadline, START_TIMEOUT_MS);
 	daemon_start(desktop.x);
+
+	/* Unless Xvfb could not even be forked. */
+	if (desktop.call)
+		daemon_start(desktop.page);
 }

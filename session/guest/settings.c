@@ -6,10 +6,12 @@
 #include "common/embed.h"
 #include "common/file.h"
 #include "common/own.h"
+#include "session/guest/preload/paths.h"
 
 EMBED(settings_jwm, "session/guest/jwm.xml");
 EMBED(settings_chromium, "session/guest/chromium-policy.json");
-EMBED(settings_xvfb, "xvfb-preload.so");
+EMBED(preload_xvfb, "xvfb-preload.so");
+EMBED(preload_chromium, "chromium-preload.so");
 
 static const struct {
 	const char *path;
@@ -18,7 +20,8 @@ static const struct {
 } files[] = {
 	{ SETTINGS_JWM_PATH, settings_jwm, settings_jwm_end },
 	{ "/etc/chromium/policies/managed/deskbox.json", settings_chromium, settings_chromium_end },
-	{ SETTINGS_XVFB_PRELOAD_PATH, settings_xvfb, settings_xvfb_end },
+	{ PRELOAD_XVFB_PATH, preload_xvfb, preload_xvfb_end },
+	{ PRELOAD_CHROMIUM_PATH, preload_chromium, preload_chromium_end },
 };
 
 static int install(const char *path, const void *data, size_t size)

@@ -6,7 +6,6 @@
 #include "common/fault.h"
 
 #define SETTINGS_JWM_PATH "/etc/jwm/deskbox.xml"
-#define SETTINGS_XVFB_PRELOAD_PATH "/etc/deskbox/xvfb.so"
 
 /* Writes them under /etc. It follows links, so call it before any command has run. */
 int settings_install(struct fault *fault);

@@ -8,6 +8,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "session/guest/daemon.h"
+#include "session/guest/preload/paths.h"
 #include "session/page/chromium.h"
 #include "session/page/fullscreen.h"
 #include "session/page/intl.h"
@@ -140,12 +141,14 @@ static void kill_chromium(void *context)
 
 void browser_start(void)
 {
+	static char *const variables[] = { "LD_PRELOAD=" PRELOAD_CHROMIUM_PATH, NULL };
 	static const struct daemon_options options = {
 		.name = "chromium",
 		.exec = chromium_exec,
 		.on_start = on_chromium_start,
 		.on_exit = on_chromium_exit,
 		.process = "browser",
+		.variables = variables,
 		.may_quit = true,
 	};
 

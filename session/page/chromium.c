@@ -27,6 +27,13 @@ static char disabled_features[] =
 	/* Each calls home. */
 	"AutofillServerCommunication,OptimizationHints,MediaRouter,Translate";
 
+static char enabled_features[] =
+	"--enable-features="
+	/* Or Chromium 156 may never answer for a picture of a tab that is not in front. */
+	"CDPScreenshotNewSurface,"
+	/* A process of its own costs 15 MiB, and on Linux it has no sandbox there either. */
+	"NetworkServiceInProcess2";
+
 static char profile[] = "--user-data-dir=" PROFILE;
 static char updates_nowhere[] = "--component-updater=url-source=" NOWHERE;
 static char push_nowhere[] = "--gcm-checkin-url=" NOWHERE;
@@ -74,8 +81,7 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		"--disable-gpu",
 		"--disable-smooth-scrolling", /* A scroll is then one frame. */
 		disabled_features,
-		/* Or Chromium 156 may never answer for a picture of a tab that is not in front. */
-		"--enable-features=CDPScreenshotNewSurface",
+		enabled_features,
 		languages,
 
 		/* Nothing on the screen but the page. The guest's policy file does the rest. */

@@ -103,6 +103,13 @@ def test_variables_reach_commands_but_not_the_desktop(desktop):
         assert "DISPLAY=:0" in variables and "GREETING" not in variables
 
 
+def test_the_browser_keeps_its_preloaded_library_to_itself(desktop):
+    assert "/etc/deskbox/chromium.so" in desktop.output(f"cat /proc/$({BROWSER})/maps")
+    child = desktop.output("cat /proc/$(pgrep -of '[c]hrome_crashpad_handler')/maps")
+    assert "libc.so" in child
+    assert "/etc/deskbox/" not in child
+
+
 def test_the_desktop_logs_inside_the_session(desktop):
     for name, pid in [("Xvfb", "pgrep Xvfb"), ("jwm", "pgrep -o jwm"), ("chromium", BROWSER)]:
         assert desktop.output(f"readlink /proc/$({pid})/fd/2") == f"/tmp/.deskbox/{name}.log\n"
@@ -267,6 +274,16 @@ def test_what_is_killed_comes_back(two_tabs, site, process, find, last_back):
     for key, colour in ("ctrl+9", BLUE), ("ctrl+1", RED):
         box.call("step", actions=[{"method": "keyboard.press", "params": {"keys": key}}])
         await_colour(box, colour)
+
+
+def test_a_starting_browser_waits_while_the_desktop_is_locked(two_tabs):
+    """As it does at the first start, where the guest has the lock until jwm is ready."""
+    script = f"""
+        kill -KILL $({BROWSER}) || exit
+        until grep -q -- "-> FLOCK .* READ $({BROWSER}) " /proc/locks; do sleep 0.02; done"""
+    argv = ["flock", "/etc/deskbox/chromium.so", "bash", "-c", script]
+    assert two_tabs.call("exec.run", argv=argv)["exit_code"] == 0
+    assert two_tabs.call("browser.eval", expression="1 + 1")["value"] == 2
 
 
 def test_a_browser_that_keeps_dying_comes_back_blank(two_tabs):
