@@ -44,6 +44,9 @@
 /* How long a connection waits for a person's answer, unless the policy says otherwise. */
 #define ASK_TIMEOUT_DEFAULT_S 60
 
+/* The display tells the keeper of a person's input at most this often. */
+#define INPUT_REPORT_MS 250
+
 /* In bytes. */
 #define UPSTREAM_URL_MAX 2048
 

@@ -1,10 +1,16 @@
 #include "common/loop.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <time.h>
 #include <uv.h>
 
 #include "common/own.h"
+
+/* A process that has not asked for it ignores it. */
+#define PAUSE_SIGNAL SIGURG
+
+static _Atomic uint64_t skipped_ms;
 
 /* Each starts with its handle, so that the handle's address is its own. */
 struct watch {
@@ -16,6 +22,8 @@ struct watch {
 
 struct timer {
 	uv_timer_t handle;
+	uint64_t due_ms;
+	uint64_t skipped_ms; /* When it was started. */
 	loop_fn *on_expiry;
 	void *context;
 };
@@ -81,8 +89,13 @@ void watch_free(struct watch *watch)
 static void on_timer(uv_timer_t *handle)
 {
 	struct timer *timer = (struct timer *)handle;
+	uint64_t due_ms = timer->due_ms;
+	uint64_t now_ms = loop_now_ms();
 
-	timer->on_expiry(timer->context);
+	if (timer->skipped_ms != skipped_ms && now_ms < due_ms)
+		timer_start(timer, due_ms - now_ms);
+	else
+		timer->on_expiry(timer->context);
 }
 
 struct timer *timer_new(loop_fn *on_expiry, void *context)
@@ -97,6 +110,9 @@ struct timer *timer_new(loop_fn *on_expiry, void *context)
 
 void timer_start(struct timer *timer, uint64_t delay_ms)
 {
+	timer->skipped_ms = skipped_ms;
+	timer->due_ms = loop_now_ms() + delay_ms;
+
 	/* The delay counts from now, and not from when the loop last woke. */
 	uv_update_time(uv_default_loop());
 	uv_timer_start(&timer->handle, on_timer, delay_ms, 0);
@@ -152,9 +168,41 @@ void loop_stop(void)
 	uv_stop(uv_default_loop());
 }
 
+static void on_pause_told(int number, siginfo_t *info, void *context)
+{
+	(void)number;
+	(void)context;
+	if (info->si_code == SI_QUEUE)
+		skipped_ms += (uint32_t)info->si_value.sival_int;
+}
+
+void loop_heed_pauses(void)
+{
+	const struct sigaction action = {
+		.sa_sigaction = on_pause_told,
+		.sa_flags = SA_SIGINFO | SA_RESTART,
+	};
+
+	sigaction(PAUSE_SIGNAL, &action, NULL);
+}
+
+void loop_tell_pause(pid_t pid, uint64_t paused_ms)
+{
+	uint32_t told_ms = paused_ms < UINT32_MAX ? (uint32_t)paused_ms : UINT32_MAX;
+
+	sigqueue(pid, PAUSE_SIGNAL, (union sigval){ .sival_int = (int)told_ms });
+}
+
 uint64_t loop_now_ms(void)
 {
-	return uv_hrtime() / 1000000;
+	uint64_t before_ms, now_ms;
+
+	/* A pause may fall between the two readings. */
+	do {
+		before_ms = skipped_ms;
+		now_ms = uv_hrtime() / 1000000;
+	} while (before_ms != skipped_ms);
+	return now_ms - before_ms;
 }
 
 double loop_wall_time(void)

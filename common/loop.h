@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum {
 	WATCH_READ = 1,
@@ -42,6 +43,13 @@ void signal_watch_free(struct signal_watch *watch);
 /* Runs until loop_stop, or until nothing is watched. SIGPIPE is ignored from then on. */
 void loop_run(void);
 void loop_stop(void);
+
+/*
+ * After loop_heed_pauses, the time for which the caller's session was paused counts neither for its
+ * timers nor in loop_now_ms. The keeper tells it how long that was, before it lets it run again.
+ */
+void loop_heed_pauses(void);
+void loop_tell_pause(pid_t pid, uint64_t paused_ms);
 
 /* Milliseconds on a clock that never steps back. */
 uint64_t loop_now_ms(void);

@@ -17,6 +17,7 @@ struct pending {
 	peer_answer_fn *on_answer;
 	void *context;
 	struct timer *timer;
+	uint64_t timeout_ms;
 	int error; /* What the timer reports. */
 };
 
@@ -31,6 +32,7 @@ struct peer {
 	TAILQ_HEAD(, pending) pending;
 	size_t pending_count;
 	json_int_t last_id;
+	bool holds_timeouts;
 };
 
 static void peer_release(struct peer *peer)
@@ -77,7 +79,19 @@ static void on_pending_timer(void *context)
 {
 	struct pending *pending = context;
 
-	pending_fail(pending->peer, pending, pending->error);
+	if (!pending->peer->holds_timeouts || pending->error != -ETIMEDOUT)
+		pending_fail(pending->peer, pending, pending->error);
+}
+
+void peer_hold_timeouts(struct peer *peer, bool held)
+{
+	struct pending *pending;
+
+	if (peer->holds_timeouts && !held)
+		TAILQ_FOREACH(pending, &peer->pending, link)
+			if (pending->timer)
+				timer_start(pending->timer, pending->timeout_ms);
+	peer->holds_timeouts = held;
 }
 
 /* The input buffer stays until the last reference goes: a running handler may be reading it. */
@@ -141,11 +155,12 @@ void peer_ask(struct peer *peer, const struct peer_request *request)
 		.id = peer->last_id,
 		.on_answer = request->on_answer,
 		.context = request->context,
+		.timeout_ms = r < 0 ? 0 : request->timeout_ms,
 		.error = r < 0 ? r : -ETIMEDOUT,
 	};
 	if (r < 0 || request->timeout_ms > 0) {
 		pending->timer = timer_new(on_pending_timer, pending);
-		timer_start(pending->timer, r < 0 ? 0 : request->timeout_ms);
+		timer_start(pending->timer, pending->timeout_ms);
 	}
 	TAILQ_INSERT_TAIL(&peer->pending, pending, link);
 	peer->pending_count++;

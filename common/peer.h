@@ -83,6 +83,9 @@ void peer_free(struct peer *peer);
 /* False once the other end has gone. A call keeps its peer valid enough for this. */
 bool peer_is_open(const struct peer *peer);
 
+/* While they are held no request times out. Afterwards each gets its whole time again. */
+void peer_hold_timeouts(struct peer *peer, bool held);
+
 void peer_ask(struct peer *peer, const struct peer_request *request);
 
 /* Takes params. */

@@ -143,7 +143,7 @@ static int start(struct display *display)
 	display->screen = screen_new(link, capture);
 	display->input = input_new(link);
 	display->settle = settle_new(link, capture, display->input);
-	r = remote_new(link, display->input, &display->remote);
+	r = remote_new(keeper, link, display->input, &display->remote);
 	if (r == 0)
 		r = vnc_new(link, capture, display->remote, &display->vnc);
 	if (r < 0)
@@ -159,6 +159,7 @@ int main(void)
 	struct display display;
 
 	log_init("deskbox-display");
+	loop_heed_pauses();
 	if (start(&display) == 0)
 		loop_run();
 

@@ -21,6 +21,9 @@
 #define DRAIN_QUIET_MS 100
 
 struct remote {
+	struct peer *keeper;
+	uint64_t reported_until_ms;
+
 	struct input *input;
 	struct desk *desk;
 	struct hands hands;
@@ -44,11 +47,24 @@ struct handover {
 	size_t events_left;   /* Of the last holder's, once no more are let in. */
 };
 
+/* For `idle_s`. Of all that a viewer sends, only input that it may give comes this far. */
+static void report_input(struct remote *remote)
+{
+	uint64_t now_ms = loop_now_ms();
+
+	if (now_ms < remote->reported_until_ms)
+		return;
+	remote->reported_until_ms = now_ms + INPUT_REPORT_MS;
+	peer_notify(remote->keeper, "viewer.input", NULL);
+}
+
 static size_t fill_hands(struct remote *remote, size_t room)
 {
 	struct hands *hands = &remote->hands;
 
 	hands->count = desk_take(remote->desk, hands->events, MIN(room, HANDS_BATCH_MAX));
+	if (hands->count > 0)
+		report_input(remote);
 	return hands->count;
 }
 
@@ -240,7 +256,7 @@ void remote_set_waker(struct remote *remote, loop_fn *wake, void *context)
 	remote->wake_context = context;
 }
 
-int remote_new(struct xlink *link, struct input *input, struct remote **ret)
+int remote_new(struct peer *keeper, struct xlink *link, struct input *input, struct remote **ret)
 {
 	AUTO_FREE struct remote *remote = must_alloc(sizeof(*remote));
 	AUTO_CLOSE int events_fd = eventfd(0, EFD_CLOEXEC);
@@ -251,6 +267,7 @@ int remote_new(struct xlink *link, struct input *input, struct remote **ret)
 	if (!remote->events_watch)
 		return -ENOMEM;
 
+	remote->keeper = keeper;
 	remote->input = input;
 	remote->events_fd = take_fd(&events_fd);
 	remote->desk = desk_new(on_desk_events, on_desk_change, remote);

@@ -7,7 +7,7 @@
 struct remote;
 
 /* It lasts as long as the process. */
-int remote_new(struct xlink *link, struct input *input, struct remote **ret);
+int remote_new(struct peer *keeper, struct xlink *link, struct input *input, struct remote **ret);
 
 /* wake is called, from either thread, when the seats have something new to do. */
 void remote_set_waker(struct remote *remote, loop_fn *wake, void *context);

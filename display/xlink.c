@@ -46,14 +46,22 @@ struct xlink {
 
 /* For the signal handler. */
 static volatile sig_atomic_t server_fd = -1;
+static volatile sig_atomic_t seconds_left;
 static volatile sig_atomic_t deadline_passed;
 
-/* libxcb has no timeouts and retries after a signal, but it does give up on a dead socket. */
+/*
+ * libxcb has no timeouts and retries after a signal, but it does give up on a dead socket. Seconds
+ * are counted one by one, so that a pause of the session, however long, takes only one.
+ */
 static void on_alarm(int number)
 {
 	int saved = errno;
 
 	(void)number;
+	if (--seconds_left > 0) {
+		alarm(1);
+		return;
+	}
 	deadline_passed = true;
 	shutdown(server_fd, SHUT_RDWR);
 	errno = saved;
@@ -77,7 +85,8 @@ void xlink_listen(struct xlink *link, struct xlink_listener *listener)
 void xlink_enter(struct xlink *link)
 {
 	(void)link;
-	alarm(ANSWER_TIMEOUT_S);
+	seconds_left = ANSWER_TIMEOUT_S;
+	alarm(1);
 }
 
 int xlink_sync(struct xlink *link)

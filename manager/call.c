@@ -49,6 +49,8 @@ static void call_free(struct call *call)
 {
 	struct call *next = turn_leave(call);
 
+	if (call->uses_session)
+		use_end(call->session);
 	request_finish(&call->request);
 	json_decref(call->params);
 	session_release(call->session);
@@ -161,6 +163,15 @@ static int check_role(const struct call *call, struct fault *fault)
 	return 0;
 }
 
+/* From a person, all that a `view` ticket could ask is watching too. */
+static bool is_watching(const struct call *call)
+{
+	bool from_person = !(call->client->grant.role & (ROLE_TOKEN | ROLE_AGENT));
+
+	return call->method->only_watches ||
+	       (from_person && call->method->ticket_roles & ROLE_VIEW);
+}
+
 /* The parameter, the route and the ticket may each name the session, and have to agree. */
 static int find_session(struct call *call, struct fault *fault)
 {
@@ -187,6 +198,9 @@ static int find_session(struct call *call, struct fault *fault)
 		return -ENOENT;
 	call->session = session_hold(session);
 	call->gives_input = method_gives_input(call->method);
+	call->uses_session = !is_watching(call);
+	if (call->uses_session)
+		use_begin(session);
 	control_admit(call);
 	json_object_del(call->request.params, "session");
 	return 0;
@@ -237,6 +251,8 @@ static int admit(struct call *call, struct fault *fault)
 	    (method->scope >= SCOPE_ANY_SESSION && find_session(call, fault) < 0) ||
 	    (method->scope >= SCOPE_SESSION && session_check_alive(call->session, fault) < 0) ||
 	    (method->scope >= SCOPE_SCREEN && session_check_screen(call->session, fault) < 0) ||
+	    (method->scope >= SCOPE_SESSION && !method->while_paused &&
+	     session_check_awake(call->session, fault) < 0) ||
 	    (call->session && control_check(call, fault) < 0) || check_params(call, fault) < 0)
 		return -EINVAL;
 	return await_turn(call, fault);

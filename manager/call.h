@@ -21,6 +21,8 @@ struct call {
 	double forwarded_at;
 	bool has_large_result; /* Its JSON is too much to write out on the loop. */
 
+	bool uses_session; /* See use.h. */
+
 	struct turns *turns; /* The queue that it is in, or NULL. */
 	TAILQ_ENTRY(call) turn;
 

@@ -53,7 +53,8 @@ static json_t *make_record(const struct call *call)
 static json_t *keeper_params(const struct call *call)
 {
 	static const char *const limits[] = { "memory_mb", "disk_mb", "cpus", "pids" };
-	json_t *params = PICK(call, "kind", "ttl_s", "memory_mb", "disk_mb", "cpus", "pids");
+	json_t *params =
+		PICK(call, "kind", "ttl_s", "idle_s", "memory_mb", "disk_mb", "cpus", "pids");
 	json_t *required = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)

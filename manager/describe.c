@@ -48,12 +48,14 @@ static json_t *describe(const struct client *client, const struct session *sessi
 	const json_t *record = session->record;
 	json_t *info = json_pack(
 		"{ss ss ss sb sO? sO? sO? sO? sO? sO}", "id", session->id, "kind",
-		field_text(record, "kind"), "state", "running", "warm", false, "width",
-		json_object_get(record, "width"), "height", json_object_get(record, "height"),
-		"expires_at", json_object_get(description, "expires_at"), "limits",
+		field_text(record, "kind"), "state", session->is_paused ? "paused" : "running",
+		"warm", false, "width", json_object_get(record, "width"), "height",
+		json_object_get(record, "height"), "expires_at",
+		json_object_get(description, "expires_at"), "limits",
 		json_object_get(description, "limits"), "usage",
 		json_object_get(description, "usage"), "labels", json_object_get(record, "labels"));
 
+	json_object_set(info, "idle_s", json_object_get(description, "idle_s") ?: json_null());
 	json_object_set(info, "recording",
 			json_object_get(description, "recording") ?: json_null());
 	json_object_set(info, "secrets", json_object_get(record, "secrets"));

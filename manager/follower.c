@@ -58,6 +58,7 @@ static void leave(void *context)
 		LIST_REMOVE(follower, link);
 		timer_free(follower->retry);
 		follower->client = NULL;
+		use_end(follower->session);
 	}
 	if (follower->waiting)
 		return;
@@ -205,6 +206,7 @@ static struct follower *follower_new(struct call *call)
 		.retry = timer_new(ask, follower),
 	};
 	LIST_INSERT_HEAD(&followers, follower, link);
+	use_begin(follower->session);
 	client_add_stream(call->client, &follower->stream);
 	return follower;
 }

@@ -35,6 +35,7 @@ static int status_of(enum fault_kind kind)
 		[FAULT_TIMEOUT] = 408,	      [FAULT_IS_DIRECTORY] = 409,
 		[FAULT_SESSION_ENDED] = 410,  [FAULT_TOO_LARGE] = 413,
 		[FAULT_CAPACITY] = 503,	      [FAULT_NO_SPACE] = 507,
+		[FAULT_PAUSED] = 409,
 	};
 
 	return statuses[kind] ?: 500;
@@ -179,6 +180,8 @@ static int start(struct http_files *files, const char *session_id, enum route_ve
 	struct session *session = registry_find(session_id, fault);
 	if (!session)
 		return -ENOENT;
+	if (session_check_awake(session, fault) < 0)
+		return -EINVAL;
 
 	files->path = server_copy_query_value(files->wsi, "path=");
 	if (!files->path)

@@ -32,6 +32,8 @@ struct method {
 	bool is_action;	     /* A `step` may hold it. */
 	bool awaits_page;    /* It ends by waiting for the page in front to have its input. */
 	bool tells_blocked;  /* `blocked` is added to what its worker answers. */
+	bool only_watches;   /* It does not reset `idle_s`, whoever calls it. */
+	bool while_paused;   /* It needs nothing that a pause stops. */
 	const struct param *params;
 	const struct param *results;
 
@@ -49,6 +51,7 @@ struct method {
 };
 
 extern const struct method methods_session[];
+extern const struct method methods_lifetime[];
 extern const struct method methods_console[];
 extern const struct method methods_screen[];
 extern const struct method methods_input[];
@@ -69,6 +72,8 @@ static inline bool method_gives_input(const struct method *method)
 {
 	return method->is_input && !method->only_looks;
 }
+
+#define METHOD_LIFETIME_MAX_S (30 * 24 * 3600)
 
 /* `env`, as session.create and exec.run take it. */
 #define METHOD_ENV_PARAM(text)                                                                  \

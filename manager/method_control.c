@@ -77,6 +77,8 @@ const struct method methods_control[] = {
 		.doc = "Say whether a person has control, or is asked to take it.",
 		.ticket_roles = ROLES_ALL,
 		.scope = SCOPE_SESSION,
+		.only_watches = true,
+		.while_paused = true,
 		.results = state_results,
 		.run = control_get,
 	},

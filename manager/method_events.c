@@ -24,6 +24,7 @@ const struct method methods_events[] = {
 		       "notification `event`.",
 		.ticket_roles = ROLES_ALL,
 		.scope = SCOPE_ANY_SESSION,
+		.only_watches = true,
 		.params = subscribe_params,
 		.results = subscribe_results,
 		.run = feed_subscribe,

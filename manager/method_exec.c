@@ -334,6 +334,7 @@ const struct method methods_exec[] = {
 		.doc = "Stop a process's notifications on this WebSocket. The process runs on.",
 		ON_GUEST,
 		.params = process_only,
+		.while_paused = true,
 		.run = follower_detach,
 	},
 	{

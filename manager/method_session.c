@@ -9,7 +9,6 @@
 #include "manager/secrets.h"
 #include "manager/setup.h"
 
-#define LIFETIME_MAX_S (30 * 24 * 3600)
 #define LABEL_NAME_MAX 128
 #define DESKTOP_MEMORY_MIN_MB 256
 #define DESKTOP_PIDS_MIN 256
@@ -59,7 +58,10 @@ static const struct param create_params[] = {
 	METHOD_ENV_PARAM("Variables for commands. The browser does not get them."),
 	LABELS_PARAM("Your own notes, which `session.list` can select by.", .fallback = "{}"),
 	{ "ttl_s", PARAM_NUMBER, "Seconds until the session is destroyed.", .fallback = "3600",
-	  .min = 1, .max = LIFETIME_MAX_S },
+	  .min = 1, .max = METHOD_LIFETIME_MAX_S },
+	{ "idle_s", PARAM_NUMBER,
+	  "Seconds [without use](sessions.md#idleness) after which it is too.", .min = 1,
+	  .max = METHOD_LIFETIME_MAX_S },
 	{ "memory_mb", PARAM_INTEGER, "Memory in MiB, files included. A browser needs 256.",
 	  .fallback = "4096", .min = 32, .max = 4194304 },
 	{ "disk_mb", PARAM_INTEGER, "MiB for written files. Without it, half the memory.", .min = 8,
@@ -89,12 +91,14 @@ static const struct param recording_results[] = {
 static const struct param session_results[] = {
 	{ "id", PARAM_TEXT, "The session's id.", .required = true },
 	{ "kind", PARAM_TEXT, "As it was created.", .required = true },
-	{ "state", PARAM_TEXT, "`running`.", .required = true },
+	{ "state", PARAM_TEXT, "`running` or `paused`.", .required = true },
 	{ "warm", PARAM_BOOLEAN, "Whether it was started before it was asked for.",
 	  .required = true },
 	{ "width", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "height", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "expires_at", PARAM_NUMBER, "Seconds since the epoch.", .required = true,
+	  .may_be_null = true },
+	{ "idle_s", PARAM_NUMBER, "Null with no such limit.", .required = true,
 	  .may_be_null = true },
 	{ "limits", PARAM_OBJECT, "A limit that is not enforced is null.", .required = true,
 	  .may_be_null = true, .inner = resources },
@@ -188,7 +192,7 @@ static const struct param ticket_params[] = {
 	  .choices = PARAM_CHOICES("view", "control", "agent") },
 	{ "ttl_s", PARAM_NUMBER,
 	  "Seconds until it expires. Without it, it lasts as the session does.", .min = 0.1,
-	  .max = LIFETIME_MAX_S },
+	  .max = METHOD_LIFETIME_MAX_S },
 	{ 0 },
 };
 
@@ -239,12 +243,14 @@ const struct method methods_session[] = {
 		.doc = "Describe a session.",
 		.ticket_roles = ROLES_ALL,
 		.scope = SCOPE_SESSION,
+		.only_watches = true,
+		.while_paused = true,
 		.results = session_results,
 		.run = describe_one,
 	},
 	{
 		.name = "session.list",
-		.doc = "Describe the running sessions.",
+		.doc = "Describe the sessions that have not ended.",
 		.ticket_roles = ROLE_PASS,
 		.params = list_params,
 		.results = list_results,
@@ -261,6 +267,7 @@ const struct method methods_session[] = {
 		.name = "session.ticket",
 		.doc = "Make a credential for one session and one role.",
 		.scope = SCOPE_SESSION,
+		.while_paused = true,
 		.params = ticket_params,
 		.results = ticket_results,
 		.run = ticket_run,

@@ -115,6 +115,8 @@ static void on_described(struct peer_answer *answer, void *context)
 	struct session *session = context;
 	json_t *record = json_object_get(answer->result, "record");
 
+	session_set_paused(session, field_is_true(answer->result, "paused"));
+
 	/* One that was never committed is already removing itself. */
 	if (field_is_true(answer->result, "committed") && field_text(record, "key"))
 		registry_publish(session, record);

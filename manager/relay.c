@@ -5,6 +5,7 @@
 #include "common/duplex.h"
 #include "common/own.h"
 #include "manager/reply.h"
+#include "manager/use.h"
 
 struct relay {
 	struct websocket *websocket;
@@ -38,6 +39,8 @@ static void on_socket_data(void *context, const uint8_t *data, size_t size)
 	struct relay *relay = context;
 	AUTO_BUFFER struct buffer message = { 0 };
 
+	if (relay->options.used)
+		use_touch(relay->options.used);
 	if ((size == 0 && !relay->options.half_close) || reply_begin(&message) < 0 ||
 	    buffer_append(&message, data, size) < 0)
 		duplex_close(relay->socket);
@@ -51,6 +54,8 @@ void relay_on_piece(void *context, const uint8_t *data, size_t size, bool binary
 	struct relay *relay = context;
 	bool is_empty_message = size == 0 && last && !relay->in_message;
 
+	if (relay->options.used)
+		use_touch(relay->options.used);
 	relay->in_message = !last && (relay->in_message || size > 0);
 	if (relay->socket &&
 	    (size > 0 || (is_empty_message && binary && relay->options.half_close)))

@@ -10,6 +10,9 @@ struct relay_options {
 	/* While this much waits for the client, the socket is not read. */
 	size_t queue_max;
 
+	/* If not NULL, bytes either way count as use of it. The caller holds it. */
+	struct session *used;
+
 	/* Either way, an empty binary message ends one direction and leaves the other open. */
 	bool half_close;
 

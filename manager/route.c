@@ -199,7 +199,8 @@ static void check_session(struct route *route)
 		route->status = 404;
 	else if (session_check_alive(session, &route->fault) < 0)
 		route->status = 410;
-	else if (route->kind != ROUTE_PORT && session_check_screen(session, &route->fault) < 0)
+	else if ((route->kind != ROUTE_PORT && session_check_screen(session, &route->fault) < 0) ||
+		 session_check_awake(session, &route->fault) < 0)
 		route->status = 409;
 	else if (route->kind == ROUTE_CDP && session->cdp_client_count >= CDP_CLIENTS_MAX)
 		(void)route_refuse(route, 503, FAULT_CAPACITY,

@@ -56,6 +56,7 @@ void session_disconnect(struct session *session, const char *reason)
 		return;
 	send_events(session);
 	timer_free(take_ptr(&session->event_delay));
+	use_finish(&session->use);
 	mark_ending(session_hold(session), reason);
 	session->state = SESSION_ENDED;
 
@@ -77,8 +78,30 @@ static void on_ended(struct peer_call *call, void *session)
 	peer_reply(call, NULL);
 }
 
+static void hold_timeouts(struct session *session, enum worker worker)
+{
+	if (session->workers[worker] && worker != WORKER_KEEPER && worker != WORKER_PROXY)
+		peer_hold_timeouts(session->workers[worker], session->is_paused);
+}
+
+void session_set_paused(struct session *session, bool is_paused)
+{
+	if (session->is_paused == is_paused)
+		return;
+	session->is_paused = is_paused;
+	if (!is_paused)
+		session->resumed_ms = loop_now_ms();
+	for (enum worker worker = 0; worker < WORKER_COUNT; worker++)
+		hold_timeouts(session, worker);
+	use_touch(session);
+}
+
 static void on_event(struct peer_call *call, void *session)
 {
+	const char *type = field_text(call->params, "type");
+
+	if (text_equal(type, "paused") || text_equal(type, "resumed"))
+		session_set_paused(session, text_equal(type, "paused"));
 	feed_add(session, call->params);
 	peer_reply(call, NULL);
 }
@@ -146,6 +169,7 @@ static int connect_worker(struct session *session, enum worker worker)
 
 	peer_free(session->workers[worker]);
 	session->workers[worker] = peer_new(fd, &options);
+	hold_timeouts(session, worker);
 	return session->workers[worker] ? 0 : -ENOMEM;
 }
 
@@ -225,6 +249,15 @@ int session_check_alive(const struct session *session, struct fault *fault)
 	return fault_set(fault, FAULT_SESSION_ENDED,
 			 "The session %s has ended (%s); create a new one.", session->id,
 			 session->end_reason);
+}
+
+int session_check_awake(const struct session *session, struct fault *fault)
+{
+	if (!session->is_paused || session->state != SESSION_RUNNING)
+		return 0;
+	return fault_set(fault, FAULT_PAUSED,
+			 "The session is paused; session.resume, which needs the token, lets it go "
+			 "on.");
 }
 
 int session_check_screen(const struct session *session, struct fault *fault)

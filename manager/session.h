@@ -9,6 +9,7 @@
 #include "common/limits.h"
 #include "common/loop.h"
 #include "common/peer.h"
+#include "manager/use.h"
 
 /* How long one of our processes may take over a call that has nothing to wait for. */
 #define WORKER_TIMEOUT_MS 30000
@@ -42,6 +43,9 @@ struct session {
 	char id[SESSION_ID_SIZE];
 	enum session_state state;
 	char *end_reason;
+	bool is_paused;
+	uint64_t resumed_ms; /* When it last was, or 0. */
+	struct use use;
 
 	/* `kind`, `key`, `labels`, `secrets` (placeholders), `width`, `height`, `control`. NULL at
 	 * first. */
@@ -96,6 +100,12 @@ void session_await_end(struct session *session, loop_fn *on_end, void *context);
 
 /* Sets session_ended, with the reason, unless the session is starting or running. */
 int session_check_alive(const struct session *session, struct fault *fault);
+
+/* Notes what the keeper has said. Requests to the workers that a pause stops wait for its end. */
+void session_set_paused(struct session *session, bool is_paused);
+
+/* Sets paused if the session is. */
+int session_check_awake(const struct session *session, struct fault *fault);
 
 /* Sets unsupported if the session has no screen. */
 int session_check_screen(const struct session *session, struct fault *fault);

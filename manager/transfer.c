@@ -9,6 +9,8 @@
 /* Room for several pieces, so that both ends can work at once. The kernel may grant less. */
 #define SEND_BUFFER_SIZE (512 * KIB)
 
+#define STALL_MS (TRANSFER_STALL_S * UINT64_C(1000))
+
 struct transfer {
 	struct session *session;
 	enum transfer_direction direction;
@@ -38,6 +40,8 @@ static void release(struct transfer *transfer)
 
 static void stop(struct transfer *transfer)
 {
+	if (transfer->handler)
+		use_end(transfer->session);
 	transfer->handler = NULL;
 	timer_free(take_ptr(&transfer->deadline));
 	watch_free(take_ptr(&transfer->watch));
@@ -67,18 +71,30 @@ static bool is_all_read(const struct transfer *transfer)
 	       transfer->unread_size == 0;
 }
 
+static bool was_paused(const struct session *session)
+{
+	if (session->state != SESSION_RUNNING)
+		return false;
+	return session->is_paused ||
+	       (session->resumed_ms > 0 && loop_now_ms() - session->resumed_ms < STALL_MS);
+}
+
 static void on_deadline(void *context)
 {
 	struct transfer *transfer = context;
 	struct fault fault = transfer->fault;
 
-	end(transfer, is_all_read(transfer) ? NULL : &fault);
+	if (is_all_read(transfer))
+		end(transfer, NULL);
+	else if (fault.kind == FAULT_TIMEOUT && was_paused(transfer->session))
+		timer_start(transfer->deadline, STALL_MS);
+	else
+		end(transfer, &fault);
 }
 
 static void note_progress(struct transfer *transfer)
 {
-	timer_start(transfer->deadline,
-		    is_all_read(transfer) ? 0 : TRANSFER_STALL_S * UINT64_C(1000));
+	timer_start(transfer->deadline, is_all_read(transfer) ? 0 : STALL_MS);
 }
 
 size_t transfer_read(struct transfer *transfer, void *data, size_t size)
@@ -198,6 +214,7 @@ struct transfer *transfer_new(struct session *session, enum transfer_direction d
 	struct transfer *transfer = must_alloc(sizeof(*transfer));
 
 	transfer->session = session_hold(session);
+	use_begin(session);
 	transfer->direction = direction;
 	transfer->handler = handler;
 	transfer->context = context;

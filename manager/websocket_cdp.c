@@ -83,6 +83,7 @@ static void on_piece(void *context, const uint8_t *data, size_t size, bool binar
 	AUTO_BUFFER struct buffer piece = { 0 };
 
 	(void)binary;
+	use_touch(bridge->session);
 	if (!bridge->socket || (size == 0 && !last))
 		return;
 	if (buffer_append(&piece, data, size) < 0 || buffer_terminate(&piece) < 0) {

@@ -68,6 +68,7 @@ static int ask_guest(struct tunnel *tunnel, const struct route *route, struct fa
 {
 	const struct relay_options options = {
 		.queue_max = QUEUE_MAX,
+		.used = tunnel->session,
 		.half_close = route->half_close,
 		.end_status = LWS_CLOSE_STATUS_NORMAL,
 		.end_reason = "the connection has ended",
@@ -112,6 +113,7 @@ static void *port_open(struct websocket *websocket, const struct route *route)
 		.takes_caller = route->accepts,
 	};
 	session->tunnel_count++;
+	use_touch(session);
 	tunnel->asking = ask_guest(tunnel, route, &fault) == 0;
 	if (!tunnel->asking)
 		refuse(tunnel, fault.kind);

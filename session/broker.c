@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "common/unix.h"
 #include "session/events.h"
+#include "session/lifetime.h"
 #include "session/network.h"
 #include "session/recorder.h"
 #include "session/session.h"
@@ -42,6 +43,13 @@ static void on_x_connect(struct peer_call *call, void *context)
 			  "No X server takes connections in the session: %s.", strerror(-fd));
 	else
 		peer_reply_fd(call, NULL, fd);
+}
+
+static void on_viewer_input(struct peer_call *call, void *context)
+{
+	(void)context;
+	lifetime_touch(INPUT_REPORT_MS);
+	peer_reply(call, NULL);
 }
 
 static void on_gateway_listen(struct peer_call *call, void *context)
@@ -154,6 +162,7 @@ static void on_roots_read(struct peer_call *call, void *context)
 
 const struct peer_method broker_display_methods[] = {
 	{ "x.connect", on_x_connect },
+	{ "viewer.input", on_viewer_input },
 	{ "recording.open", recorder_on_open },
 	{ 0 },
 };

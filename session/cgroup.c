@@ -13,6 +13,7 @@
 #include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "session/freezer.h"
 #include "session/tree.h"
 
 #define CPU_PERIOD_US 100000
@@ -95,6 +96,11 @@ int cgroup_remove(const struct cgroup *parent, const char *id)
 			continue;
 		r = -errno;
 		kill_members(parent->fds[i], name);
+		if (i == CONTROLLER_FREEZER) {
+			AUTO_CLOSE int fd = tree_open(parent->fds[i], name);
+
+			(void)freezer_thaw(fd);
+		}
 	}
 	return r;
 }

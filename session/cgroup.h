@@ -9,6 +9,7 @@ enum controller {
 	CONTROLLER_PIDS,
 	CONTROLLER_CPU,
 	CONTROLLER_CPUACCT, /* Only counts. On v2 it is part of cpu. */
+	CONTROLLER_FREEZER, /* On v2 every cgroup has it. */
 	CONTROLLER_COUNT,
 };
 
@@ -17,7 +18,7 @@ struct cgroup {
 	int fds[CONTROLLER_COUNT];
 };
 
-#define CGROUP_EMPTY ((struct cgroup){ { -1, -1, -1, -1 } })
+#define CGROUP_EMPTY ((struct cgroup){ { -1, -1, -1, -1, -1 } })
 
 /* Makes the cgroups of the session `id`. After a failure, cgroup_remove is still needed. */
 int cgroup_create(struct cgroup *ret, const struct cgroup *parent, const char *id);

@@ -18,10 +18,9 @@ static const struct {
 	const char *v1_name;
 	const char *v2_name;
 } controllers[CONTROLLER_COUNT] = {
-	[CONTROLLER_MEMORY] = { "memory", "memory" },
-	[CONTROLLER_PIDS] = { "pids", "pids" },
-	[CONTROLLER_CPU] = { "cpu", "cpu" },
-	[CONTROLLER_CPUACCT] = { "cpuacct", "cpu" },
+	[CONTROLLER_MEMORY] = { "memory", "memory" }, [CONTROLLER_PIDS] = { "pids", "pids" },
+	[CONTROLLER_CPU] = { "cpu", "cpu" },	      [CONTROLLER_CPUACCT] = { "cpuacct", "cpu" },
+	[CONTROLLER_FREEZER] = { "freezer", NULL },
 };
 
 /* Cuts the next field off *rest. Past the end, fields are empty. */
@@ -150,8 +149,10 @@ static int move_us(const struct hierarchy *hierarchy, int dir_fd, const char *pr
 
 static int switch_controller(int fd, char sign, enum controller controller)
 {
-	AUTO_FREE char *change = must_format("%c%s", sign, controllers[controller].v2_name);
+	if (!controllers[controller].v2_name)
+		return 0;
 
+	AUTO_FREE char *change = must_format("%c%s", sign, controllers[controller].v2_name);
 	return file_set(fd, "cgroup.subtree_control", change);
 }
 

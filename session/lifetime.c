@@ -102,15 +102,19 @@ void lifetime_start(void)
 	lifetime_touch(0);
 }
 
-int lifetime_extend(const json_t *params, struct fault *fault)
+void lifetime_on_extend(struct peer_call *call)
 {
-	if (!lifetime.started)
-		return fault_set(fault, FAULT_INVALID_REQUEST, "The session is not committed.");
-	if (check_seconds(params, "ttl_s", fault) < 0)
-		return -EINVAL;
-	lifetime.ttl_s = field_number(params, "ttl_s");
-	await_expiry();
-	return 0;
+	struct fault fault;
+
+	if (!lifetime.started) {
+		peer_fail(call, FAULT_INVALID_REQUEST, "The session has not been committed.");
+	} else if (check_seconds(call->params, "ttl_s", &fault) < 0) {
+		peer_fail_with(call, &fault);
+	} else {
+		lifetime.ttl_s = field_number(call->params, "ttl_s");
+		await_expiry();
+		peer_reply(call, json_pack("{sf}", "expires_at", lifetime.expires_at));
+	}
 }
 
 void lifetime_describe(json_t *description)

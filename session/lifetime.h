@@ -18,8 +18,8 @@ int lifetime_parse(const json_t *params, struct fault *fault);
 /* Both count from now. */
 void lifetime_start(void);
 
-/* Moves the end to `ttl_s` of params from now. */
-int lifetime_extend(const json_t *params, struct fault *fault);
+/* The method session.extend. */
+void lifetime_on_extend(struct peer_call *call);
 
 /* Sets `expires_at` and `idle_s` in description. */
 void lifetime_describe(json_t *description);

@@ -20,6 +20,7 @@
 #include "session/events.h"
 #include "session/handoff.h"
 #include "session/lifetime.h"
+#include "session/pause.h"
 #include "session/recorder.h"
 #include "session/session.h"
 
@@ -90,6 +91,7 @@ static void on_describe(struct peer_call *call, void *context)
 		quota_usage(&session->quota, &session->cgroup, &session->sandbox.rootfs));
 
 	lifetime_describe(description);
+	json_object_set_new(description, "paused", json_boolean(session->is_paused));
 	peer_reply(call, description);
 }
 
@@ -150,22 +152,46 @@ static void on_commit(struct peer_call *call, void *context)
 	on_describe(call, keeper);
 }
 
-/* The loop finishes its round after a deadline, so a call can still arrive that is too late. */
-static int check_alive(const struct keeper *keeper, struct fault *fault)
+/*
+ * The loop finishes its round after a deadline, so a call can still come that is too late. It gets
+ * no answer, like those that are never read, and the manager learns the reason from `ended`.
+ */
+static bool is_too_late(const struct keeper *keeper, struct peer_call *call)
 {
 	if (!keeper->reason[0])
-		return 0;
-	return fault_set(fault, FAULT_SESSION_ENDED, "The session has ended (%s).", keeper->reason);
+		return false;
+	call->id = 0;
+	peer_reply(call, NULL);
+	return true;
 }
 
 static void on_extend(struct peer_call *call, void *keeper)
 {
+	if (!is_too_late(keeper, call))
+		lifetime_on_extend(call);
+}
+
+static void change_state(struct peer_call *call, struct keeper *keeper,
+			 int (*change)(struct session *session, struct fault *fault))
+{
 	struct fault fault;
 
-	if (check_alive(keeper, &fault) < 0 || lifetime_extend(call->params, &fault) < 0)
+	if (is_too_late(keeper, call))
+		return;
+	if (change(&keeper->session, &fault) < 0)
 		peer_fail_with(call, &fault);
 	else
-		on_describe(call, keeper);
+		peer_reply(call, NULL);
+}
+
+static void on_pause(struct peer_call *call, void *keeper)
+{
+	change_state(call, keeper, pause_begin);
+}
+
+static void on_resume(struct peer_call *call, void *keeper)
+{
+	change_state(call, keeper, pause_end);
 }
 
 static void on_amend(struct peer_call *call, void *context)
@@ -191,7 +217,9 @@ static struct peer_options manager_options(struct keeper *keeper)
 		{ "keeper.commit", on_commit },
 		{ "keeper.describe", on_describe },
 		{ "keeper.amend", on_amend },
-		{ "keeper.extend", on_extend },
+		{ "session.extend", on_extend },
+		{ "session.pause", on_pause },
+		{ "session.resume", on_resume },
 		{ "keeper.use", lifetime_on_use },
 		{ "keeper.end", on_end },
 		{ "keeper.raise", events_on_raise },
@@ -226,10 +254,13 @@ static void on_event(json_t *event, void *keeper)
 
 static int finish(struct keeper *keeper)
 {
+	bool is_overdue =
+		text_equal(keeper->reason, "expired") || text_equal(keeper->reason, "idle");
+
 	watch_free(keeper->guest_watch);
 	lifetime_finish();
-	recorder_take_last_frame(text_equal(keeper->reason, "expired") ? LAST_FRAME_EXPIRED_MS
-								       : LAST_FRAME_MS);
+	if (!keeper->session.is_paused)
+		recorder_take_last_frame(is_overdue ? LAST_FRAME_EXPIRED_MS : LAST_FRAME_MS);
 
 	int r = session_finish(&keeper->session);
 	if (r < 0)

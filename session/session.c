@@ -1,12 +1,15 @@
 #include "session/session.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 
 #include "common/own.h"
 #include "common/unix.h"
 #include "common/worker.h"
 #include "session/broker.h"
+#include "session/freezer.h"
 #include "session/handoff.h"
 #include "session/lease.h"
 #include "session/network.h"
@@ -167,6 +170,10 @@ static void release_template(void)
 
 int session_finish(struct session *session)
 {
+	if (session->is_paused) {
+		pidfd_send_signal(session->sandbox.process.pidfd, SIGKILL, NULL, 0);
+		(void)freezer_thaw(session->cgroup.fds[CONTROLLER_FREEZER]);
+	}
 	supervisor_free(take_ptr(&session->display));
 	supervisor_free(take_ptr(&session->proxy));
 	network_free(take_ptr(&session->network));

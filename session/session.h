@@ -31,6 +31,9 @@ struct session {
 	struct network *network;
 	struct supervisor *proxy;
 	struct supervisor *display;
+
+	bool is_paused; /* See pause.h. */
+	uint64_t paused_at_ms;
 };
 
 /* Takes over the descriptors of handoff.h, all but the first connection. */

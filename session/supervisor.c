@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "common/log.h"
 #include "common/loop.h"
@@ -23,6 +24,7 @@ struct supervisor {
 	struct relay *relay;
 	struct timer *restart;
 	uint64_t delay_ms;
+	bool is_paused;
 
 	/* Of the current run. */
 	struct process process;
@@ -136,6 +138,9 @@ static void on_restart(void *context)
 {
 	struct supervisor *supervisor = context;
 
+	if (supervisor->is_paused)
+		return;
+
 	int r = start(supervisor);
 	if (r < 0) {
 		relay_remark(supervisor->relay, "cannot be restarted yet: %s", strerror(-r));
@@ -164,6 +169,31 @@ int supervisor_new(struct supervisor **ret, const struct supervisor_spec *spec)
 	}
 	*ret = supervisor;
 	return 0;
+}
+
+void supervisor_pause(struct supervisor *supervisor)
+{
+	siginfo_t ignored;
+
+	if (!supervisor)
+		return;
+	supervisor->is_paused = true;
+	if (supervisor->exit_watch && kill(supervisor->process.pid, SIGSTOP) == 0)
+		waitid(P_PID, (id_t)supervisor->process.pid, &ignored,
+		       WSTOPPED | WEXITED | WNOWAIT);
+}
+
+void supervisor_resume(struct supervisor *supervisor, uint64_t paused_ms)
+{
+	if (!supervisor)
+		return;
+	supervisor->is_paused = false;
+	if (supervisor->exit_watch) {
+		loop_tell_pause(supervisor->process.pid, paused_ms);
+		kill(supervisor->process.pid, SIGCONT);
+	} else {
+		timer_start(supervisor->restart, 0);
+	}
 }
 
 void supervisor_free(struct supervisor *supervisor)

@@ -29,5 +29,9 @@ struct supervisor;
 /* Starts the worker, with the descriptors of common/worker.h. */
 int supervisor_new(struct supervisor **ret, const struct supervisor_spec *spec);
 
+/* Between these the worker is stopped, and is not restarted if it dies. Both accept NULL. */
+void supervisor_pause(struct supervisor *supervisor);
+void supervisor_resume(struct supervisor *supervisor, uint64_t paused_ms);
+
 /* Kills the worker, and waits until it has gone. */
 void supervisor_free(struct supervisor *supervisor);

@@ -7,6 +7,7 @@
 
 static const struct command *const commands[] = {
 	&command_serve,	     &command_doctor,  &command_create,	 &command_ls,
+	&command_top,	     &command_extend,  &command_pause,	 &command_resume,
 	&command_rm,	     &command_watch,   &command_vnc,	 &command_events,
 	&command_step,	     &command_wait,    &command_shot,	 &command_resize,
 	&command_click,	     &command_move,    &command_pointer, &command_mousedown,

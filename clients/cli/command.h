@@ -42,6 +42,7 @@ struct command {
 
 extern const struct command command_serve, command_doctor;
 extern const struct command command_create, command_ls, command_rm, command_watch, command_events;
+extern const struct command command_top, command_extend, command_pause, command_resume;
 extern const struct command command_shot, command_resize, command_click, command_type, command_key;
 extern const struct command command_move, command_pointer, command_mousedown, command_mouseup;
 extern const struct command command_drag, command_scroll, command_keydown, command_keyup;

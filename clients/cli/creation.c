@@ -18,13 +18,11 @@ static const struct {
 	const char *option;
 	const char *parameter;
 } passed[] = {
-	{ "kind", "kind" },	    { "url", "url" },
-	{ "allow", "allow" },	    { "deny", "deny" },
-	{ "ttl", "ttl_s" },	    { "memory", "memory_mb" },
-	{ "disk", "disk_mb" },	    { "cpus", "cpus" },
-	{ "pids", "pids" },	    { "locale", "locale" },
-	{ "timezone", "timezone" }, { "ask", "ask" },
-	{ "record", "record" },	    { "record-limit", "record_mb" },
+	{ "kind", "kind" },	   { "url", "url" },	   { "allow", "allow" },
+	{ "deny", "deny" },	   { "ttl", "ttl_s" },	   { "idle", "idle_s" },
+	{ "memory", "memory_mb" }, { "disk", "disk_mb" },  { "cpus", "cpus" },
+	{ "pids", "pids" },	   { "locale", "locale" }, { "timezone", "timezone" },
+	{ "ask", "ask" },	   { "record", "record" }, { "record-limit", "record_mb" },
 };
 
 static int pass_size(const char *text, json_t *params)

@@ -23,6 +23,7 @@
 	{ "record", 0, OPTION_FLAG, NULL, "Record it, for `deskbox replay`." }, \
 	{ "record-limit", 0, OPTION_INTEGER, "MB", "Where the recording stops. Default 256." }, \
 	{ "ttl", 0, OPTION_INTEGER, "SECONDS", "How long it lives." }, \
+	{ "idle", 0, OPTION_INTEGER, "SECONDS", "End it once nobody has used it for this long." }, \
 	{ "memory", 0, OPTION_INTEGER, "MB", "Its limit of memory." }, \
 	{ "disk", 0, OPTION_INTEGER, "MB", "Its limit of files." }, \
 	{ "cpus", 0, OPTION_NUMBER, "N", "Its limit of processors, such as 0.5." }, \

@@ -12,6 +12,7 @@ const ENDING_SOON_S = 300;
  * @typedef {object} Session As from session.list.
  * @property {string} id
  * @property {string} kind
+ * @property {"running" | "paused"} state
  * @property {Record<string, string>} labels
  * @property {number | null} expires_at
  * @property {Resources | null} limits
@@ -99,6 +100,10 @@ export class Card {
     return this.session.kind !== "shell";
   }
 
+  get isPaused() {
+    return this.session.state === "paused";
+  }
+
   /** @param {string} selector */
   #part(selector) {
     return part(selector, this.element);
@@ -118,6 +123,9 @@ export class Card {
   /** @param {Session} session */
   update(session) {
     this.session = session;
+    this.element.dataset.state = session.state;
+    this.#part(".paused").hidden = !this.isPaused;
+    if (this.isPaused && this.hasScreen) setText(this.#part(".blank span"), "No picture while paused");
     for (const meter of this.#part(".usage").querySelectorAll("div")) showUsage(meter, session);
     this.showTimeLeft();
   }

@@ -53,7 +53,7 @@ export class Thumbnails {
 
     const due = [...this.#inView]
       .flatMap((element) => this.#entries.get(element) ?? [])
-      .filter((entry) => entry.dueAt <= performance.now())
+      .filter((entry) => entry.dueAt <= performance.now() && !entry.card.isPaused)
       .sort((a, b) => a.dueAt - b.dueAt);
     for (const entry of due.slice(0, IN_FLIGHT_MAX - this.#inFlight)) this.#take(entry);
   }
@@ -75,8 +75,9 @@ export class Thumbnails {
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
       // A manager that has stopped refuses at once. The page says so, and the last picture stays.
-      if (error.kind !== "unreachable" || performance.now() - startedAt > REFRESH_MS)
-        card.showBlank("No picture just now");
+      // So it does for a paused session.
+      const isStopped = error.kind === "unreachable" && performance.now() - startedAt <= REFRESH_MS;
+      if (!isStopped && error.kind !== "paused" && !card.isPaused) card.showBlank("No picture just now");
       entry.dueAt = performance.now() + RETRY_MS;
     } finally {
       this.#inFlight--;

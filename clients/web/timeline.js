@@ -29,6 +29,8 @@ const ICONS = {
   warning: "M12 3L2 21h20zM12 10v4M12 17.5h.01",
   again: "M20 12a8 8 0 11-2.5-5.8L20 8.5M20 3v5.5h-5.5",
   check: "M4 13l5 5L20 6",
+  pause: "M8 5v14M16 5v14",
+  play: "M7 4l13 8-13 8z",
   stop: "M5 5h14v14H5z",
 };
 
@@ -215,6 +217,11 @@ const DESCRIBERS = new Map([
       tone: "failed",
       detail: RECORDING_ENDINGS.get(reason),
     }),
+  ],
+  ["paused", () => ({ icon: "pause", title: "Paused", tone: "waiting" })],
+  [
+    "resumed",
+    (event) => ({ icon: "play", title: "Resumed", tone: "live", note: `after ${durationText(event.duration_ms)}` }),
   ],
   ["ended", ({ reason }) => ({ icon: "stop", title: "Session ended", detail: endingText(reason) })],
 ]);

@@ -17,13 +17,14 @@ const ENDING_SOON_S = 300;
 const STATES = {
   connecting: { text: "Connecting", tone: "waiting" },
   live: { text: "Live", tone: "live" },
+  paused: { text: "Paused", tone: "waiting" },
   reconnecting: { text: "Reconnecting", tone: "waiting" },
   ended: { text: "Ended", tone: "muted" },
   refused: { text: "No access", tone: "failed" },
 };
 
 const MARKED_METHODS = new Set(["mouse.click", "mouse.down", "mouse.drag", "browser.click"]);
-const REFRESHING_EVENTS = new Set(["control", "ask", "answered"]);
+const REFRESHING_EVENTS = new Set(["control", "ask", "answered", "paused", "resumed"]);
 
 const fragment = new URLSearchParams(location.hash.slice(1));
 const ticket = fragment.get("ticket") ?? "";
@@ -42,6 +43,7 @@ let link = null;
 /** @type {number | null} When the session ends, in seconds since the epoch. */
 let deadline = null;
 let hasScreen = true;
+let isPaused = false;
 let isOver = false;
 const refreshes = { begun: 0, shown: 0 };
 /** Events up to this one had happened before the link was made. */
@@ -56,6 +58,12 @@ function show(state, title = "", text = "") {
   setText(element("notice-title"), title);
   setText(element("notice-text"), text);
   element("notice").hidden = !title;
+}
+
+/** For as long as there is a link. */
+function showState() {
+  if (isPaused) show("paused", "This session is paused", "It goes on with “deskbox resume”.");
+  else show(screen.isLive || !hasScreen ? "live" : "reconnecting");
 }
 
 /** @param {boolean} needsPerson */
@@ -98,9 +106,10 @@ function explain(error) {
   else show("reconnecting", "The manager does not answer", "This page keeps trying.");
 }
 
-/** @param {{kind: string, width: number, height: number, expires_at: number | null}} session */
-function showSession({ kind, width, height, expires_at: expiresAt }) {
+/** @param {{kind: string, state: string, width: number, height: number, expires_at: number | null}} session */
+function showSession({ kind, state, width, height, expires_at: expiresAt }) {
   hasScreen = kind !== "shell";
+  isPaused = state === "paused";
   deadline = expiresAt;
   document.body.classList.toggle("shell", !hasScreen);
   if (hasScreen) element("view").style.setProperty("--screen-shape", `${width} / ${height}`);
@@ -125,6 +134,7 @@ async function refresh() {
   if (isOver || number < refreshes.shown) return;
   refreshes.shown = number;
   if (session) showSession(session);
+  if (session && isPaused !== (document.body.dataset.state === "paused")) showState();
   if (control && hasScreen) strip.show(control);
   if (egress) questions.show(egress.questions);
   showTitle(role === "control" && ((control?.request && !control.held) || egress?.questions.length > 0));
@@ -162,7 +172,7 @@ async function follow() {
     historySeq = (await link.call("events.subscribe", { after: feed.seq })).seq;
     await refresh();
     if (hasScreen) screen.show(ticket, viewing.signal);
-    else show("live");
+    else showState();
     await link.closed;
     show("reconnecting");
   } finally {
@@ -185,7 +195,7 @@ setText(element("session"), shortId);
 element("session").title = sessionId;
 showTitle(false);
 
-screen.addEventListener("change", () => show(screen.isLive ? "live" : "reconnecting"));
+screen.addEventListener("change", showState);
 // A link that differs only in its ticket does not load the page again by itself.
 addEventListener("hashchange", () => location.reload());
 setInterval(tick, 1000);

@@ -116,6 +116,7 @@ int main(void)
 		log_line("this program is started by a session's keeper, not by hand");
 		return EXIT_FAILURE;
 	}
+	loop_heed_pauses();
 	child_init();
 	command_init();
 	loop_run();

@@ -101,6 +101,7 @@ int main(int argc, char **argv)
 	}
 	if (region_choose(argv[1], argv[2], &fault) < 0)
 		log_line("%s", fault.message);
+	loop_heed_pauses();
 	child_init();
 	signal_watch_new(DESKTOP_BROWSER_SIGNAL, on_browser_button, NULL);
 	chromium_choose(text_equal(argv[3], "headless"));
