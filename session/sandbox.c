@@ -65,16 +65,6 @@ static int receive_namespace(int socket_fd)
 	return fd < 0 ? -EPIPE : fd;
 }
 
-/* The child's end closes on exec. Before that it can only send why it failed. */
-static int await_exec(int socket_fd, struct fault *fault)
-{
-	ssize_t n = unix_receive(socket_fd, fault, sizeof(*fault), NULL);
-	if (n < 0)
-		return fault_errno(fault, n == -EAGAIN ? -ETIMEDOUT : (int)n,
-				   "The session's first process did not start");
-	return n == 0 ? 0 : -ECHILD;
-}
-
 /* What has to be done from outside, while the child waits. */
 static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int socket_fd,
 		   struct fault *fault)
@@ -105,7 +95,7 @@ static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int
 		n = unix_send(socket_fd, &(struct iovec){ "", 1 }, 1, sandbox->rootfs.original_fd);
 	if (n < 0)
 		return fault_errno(fault, (int)n, "Cannot reach the session's first process");
-	return await_exec(socket_fd, fault);
+	return 0;
 }
 
 int sandbox_start(struct sandbox *ret, const struct sandbox_spec *spec, struct fault *fault)
@@ -138,8 +128,21 @@ int sandbox_start(struct sandbox *ret, const struct sandbox_spec *spec, struct f
 		sandbox_finish(&sandbox);
 		return r;
 	}
+	sandbox.report_fd = take_fd(&ours);
 	*ret = sandbox;
 	return 0;
+}
+
+/* The child's end closes on exec. Before that it can only send why it failed. */
+int sandbox_await(struct sandbox *sandbox, struct fault *fault)
+{
+	AUTO_CLOSE int socket_fd = take_fd(&sandbox->report_fd);
+
+	ssize_t n = unix_receive(socket_fd, fault, sizeof(*fault), NULL);
+	if (n < 0)
+		return fault_errno(fault, n == -EAGAIN ? -ETIMEDOUT : (int)n,
+				   "The session's first process did not start");
+	return n == 0 ? 0 : -ECHILD;
 }
 
 void sandbox_finish(struct sandbox *sandbox)
@@ -148,4 +151,5 @@ void sandbox_finish(struct sandbox *sandbox)
 	process_finish(&sandbox->process);
 	rootfs_finish(&sandbox->rootfs);
 	close_fd(&sandbox->network_fd);
+	close_fd(&sandbox->report_fd);
 }

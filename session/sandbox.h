@@ -25,15 +25,20 @@ struct sandbox {
 	struct process process;
 	struct rootfs rootfs; /* Its tree_fd is the root as the session sees it. */
 	int network_fd;	      /* The network namespace, in which nothing is up yet. */
+	int report_fd; /* Until sandbox_await. */
 };
 
-#define SANDBOX_EMPTY ((struct sandbox){ PROCESS_EMPTY, { -1, -1, -1, false }, -1 })
+#define SANDBOX_EMPTY ((struct sandbox){ PROCESS_EMPTY, { -1, -1, -1, false }, -1, -1 })
 
 /*
- * Returns once the program runs. A process can do this once, while it has one thread: it moves
- * into the workshop of identity.h and stays there. The program dies with the caller.
+ * Returns once the namespaces and the root exist, so that the caller can go on while the child
+ * confines itself. A process can do this once, while it has one thread: it moves into the workshop
+ * of identity.h and stays there. The program dies with the caller.
  */
 int sandbox_start(struct sandbox *ret, const struct sandbox_spec *spec, struct fault *fault);
+
+/* Returns once the program runs, or with why it does not. Either way sandbox_finish is due. */
+int sandbox_await(struct sandbox *sandbox, struct fault *fault);
 
 /* Kills all that runs inside, waits until it has gone, and lets go of the namespaces. */
 void sandbox_finish(struct sandbox *sandbox);

@@ -155,7 +155,9 @@ int session_start(struct session *session, bool has_screen, struct fault *fault)
 		r = start_worker(&session->proxy, session, PROGRAM_PROXY, fault);
 	if (r == 0 && has_screen)
 		r = start_worker(&session->display, session, PROGRAM_DISPLAY, fault);
-	return r < 0 ? r : network_new(&session->network, session->sandbox.network_fd, fault);
+	if (r == 0)
+		r = network_new(&session->network, session->sandbox.network_fd, fault);
+	return r < 0 ? r : sandbox_await(&session->sandbox, fault);
 }
 
 /* The launcher may be long gone, so whoever is the last to use a template removes it. */

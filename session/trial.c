@@ -39,7 +39,11 @@ static int start_bash(struct sandbox *ret, const struct check_context *context, 
 		.run.fd_count = ARRAY_SIZE(fds),
 		.run.open_files = TRIAL_OPEN_FILES,
 	};
-	return sandbox_start(ret, &spec, fault);
+
+	int r = sandbox_start(ret, &spec, fault) ?: sandbox_await(ret, fault);
+	if (r < 0)
+		sandbox_finish(ret);
+	return r;
 }
 
 static int blame(const struct check *check, int code, int stderr_fd, struct fault *fault)
