@@ -18,7 +18,10 @@
 #define LAUNCH_UID_BLOCK 0x10000U
 #define LAUNCH_UID_BLOCKS 4000
 
-/* The launcher's only message: its checks have passed, and it takes requests. */
+/*
+ * The launcher's only message: its checks have passed, and it takes requests. With it comes the
+ * directory of the memory cgroup that sessions count against, if there is one.
+ */
 struct launch_ready {
 	/* Whom the manager is to run as. The sessions' sockets admit that user. */
 	uid_t uid;

@@ -8,11 +8,13 @@
 #include "common/own.h"
 #include "common/state.h"
 #include "common/text.h"
+#include "manager/pool.h"
 #include "manager/roots.h"
 #include "manager/route.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7700"
 #define DEFAULT_MAX_SESSIONS 1000
+#define DEFAULT_POOL 1
 #define MAX_SESSIONS_MAX (LAUNCH_UID_BLOCKS - 1)
 
 static const struct option_spec options[] = {
@@ -22,6 +24,7 @@ static const struct option_spec options[] = {
 	  "For recordings. Default data in the state directory." },
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "A delegated cgroup to put sessions beneath." },
 	{ "max-sessions", 0, OPTION_INTEGER, "N", "Refuse to create more. Default 1000." },
+	{ "pool", 0, OPTION_INTEGER, "N", "Desktops to keep warm. Default 1; 0 for none." },
 	{ "map-host", 0, OPTION_LIST, "NAME:PORT=ADDR:PORT",
 	  "Dial that address for a name that a session allows." },
 	{ "allow-private", 0, OPTION_LIST, "CIDR", "Allowed names may resolve into this range." },
@@ -102,6 +105,7 @@ static int check_origin(const char *option, const char *origin, struct fault *fa
 static int check_values(const json_t *values, const json_t *words, struct fault *fault)
 {
 	json_int_t max_sessions = field_integer(values, "max-sessions");
+	json_int_t pool = field_integer(values, "pool");
 	const char *public_url = field_text(values, "public-url");
 	const json_t *origin;
 	size_t i;
@@ -114,6 +118,9 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 	    (max_sessions < 1 || max_sessions > MAX_SESSIONS_MAX))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "--max-sessions must be from 1 to %d.", MAX_SESSIONS_MAX);
+	if (pool < 0 || pool > POOL_SIZE_MAX)
+		return fault_set(fault, FAULT_INVALID_PARAMS, "--pool must be from 0 to %d.",
+				 POOL_SIZE_MAX);
 	json_array_foreach(json_object_get(values, "allow-origin"), i, origin)
 		if (check_origin("allow-origin", json_string_value(origin), fault) < 0)
 			return -EINVAL;
@@ -140,6 +147,8 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->upstream_proxy = field_text(values, "upstream-proxy");
 	config->max_sessions =
 		(size_t)field_integer(values, "max-sessions") ?: DEFAULT_MAX_SESSIONS;
+	config->pool =
+		field_exists(values, "pool") ? (size_t)field_integer(values, "pool") : DEFAULT_POOL;
 	config->keep_sessions = field_is_true(values, "keep-sessions");
 	config->help = field_is_true(values, "help");
 	config->print_api = field_is_true(values, "print-api");

@@ -18,6 +18,7 @@ struct config {
 	const char *cgroup;	    /* NULL for our own. */
 	const char *upstream_proxy; /* NULL for none. It may hold a password. */
 	size_t max_sessions;
+	size_t pool;
 	bool keep_sessions;
 	bool help;
 	bool print_api;

@@ -1,4 +1,4 @@
-/* Building a session, one worker after another. */
+/* session.create: a warm session if one fits, and otherwise a cold one when its turn comes. */
 #pragma once
 
 #include "manager/call.h"

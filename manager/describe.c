@@ -49,8 +49,8 @@ static json_t *describe(const struct client *client, const struct session *sessi
 	json_t *info = json_pack(
 		"{ss ss ss sb sO? sO? sO? sO? sO? sO}", "id", session->id, "kind",
 		field_text(record, "kind"), "state", session->is_paused ? "paused" : "running",
-		"warm", false, "width", json_object_get(record, "width"), "height",
-		json_object_get(record, "height"), "expires_at",
+		"warm", field_is_true(record, "warm"), "width", json_object_get(record, "width"),
+		"height", json_object_get(record, "height"), "expires_at",
 		json_object_get(description, "expires_at"), "limits",
 		json_object_get(description, "limits"), "usage",
 		json_object_get(description, "usage"), "labels", json_object_get(record, "labels"));

@@ -18,10 +18,11 @@
 static struct {
 	pid_t pid;
 	int fd;
+	int cgroup_fd;
 	struct watch *watch;
 	struct signal_watch *children;
 	void (*on_exit)(void *context);
-} launcher = { .fd = -1 };
+} launcher = { .fd = -1, .cgroup_fd = -1 };
 
 /* Runs one of our programs with the strings of `arguments`, and returns its pid. */
 static pid_t start_program(const json_t *arguments, const int *fds, size_t fd_count,
@@ -130,13 +131,18 @@ int launcher_start(const struct config *config, int state_fd, struct launch_read
 	if (pid < 0)
 		return pid;
 
-	if (unix_receive(ours, ret, sizeof(*ret), NULL) != sizeof(*ret)) {
+	if (unix_receive(ours, ret, sizeof(*ret), &launcher.cgroup_fd) != sizeof(*ret)) {
 		close_fd(&ours);
 		return wait_for(pid, "launcher", fault) ?: -ECANCELED;
 	}
 	launcher.pid = pid;
 	launcher.fd = take_fd(&ours);
 	return 0;
+}
+
+int launcher_memory_cgroup(void)
+{
+	return launcher.cgroup_fd;
 }
 
 int launcher_start_keeper(const char *id)
@@ -190,6 +196,7 @@ void launcher_stop(void)
 	if (launcher.fd >= 0 && shutdown(launcher.fd, SHUT_WR) == 0)
 		TEMP_FAILURE_RETRY(poll(&end, 1, -1));
 	close_fd(&launcher.fd);
+	close_fd(&launcher.cgroup_fd);
 	if (launcher.pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(launcher.pid, NULL, 0));
 	launcher.pid = 0;

@@ -13,6 +13,9 @@ int launcher_check_proxy_flags(const struct config *config, struct fault *fault)
 int launcher_start(const struct config *config, int state_fd, struct launch_ready *ret,
 		   struct fault *fault);
 
+/* Borrows the directory of the memory cgroup that sessions count against, or gives -1. */
+int launcher_memory_cgroup(void);
+
 /* Returns a socket on which the new keeper of that session will answer. Never blocks. */
 int launcher_start_keeper(const char *id);
 

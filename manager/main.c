@@ -16,9 +16,11 @@
 #include "common/spawn.h"
 #include "common/state.h"
 #include "manager/address.h"
+#include "manager/admission.h"
 #include "manager/filter.h"
 #include "manager/launcher.h"
 #include "manager/method.h"
+#include "manager/pool.h"
 #include "manager/recordings.h"
 #include "manager/registry.h"
 #include "manager/server.h"
@@ -131,6 +133,8 @@ static void on_signal(void *context)
 	}
 	m->shutdown_timer = timer_new(on_stopped, m);
 	timer_start(m->shutdown_timer, SHUTDOWN_TIMEOUT_MS);
+	admission_finish();
+	pool_finish();
 	registry_end_all(on_sessions_gone, m);
 }
 
@@ -148,6 +152,8 @@ static void on_sessions_found(void *context)
 {
 	struct manager *m = context;
 
+	admission_init();
+	pool_init(m->config.pool);
 	server_accept(m->listener_fd);
 	printf("deskbox: listening on %s\n", m->url);
 	fflush(stdout);
@@ -172,6 +178,8 @@ static void serve(struct manager *m)
 
 static void close_everything(struct manager *m)
 {
+	admission_finish();
+	pool_finish();
 	registry_finish();
 	launcher_stop();
 	server_stop();

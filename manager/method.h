@@ -52,6 +52,7 @@ struct method {
 
 extern const struct method methods_session[];
 extern const struct method methods_lifetime[];
+extern const struct method methods_pool[];
 extern const struct method methods_console[];
 extern const struct method methods_screen[];
 extern const struct method methods_input[];
@@ -82,6 +83,10 @@ static inline bool method_gives_input(const struct method *method)
 					.inner = PARAM_OF(.type = PARAM_TEXT, .max = 120 * KIB) \
 	}
 int method_check_env(const json_t *params, struct fault *fault);
+
+/* The parameters of session.create, and what their table cannot say of a session's make-up. */
+extern const struct param method_create_params[];
+int method_check_create(const json_t *params, struct fault *fault);
 
 /* An entry of `allow` or `deny`. */
 extern const struct param method_rule;

@@ -19,7 +19,7 @@
 			.max = 64, .inner = PARAM_OF(.type = PARAM_TEXT, .max = 1024), __VA_ARGS__ \
 	}
 
-static const struct param create_params[] = {
+const struct param method_create_params[] = {
 	{ "kind", PARAM_TEXT,
 	  "The screen of a `headless` session is exactly the page. A `shell` has no screen and no "
 	  "browser.",
@@ -92,8 +92,7 @@ static const struct param session_results[] = {
 	{ "id", PARAM_TEXT, "The session's id.", .required = true },
 	{ "kind", PARAM_TEXT, "As it was created.", .required = true },
 	{ "state", PARAM_TEXT, "`running` or `paused`.", .required = true },
-	{ "warm", PARAM_BOOLEAN, "Whether it was started before it was asked for.",
-	  .required = true },
+	{ "warm", PARAM_BOOLEAN, "Whether it came from [the pool](pool.md).", .required = true },
 	{ "width", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "height", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "expires_at", PARAM_NUMBER, "Seconds since the epoch.", .required = true,
@@ -149,6 +148,18 @@ static int check_pass_fields(const struct call *call, struct fault *fault)
 	return 0;
 }
 
+int method_check_create(const json_t *params, struct fault *fault)
+{
+	bool shell = text_equal(field_text(params, "kind"), "shell");
+
+	if (!shell && (field_integer(params, "memory_mb") < DESKTOP_MEMORY_MIN_MB ||
+		       field_integer(params, "pids") < DESKTOP_PIDS_MIN))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "A browser needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
+				 DESKTOP_MEMORY_MIN_MB, DESKTOP_PIDS_MIN);
+	return method_check_env(params, fault);
+}
+
 static int create_prepare(struct call *call, struct fault *fault)
 {
 	const json_t *params = call->params;
@@ -163,12 +174,7 @@ static int create_prepare(struct call *call, struct fault *fault)
 	    !field_is_true(params, "record"))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "\"record_mb\" limits a recording: give \"record\" too.");
-	if (!shell && (field_integer(params, "memory_mb") < DESKTOP_MEMORY_MIN_MB ||
-		       field_integer(params, "pids") < DESKTOP_PIDS_MIN))
-		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "A browser needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
-				 DESKTOP_MEMORY_MIN_MB, DESKTOP_PIDS_MIN);
-	return method_check_env(params, fault) ?: check_label_names(params, fault) ?: secrets_prepare(call->params, fault);
+	return method_check_create(params, fault) ?: check_label_names(params, fault) ?: secrets_prepare(call->params, fault);
 }
 
 static void create_run(struct call *call)
@@ -233,7 +239,7 @@ const struct method methods_session[] = {
 		.name = "session.create",
 		.doc = "Create a session. One with a browser is ready when that has painted `url`.",
 		.ticket_roles = ROLE_PASS,
-		.params = create_params,
+		.params = method_create_params,
 		.results = session_results,
 		.prepare = create_prepare,
 		.run = create_run,

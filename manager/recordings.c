@@ -29,7 +29,8 @@ static struct {
 
 /* The files are made on the thread pool, since the data directory may be on a slow disk. */
 struct start {
-	const struct call *call;
+	struct session *session;
+	json_int_t limit_mb;
 	void (*on_done)(void *context, const struct fault *fault);
 	void *context;
 
@@ -183,8 +184,7 @@ static void on_keeper_answer(struct peer_answer *answer, void *start)
 /* A message carries one descriptor, so it takes two. */
 static int hand_over(struct start *start, struct fault *fault)
 {
-	struct session *session = start->call->session;
-	json_int_t limit_mb = field_integer(start->call->params, "record_mb");
+	struct session *session = start->session;
 	const struct peer_request first = { .method = "recording.prepare",
 					    .fd = &start->frames_fd };
 
@@ -194,7 +194,7 @@ static int hand_over(struct start *start, struct fault *fault)
 
 	const struct peer_request second = {
 		.method = "recording.start",
-		.params = json_pack("{sI}", "limit_mb", limit_mb),
+		.params = json_pack("{sI}", "limit_mb", start->limit_mb),
 		.fd = &start->events_fd,
 		.on_answer = on_keeper_answer,
 		.context = start,
@@ -220,23 +220,24 @@ static void on_files_made(void *context)
 		end_start(start, &fault);
 }
 
-void recordings_start(const struct call *call,
+void recordings_start(struct session *session, const json_t *params,
 		      void (*on_done)(void *context, const struct fault *fault), void *context)
 {
 	struct start *start = must_alloc(sizeof(*start));
 	AUTO_JSON json_t *meta =
-		json_pack("{si ss ss sO sf}", "version", RECORDING_VERSION, "session",
-			  call->session->id, "kind", field_text(call->params, "kind"), "labels",
-			  json_object_get(call->params, "labels"), "started_at", loop_wall_time());
+		json_pack("{si ss ss sO sf}", "version", RECORDING_VERSION, "session", session->id,
+			  "kind", field_text(params, "kind"), "labels",
+			  json_object_get(params, "labels"), "started_at", loop_wall_time());
 	AUTO_FREE char *text = json_dumps(meta, JSON_COMPACT | JSON_REAL_PRECISION(15));
 
 	if (!text)
 		abort();
 	*start = (struct start){
-		.call = call,
+		.session = session,
+		.limit_mb = field_integer(params, "record_mb"),
 		.on_done = on_done,
 		.context = context,
-		.id = call->session->id,
+		.id = session->id,
 		.meta = must_format("%s\n", text),
 		.events_fd = -1,
 		.frames_fd = -1,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/launch.h"
-#include "manager/call.h"
+#include "manager/session.h"
 #include "manager/statedir.h"
 
 /*
@@ -13,8 +13,8 @@ int recordings_init(const char *data_dir, const struct statedir *state,
 		    const struct launch_ready *user, struct fault *fault);
 void recordings_finish(void);
 
-/* Starts recording call->session, and calls on_done later. fault is NULL if that succeeded. */
-void recordings_start(const struct call *call,
+/* Starts recording as params say, and calls on_done later. fault is NULL if that succeeded. */
+void recordings_start(struct session *session, const json_t *params,
 		      void (*on_done)(void *context, const struct fault *fault), void *context);
 
 /* Removes what there is of that session's recording, and calls on_done later. */

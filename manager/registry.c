@@ -203,6 +203,11 @@ const struct config *registry_config(void)
 	return registry.config;
 }
 
+size_t registry_count(void)
+{
+	return registry.alive_count;
+}
+
 int registry_launch(struct session **ret, struct fault *fault)
 {
 	char random[2 * ID_RANDOM_BYTES + 1];

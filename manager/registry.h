@@ -18,6 +18,9 @@ void registry_finish(void);
 
 const struct config *registry_config(void);
 
+/* How many sessions there are, also those that are starting, warm or ending. */
+size_t registry_count(void);
+
 /* Starts a keeper with a new id. The registry owns the session. */
 int registry_launch(struct session **ret, struct fault *fault);
 

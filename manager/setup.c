@@ -14,7 +14,7 @@
 #define QUOTE_TIMEOUT_S 10
 
 struct setup {
-	const struct call *call;
+	struct session *session;
 	void (*on_done)(void *context, const struct fault *fault);
 	void *context;
 	char *outcome;
@@ -43,7 +43,7 @@ static void run_command(struct setup *setup, const char *command, const struct b
 	};
 	struct fault fault;
 
-	if (session_ask(setup->call->session, WORKER_GUEST, &request, &fault) < 0)
+	if (session_ask(setup->session, WORKER_GUEST, &request, &fault) < 0)
 		finish(setup, &fault);
 }
 
@@ -99,15 +99,15 @@ static int clean_script(const char *text, struct buffer *out)
  * Its output goes to a file, so that what it leaves running can go on writing, and so that the end
  * of it is there to quote, however much came before.
  */
-void setup_run(const struct call *call, void (*on_done)(void *context, const struct fault *fault),
-	       void *context)
+void setup_run(struct session *session, const json_t *params,
+	       void (*on_done)(void *context, const struct fault *fault), void *context)
 {
 	AUTO_BUFFER struct buffer script = { 0 };
 	struct setup *setup = must_alloc(sizeof(*setup));
 	struct fault fault;
 
-	*setup = (struct setup){ .call = call, .on_done = on_done, .context = context };
-	if (clean_script(field_text(call->params, "setup"), &script) < 0) {
+	*setup = (struct setup){ .session = session, .on_done = on_done, .context = context };
+	if (clean_script(field_text(params, "setup"), &script) < 0) {
 		fault_errno(&fault, -ENOMEM, "Cannot pass on \"setup\"");
 		finish(setup, &fault);
 		return;
@@ -117,5 +117,5 @@ void setup_run(const struct call *call, void (*on_done)(void *context, const str
 		must_format("mkdir -p " DIRECTORY " && exec >" LOG " 2>&1 && cat >" SCRIPT
 			    " && chmod +x " SCRIPT " && exec %s " SCRIPT " </dev/null",
 			    text_after((const char *)script.data, "#!") ? "" : "bash -e");
-	run_command(setup, command, &script, field_number(call->params, "setup_timeout_s"), on_ran);
+	run_command(setup, command, &script, field_number(params, "setup_timeout_s"), on_ran);
 }

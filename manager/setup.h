@@ -1,11 +1,10 @@
 /* The `setup` script of session.create. */
 #pragma once
 
-#include "manager/call.h"
+#include "manager/session.h"
 
 #define SETUP_SIZE_MAX MIB
 
-/* Runs it in call->session, and calls on_done once, perhaps at once. fault is NULL if it succeeded.
- */
-void setup_run(const struct call *call, void (*on_done)(void *context, const struct fault *fault),
-	       void *context);
+/* Runs that of params, and calls on_done once, perhaps at once. fault is NULL if it succeeded. */
+void setup_run(struct session *session, const json_t *params,
+	       void (*on_done)(void *context, const struct fault *fault), void *context);

@@ -67,6 +67,13 @@ static void prepare_for_secrets(const struct settings *settings, const json_t *p
 		trust_fetch_roots(proxy->trust, json_object_get(params, "upstream_ca"));
 }
 
+/* A warm session is started again for its caller, who has no part in what was denied before. */
+static void forget_denials(struct proxy *proxy)
+{
+	proxy->audit->last_seq = 0;
+	proxy->notices = (struct notices){ .keeper = proxy->notices.keeper };
+}
+
 static void on_started(const struct fault *fault, void *context)
 {
 	AUTO_FREE struct start *start = context;
@@ -78,6 +85,7 @@ static void on_started(const struct fault *fault, void *context)
 			  MEMORY_SETTINGS_MAX / MIB);
 	} else {
 		settings_apply(&start->settings, start->control->proxy);
+		forget_denials(start->control->proxy);
 		peer_reply(start->call, json_pack("{so}", "certificate",
 						  trust_certificate(start->control->proxy->trust)));
 	}

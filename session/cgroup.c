@@ -18,6 +18,9 @@
 
 #define CPU_PERIOD_US 100000
 #define CPU_QUOTA_MIN_US 1000
+#define CPU_WEIGHT_V1 1024
+#define CPU_WEIGHT_V2 100
+#define BACKGROUND_DIVISOR 10
 #define CGROUP_FILE_MAX (4 * MIB)
 
 bool cgroup_is_v2(int fd)
@@ -139,6 +142,10 @@ int cgroup_limit_memory(const struct cgroup *cgroup, int64_t bytes)
 	int fd = cgroup->fds[CONTROLLER_MEMORY];
 	bool v2 = cgroup_is_v2(fd);
 
+	/* On v1 the limit cannot rise past the one that includes swap. */
+	if (!v2)
+		set_number(fd, "memory.memsw.limit_in_bytes", -1);
+
 	int r = set_number(fd, v2 ? "memory.max" : "memory.limit_in_bytes", bytes);
 	if (r < 0)
 		return r;
@@ -169,6 +176,16 @@ int cgroup_limit_cpus(const struct cgroup *cgroup, double cpus)
 
 	int r = set_number(fd, "cpu.cfs_period_us", CPU_PERIOD_US);
 	return r < 0 ? r : set_number(fd, "cpu.cfs_quota_us", quota_us);
+}
+
+int cgroup_set_background(const struct cgroup *cgroup, bool background)
+{
+	int fd = cgroup->fds[CONTROLLER_CPU];
+	bool v2 = cgroup_is_v2(fd);
+	int64_t usual = v2 ? CPU_WEIGHT_V2 : CPU_WEIGHT_V1;
+
+	return set_number(fd, v2 ? "cpu.weight" : "cpu.shares",
+			  background ? usual / BACKGROUND_DIVISOR : usual);
 }
 
 /* Reads the number that follows label at the start of a file. */

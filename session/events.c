@@ -23,6 +23,12 @@ void events_finish(void)
 	journal_finish(&events.journal);
 }
 
+void events_clear(void)
+{
+	journal_finish(&events.journal);
+	events.journal = (struct journal){ 0 };
+}
+
 void events_raise(json_t *event)
 {
 	AUTO_JSON json_t *entry =

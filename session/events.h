@@ -12,6 +12,9 @@ typedef void events_fn(json_t *event, void *context);
 void events_init(events_fn *on_event, void *context);
 void events_finish(void);
 
+/* Forgets all, and numbers from 1 again. Only while nobody has seen an event. */
+void events_clear(void);
+
 /* Takes event, an object with `type`. It gets a `seq`, and a `time` unless it has one. */
 void events_raise(json_t *event);
 

@@ -106,7 +106,7 @@ char *hierarchy_locate(const char *mountinfo, const char *membership, const char
 	return found;
 }
 
-static int open_cgroup(const char *controller, const char *named)
+static int open_with_access(const char *controller, const char *named, int mode)
 {
 	AUTO_BUFFER struct buffer mounts = { 0 };
 	AUTO_BUFFER struct buffer membership = { 0 };
@@ -117,9 +117,21 @@ static int open_cgroup(const char *controller, const char *named)
 
 	AUTO_FREE char *path =
 		hierarchy_locate((char *)mounts.data, (char *)membership.data, controller, named);
-	if (!path || access(path, W_OK) < 0)
+	if (!path || access(path, mode) < 0)
 		return -1;
 	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int open_cgroup(const char *controller, const char *named)
+{
+	return open_with_access(controller, named, W_OK);
+}
+
+int hierarchy_open_memory(const struct hierarchy *hierarchy)
+{
+	int fd = hierarchy->parent.fds[CONTROLLER_MEMORY];
+
+	return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : open_with_access("memory", NULL, R_OK);
 }
 
 static bool holds_only_us(const struct hierarchy *hierarchy, int dir_fd, const char *procs_file)

@@ -25,6 +25,9 @@ struct hierarchy {
  */
 void hierarchy_init(struct hierarchy *hierarchy, const char *named, pid_t companion);
 
+/* Opens the memory cgroup that sessions count against, even if we may not use it. Or gives -1. */
+int hierarchy_open_memory(const struct hierarchy *hierarchy);
+
 /* Moves back and removes the leaf, unless keepers still live in it. */
 void hierarchy_finish(struct hierarchy *hierarchy);
 

@@ -17,6 +17,7 @@
 #include "common/own.h"
 #include "common/service.h"
 #include "common/text.h"
+#include "session/claim.h"
 #include "session/events.h"
 #include "session/handoff.h"
 #include "session/lifetime.h"
@@ -107,6 +108,7 @@ static int start(struct keeper *keeper, const json_t *params, struct fault *faul
 	if (lifetime_parse(params, fault) < 0)
 		return -EINVAL;
 	keeper->record = json_incref(json_object_get(params, "record"));
+	session->background = field_is_true(params, "background");
 
 	int r = quota_parse(&session->quota, params, fault);
 	if (r == 0)
@@ -134,6 +136,24 @@ static void on_start(struct peer_call *call, void *context)
 		end(keeper, "abandoned");
 	} else {
 		on_describe(call, keeper);
+	}
+}
+
+/* Only a session that was started with no record is waiting for one. */
+static void on_claim(struct peer_call *call, void *context)
+{
+	struct keeper *keeper = context;
+	struct fault fault;
+
+	if (!keeper->guest_watch || keeper->record || keeper->committed) {
+		peer_fail(call, FAULT_INVALID_REQUEST, "The session is not a warm one.");
+	} else if (lifetime_parse(call->params, &fault) < 0 ||
+		   claim_session(&keeper->session, call->params, &fault) < 0) {
+		peer_fail_with(call, &fault);
+	} else {
+		keeper->record = json_incref(json_object_get(call->params, "record"));
+		events_clear();
+		peer_reply(call, NULL);
 	}
 }
 
@@ -214,6 +234,7 @@ static struct peer_options manager_options(struct keeper *keeper)
 {
 	static const struct peer_method methods[] = {
 		{ "keeper.start", on_start },
+		{ "keeper.claim", on_claim },
 		{ "keeper.commit", on_commit },
 		{ "keeper.describe", on_describe },
 		{ "keeper.amend", on_amend },

@@ -311,6 +311,19 @@ void rootfs_finish(struct rootfs *rootfs)
 	close_fd(&rootfs->disk_fd);
 }
 
+int rootfs_resize(const struct rootfs *rootfs, uint64_t disk_mb)
+{
+	AUTO_FREE char *size = must_format("%" PRIu64 "m", disk_mb);
+	AUTO_FREE char *files = must_format("%" PRIu64, disk_mb * FILES_PER_MB);
+	AUTO_CLOSE int fd = fspick(rootfs->disk_fd, "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC);
+
+	if (fd < 0 || fsconfig(fd, FSCONFIG_SET_STRING, "size", size, 0) < 0 ||
+	    fsconfig(fd, FSCONFIG_SET_STRING, "nr_inodes", files, 0) < 0 ||
+	    fsconfig(fd, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0) < 0)
+		return -errno;
+	return 0;
+}
+
 int64_t rootfs_usage(const struct rootfs *rootfs)
 {
 	struct statfs status;

@@ -22,5 +22,8 @@ int rootfs_build(struct rootfs *ret, const struct identity *identity, int userns
 		 uint64_t disk_mb, struct fault *fault);
 void rootfs_finish(struct rootfs *rootfs);
 
+/* Fails if the disk holds more than that already. */
+int rootfs_resize(const struct rootfs *rootfs, uint64_t disk_mb);
+
 /* Returns the bytes written so far, or a negative errno. */
 int64_t rootfs_usage(const struct rootfs *rootfs);

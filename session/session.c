@@ -146,6 +146,9 @@ int session_start(struct session *session, bool has_screen, struct fault *fault)
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot make the session's cgroup");
 
+	if (session->background)
+		session->background = cgroup_set_background(&session->cgroup, true) == 0;
+
 	r = quota_enforce(&session->quota, &session->cgroup, fault);
 	if (r == 0)
 		r = open_sockets(session, has_screen ? SOCKET_COUNT : SOCKET_DISPLAY, fault);

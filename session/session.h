@@ -23,6 +23,7 @@ struct session {
 	struct identity identity;
 	struct cgroup cgroup_parent;
 	struct quota quota;
+	bool background; /* It is to have a low CPU weight; once started, it has one. */
 
 	int listeners[SOCKET_COUNT]; /* The keeper takes its own from here. */
 	struct cgroup cgroup;

@@ -60,8 +60,7 @@ static int pass_upstream(const struct invocation *invocation, json_t *params)
 	return 0;
 }
 
-/* Returns 0 or EXIT_USAGE. */
-static int fill_params(const struct invocation *invocation, json_t *params)
+int creation_fill_params(const struct invocation *invocation, json_t *params)
 {
 	const char *size = field_text(invocation->options, "size");
 	const char *setup = field_text(invocation->options, "setup");
@@ -85,7 +84,7 @@ int creation_call(struct invocation *invocation, json_t *params, struct client_a
 {
 	AUTO_JSON json_t *places = json_object();
 
-	int r = fill_params(invocation, params);
+	int r = creation_fill_params(invocation, params);
 	if (r == 0)
 		r = rulefile_pass(invocation, "allow-file", params, "allow", places);
 	if (r == 0)

@@ -30,6 +30,9 @@
 	{ "pids", 0, OPTION_INTEGER, "N", "Its limit of processes and threads." }
 /* clang-format on */
 
+/* Adds those options to params, all but --allow-file. Returns 0 or EXIT_USAGE. */
+int creation_fill_params(const struct invocation *invocation, json_t *params);
+
 /*
  * Adds those options to params, and creates the session, which becomes the invocation's. Returns 0,
  * EXIT_USAGE or an error.

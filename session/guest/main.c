@@ -34,6 +34,28 @@
 #include "session/guest/roster.h"
 #include "session/guest/tunnel.h"
 
+static void configure_commands(const json_t *params)
+{
+	bool is_shell = text_equal(field_text(params, "kind"), "shell");
+	json_t *env = json_pack("{ss*}", "DISPLAY", is_shell ? NULL : DAEMON_DISPLAY);
+
+	json_object_update(env, json_object_get(params, "env"));
+	command_configure(env, (size_t)field_integer(params, "pids"));
+}
+
+static void guest_claim(struct peer_call *call, void *context)
+{
+	struct fault fault;
+
+	(void)context;
+	if (environment_check(json_object_get(call->params, "env"), &fault) < 0) {
+		peer_fail_with(call, &fault);
+		return;
+	}
+	configure_commands(call->params);
+	peer_reply(call, NULL);
+}
+
 static void guest_start(struct peer_call *call, void *context)
 {
 	static bool started;
@@ -57,10 +79,7 @@ static void guest_start(struct peer_call *call, void *context)
 	}
 	started = true;
 
-	json_t *env = json_pack("{ss*}", "DISPLAY", has_desktop ? DAEMON_DISPLAY : NULL);
-	json_object_update(env, json_object_get(params, "env"));
-	command_configure(env, (size_t)field_integer(params, "pids"));
-
+	configure_commands(params);
 	if (has_desktop)
 		desktop_start(call, headless, (int)field_integer(params, "width"),
 			      (int)field_integer(params, "height"));
@@ -70,6 +89,7 @@ static void guest_start(struct peer_call *call, void *context)
 
 static const struct peer_method methods[] = {
 	{ "guest.start", guest_start },
+	{ "guest.claim", guest_claim },
 	{ "events.take", outbox_on_take },
 	{ "exec.run", exec_run },
 	{ "exec.start", roster_on_start },

@@ -151,7 +151,9 @@ static int serve(void)
 	warn_of_missing_limits(&launcher.hierarchy.parent);
 	settle();
 
-	ssize_t n = unix_send(LAUNCHER_FD_MANAGER, &(struct iovec){ &ready, sizeof(ready) }, 1, -1);
+	AUTO_CLOSE int memory_fd = hierarchy_open_memory(&launcher.hierarchy);
+	ssize_t n = unix_send(LAUNCHER_FD_MANAGER, &(struct iovec){ &ready, sizeof(ready) }, 1,
+			      memory_fd);
 	if (n < 0)
 		return log_errno((int)n, "the launcher cannot reach the manager");
 

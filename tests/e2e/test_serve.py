@@ -47,6 +47,8 @@ def test_a_state_directory_in_use(manager):
         ("--listen", "example.com:80"),
         ("--max-sessions", "many"),
         ("--max-sessions", "0"),
+        ("--pool", "-1"),
+        ("--pool", "257"),
         ("--allow-origin", "https://example.com/app"),
         ("--map-host", "example.com"),
         ("--allow-private", "10.0.0.0/99"),

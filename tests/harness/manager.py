@@ -38,14 +38,16 @@ def assert_no_sanitizer_report(text):
 class Manager:
     """Use it in `with`. Leaving it fails if any of its processes wrote a sanitizer report.
 
-    `prefix` goes before the command, to run it as another user, for example.
+    `prefix` goes before the command, to run it as another user, for example. `pool` is the
+    value of --pool, or None for its default.
     """
 
-    def __init__(self, *flags, state_dir=None, env=None, prefix=(), program=DESKBOX):
+    def __init__(self, *flags, state_dir=None, env=None, prefix=(), program=DESKBOX, pool=0):
         self.scratch = Path(tempfile.mkdtemp(prefix="deskbox-test-"))
         self.state_dir = Path(state_dir or self.scratch / "state")
         self.log_path = self.scratch / "log"
         command = [*prefix, program, "serve", "--listen", "127.0.0.1:0"]
+        command += [] if pool is None else ["--pool", str(pool)]
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, "--state-dir", self.state_dir, *flags],
