@@ -25,7 +25,7 @@ struct sandbox {
 	struct process process;
 	struct rootfs rootfs; /* Its tree_fd is the root as the session sees it. */
 	int network_fd;	      /* The network namespace, in which nothing is up yet. */
-	int report_fd; /* Until sandbox_await. */
+	int report_fd;	      /* Until sandbox_await. */
 };
 
 #define SANDBOX_EMPTY ((struct sandbox){ PROCESS_EMPTY, { -1, -1, -1, false }, -1, -1 })
