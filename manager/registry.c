@@ -134,6 +134,9 @@ static void adopt(const char *id)
 	int fd = unix_connect(registry.sessions_fd, path);
 	struct session *session = fd < 0 ? NULL : add_session(id, fd);
 
+	/* Without a listener its keeper is dead or never started, and the launcher removes it. */
+	if (!session && fd != -ECONNREFUSED && fd != -ENOENT)
+		log_errno(fd < 0 ? fd : -ENOMEM, "%s: left alone", id);
 	if (!session)
 		return;
 	registry.adopting++;

@@ -49,6 +49,7 @@ int netlink_add_veth(int fd, struct netlink_link ours, struct netlink_link peer,
 
 	link->ifi_index = ours.index;
 	mnl_attr_put_strz(header, IFLA_IFNAME, ours.name);
+	mnl_attr_put(header, IFLA_ADDRESS, ETH_ALEN, ours.hardware_address);
 
 	struct nlattr *info = mnl_attr_nest_start(header, IFLA_LINKINFO);
 	mnl_attr_put_strz(header, IFLA_INFO_KIND, "veth");
@@ -58,6 +59,7 @@ int netlink_add_veth(int fd, struct netlink_link ours, struct netlink_link peer,
 	link = mnl_nlmsg_put_extra_header(header, sizeof(*link));
 	link->ifi_index = peer.index;
 	mnl_attr_put_strz(header, IFLA_IFNAME, peer.name);
+	mnl_attr_put(header, IFLA_ADDRESS, ETH_ALEN, peer.hardware_address);
 	mnl_attr_put_u32(header, IFLA_NET_NS_FD, (uint32_t)peer_netns_fd);
 
 	mnl_attr_nest_end(header, other);
@@ -104,6 +106,21 @@ int netlink_add_address(int fd, int index, uint32_t address, uint8_t prefix_leng
 		.ifa_index = (uint32_t)index,
 	};
 	mnl_attr_put_u32(&message.header, IFA_LOCAL, htonl(address));
+	return perform(fd, &message);
+}
+
+int netlink_add_neighbour(int fd, int index, uint32_t address, const struct netlink_link *owner)
+{
+	union message message;
+	struct ndmsg *fixed = begin(&message, RTM_NEWNEIGH, CREATE, sizeof(*fixed));
+
+	*fixed = (struct ndmsg){
+		.ndm_family = AF_INET,
+		.ndm_ifindex = index,
+		.ndm_state = NUD_PERMANENT,
+	};
+	mnl_attr_put_u32(&message.header, NDA_DST, htonl(address));
+	mnl_attr_put(&message.header, NDA_LLADDR, ETH_ALEN, owner->hardware_address);
 	return perform(fd, &message);
 }
 

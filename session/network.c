@@ -5,6 +5,7 @@
 #include <linux/netlink.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/random.h>
 
 #include "common/file.h"
 #include "common/own.h"
@@ -31,8 +32,11 @@
  * With equal indexes the kernel may take a second to notice that the link is up. The low ones may
  * be taken: each tunnel module that is loaded puts a link, such as sit0, into every new namespace.
  */
-static const struct netlink_link session_link = { "eth0", 100 };
-static const struct netlink_link gateway_link = { "gateway", 101 };
+#define SESSION_INDEX 100
+#define GATEWAY_INDEX 101
+
+/* The first byte of a hardware address that is no group's, and no maker's. */
+#define LOCALLY_ADMINISTERED 0x02
 
 struct listener {
 	int type;
@@ -122,8 +126,19 @@ static int route_names(int session, int gateway)
 	return r;
 }
 
+static struct netlink_link make_link(const char *name, int index)
+{
+	struct netlink_link link = { name, index, { LOCALLY_ADMINISTERED } };
+
+	/* Any address works, so a failure does not matter. */
+	(void)!getrandom(link.hardware_address + 1, ETH_ALEN - 1, GRND_NONBLOCK);
+	return link;
+}
+
 static int connect_namespaces(int session_netns_fd, int gateway_netns_fd, struct fault *fault)
 {
+	const struct netlink_link session_link = make_link("eth0", SESSION_INDEX);
+	const struct netlink_link gateway_link = make_link("gateway", GATEWAY_INDEX);
 	AUTO_CLOSE int session = socket_in(session_netns_fd, AF_NETLINK, SOCK_RAW);
 	AUTO_CLOSE int gateway = socket_in(gateway_netns_fd, AF_NETLINK, SOCK_RAW);
 	if (session < 0 || gateway < 0)
@@ -139,6 +154,15 @@ static int connect_namespaces(int session_netns_fd, int gateway_netns_fd, struct
 		r = bring_up(session, session_link.index, SESSION_ADDRESS);
 	if (r == 0)
 		r = route_names(session, gateway);
+
+	/*
+	 * What ARP learns goes into one table for all namespaces, by default of 1,024 entries. Some
+	 * 500 sessions would fill it, for the host too. Permanent entries do not count.
+	 */
+	if (r == 0)
+		r = netlink_add_neighbour(session, SESSION_INDEX, GATEWAY_ADDRESS, &gateway_link);
+	if (r == 0)
+		r = netlink_add_neighbour(gateway, GATEWAY_INDEX, SESSION_ADDRESS, &session_link);
 	return r < 0 ? fault_errno(fault, r, "Cannot configure the session's network") : 0;
 }
 

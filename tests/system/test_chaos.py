@@ -180,6 +180,17 @@ def use_despite_harm(world, caller, session, kind, rng):
             time.sleep(0.05)
 
 
+def pause(world, caller, session, rng):
+    """For long enough to be hit meanwhile. What is harmed then shows at the next use."""
+    try:
+        caller.call("session.pause", session=session)
+        world.done["pauses"] += 1
+        time.sleep(rng.uniform(0, 0.3))
+        caller.call("session.resume", session=session)
+    except RpcError as error:
+        assert error.kind == "unsupported" or world.harm[session] & FATAL, f"{session}: {error}"
+
+
 def one_session(world, caller, kind, rng):
     began = time.monotonic()
     screen = {"width": 320, "height": 240} if kind == "desktop" else {}
@@ -198,6 +209,8 @@ def one_session(world, caller, kind, rng):
         if world.stopping.is_set() or not use_despite_harm(world, caller, session, kind, rng):
             break
         world.done[f"uses of a {kind}"] += 1
+        if rng.random() < 0.25:
+            pause(world, caller, session, rng)
     try:
         caller.call("session.destroy", session=session)
     except RpcError as error:

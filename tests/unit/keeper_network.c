@@ -12,8 +12,8 @@
 /* A veth pair stands in for the links that a tunnel module puts into every new namespace. */
 static void a_namespace_may_have_links_already(void **state)
 {
-	const struct netlink_link first = { "tunl0", 2 };
-	const struct netlink_link second = { "sit0", 3 };
+	const struct netlink_link first = { "tunl0", 2, { 2, 1 } };
+	const struct netlink_link second = { "sit0", 3, { 2, 2 } };
 	struct network *network = NULL;
 	struct fault fault;
 
