@@ -23,6 +23,7 @@ KILLS = int(os.environ.get("CHAOS_KILLS", 200))
 SEED = int(os.environ.get("CHAOS_SEED", 1))
 
 CLIENTS = "shell", "shell", "shell", "desktop"
+WARM_SHELLS = 3
 ROLES = "manager", "launcher", "standby", "keeper", "guest", "proxy", "scribe", "display", "page"
 FATAL = {"keeper", "guest"}
 CLOSED = ConnectionError, WebSocketConnectionClosedException
@@ -59,12 +60,15 @@ class World:
         self.spared = set()
         self.created = set()
         self.killed_managers = set()
-        self.last_kill = 0
+        self.excuses = 0  # Kills that may each have cost one creation.
         self.stopping = threading.Event()
         self.start_manager()
 
     def start_manager(self):
         self.manager = self.stack.enter_context(Manager(state_dir=self.state_dir))
+
+    def keep_warm(self, size):
+        self.manager.call("pool.set", size=size, like={"kind": "shell"})
 
     def processes(self):
         return host.descendants(os.getpid()) - self.strangers
@@ -96,6 +100,7 @@ class World:
             self.manager.stop(signal.SIGKILL)
             self.note_sessions()
             self.start_manager()
+            self.keep_warm(WARM_SHELLS)
             return True
 
         # With both of these gone the manager exits, which test_crashes.py covers.
@@ -110,11 +115,8 @@ class World:
         with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid), "rb", 0) as pinned:
             if (pid, session) in self.find(role):
                 self.harm[session].add(role)
-                self.last_kill = float("inf")
-                try:
-                    signal.pidfd_send_signal(pinned.fileno(), signal.SIGKILL)
-                finally:
-                    self.last_kill = time.monotonic()
+                self.excuses += role != "standby" and session not in self.created
+                signal.pidfd_send_signal(pinned.fileno(), signal.SIGKILL)
                 self.note_sessions()
                 return True
         return False
@@ -192,18 +194,17 @@ def pause(world, caller, session, rng):
 
 
 def one_session(world, caller, kind, rng):
-    began = time.monotonic()
     screen = {"width": 320, "height": 240} if kind == "desktop" else {}
     try:
-        session = caller.call("session.create", kind=kind, record=rng.random() < 0.5, **screen)[
-            "id"
-        ]
+        info = caller.call("session.create", kind=kind, record=rng.random() < 0.5, **screen)
     except RpcError as error:
-        assert world.last_kill > began, f"nothing was killed, yet: {error}"
         world.done["failed creations"] += 1
+        assert world.done["failed creations"] <= world.excuses, f"no kill explains: {error}"
         return
+    session = info["id"]
     world.session_ids.add(session)
     world.created.add(session)
+    world.done["warm"] += info["warm"]
 
     for _ in range(rng.randint(1, 40 if screen else 4)):
         if world.stopping.is_set() or not use_despite_harm(world, caller, session, kind, rng):
@@ -286,6 +287,7 @@ def test_chaos(heir, tmp_path):
         footprint.cycle(world.manager)
         descriptors = held_by_daemons(world)
         bystander = Bystander(world)
+        world.keep_warm(WARM_SHELLS)
 
         with ThreadPoolExecutor(len(CLIENTS)) as pool:
             clients = [pool.submit(load, world, k, random.Random(rng.random())) for k in CLIENTS]
@@ -297,6 +299,7 @@ def test_chaos(heir, tmp_path):
         for client in clients:
             client.result()
         bystander.client.close()
+        world.keep_warm(0)
 
         # Beside the bystander, those whose creation was cut off between the commit and the answer.
         left = world.manager.call("session.list")["sessions"]
