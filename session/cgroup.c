@@ -20,7 +20,7 @@
 #define CPU_QUOTA_MIN_US 1000
 #define CPU_WEIGHT_V1 1024
 #define CPU_WEIGHT_V2 100
-#define BACKGROUND_DIVISOR 10
+#define BACKGROUND_DIVISOR 4
 #define CGROUP_FILE_MAX (4 * MIB)
 
 bool cgroup_is_v2(int fd)

@@ -37,7 +37,7 @@ int cgroup_limit_memory(const struct cgroup *cgroup, int64_t bytes);
 int cgroup_limit_pids(const struct cgroup *cgroup, int64_t count);
 int cgroup_limit_cpus(const struct cgroup *cgroup, double cpus);
 
-/* In the background it gets a tenth of the usual share of CPUs that are contended. */
+/* In the background it gets a quarter of the usual share of CPUs that are contended. */
 int cgroup_set_background(const struct cgroup *cgroup, bool background);
 
 /* These return what is in use, or a negative errno. */

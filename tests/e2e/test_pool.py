@@ -109,7 +109,7 @@ def test_it_waits_at_low_priority(manager):
     if not name:
         pytest.skip("needs a cpu cgroup")
     with manager.create(kind="shell"):
-        assert int(waiting[name]) == int(cgroup_settings(warm)[name]) // 10
+        assert int(waiting[name]) == int(cgroup_settings(warm)[name]) // 4
 
 
 def test_concurrent_claims_get_different_sessions_and_the_pool_refills(manager):

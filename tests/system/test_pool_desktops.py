@@ -73,7 +73,7 @@ def test_a_warm_browser_is_the_same_as_a_cold_one(site, kind, has_url):
             eventually(lambda: not ImageChops.difference(picture(warm), picture(cold)).getbbox())
             if has_url:
                 warm.call("keyboard.press", keys="x")
-                assert site.next_post() == "x"
+                assert site.next_post().body == b'"x"'
 
             # The browser trusts the authority that signs a denial.
             warm.call("browser.navigate", url="https://denied.example.com/")
