@@ -61,3 +61,6 @@
 /* The user that commands and the desktop run as, inside a session. */
 #define AGENT_UID 1000
 #define AGENT_HOME "/home/agent"
+
+/* Commands leave the rest of a session's pids to the guest and the desktop: 64, or a quarter. */
+#define COMMAND_PIDS(pids) ((pids) - ((pids) / 4 < 64 ? (pids) / 4 : 64))

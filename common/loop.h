@@ -12,6 +12,7 @@ enum {
 	WATCH_READ = 1,
 	WATCH_WRITE = 2,
 	WATCH_HANGUP = 8, /* For a socket read to its end: nothing can be written to it either. */
+	WATCH_URGENT = 8, /* The same bit, for a file of the kernel's: it has changed. */
 };
 
 struct watch;

@@ -160,6 +160,8 @@ static void command_end(struct activity *activity, const json_t *result, const s
 		event, fault ? json_pack("{ss}", "error", fault_kind_name(fault->kind))
 			     : json_pack("{sI sb}", "exit_code", field_integer(result, "exit_code"),
 					 "timed_out", field_is_true(result, "timed_out")));
+	if (field_is_true(result, "out_of_memory"))
+		json_object_set_new(event, "out_of_memory", json_true());
 	session_raise_soon(activity->session, "exec", event);
 	timer_free(activity->delay);
 	session_release(activity->session);

@@ -4,6 +4,7 @@
 
 #include "common/own.h"
 #include "manager/blocked.h"
+#include "manager/starved.h"
 
 #define PAGE_WAIT_MIN_MS 1000
 #define PAGE_WAIT_MAX_MS 30000
@@ -100,12 +101,23 @@ static void reply_after_page(struct call *call, json_t *result)
 		on_page_caught_up(NULL, held);
 }
 
-static void on_blocked_known(void *context)
+static void on_all_known(void *context)
 {
 	AUTO_FREE struct held_result *held = context;
 
 	call_reply_data(held->call, held->result, held->data.data, held->data.size);
 	buffer_finish(&held->data);
+}
+
+static void on_blocked_known(void *context)
+{
+	struct held_result *held = context;
+	const struct call *call = held->call;
+
+	if (call->method->runs_command)
+		starved_fill(call->session, call->forwarded_at, held->result, on_all_known, held);
+	else
+		on_all_known(held);
 }
 
 static void reply_with_blocked(struct call *call, json_t *result, const struct peer_answer *answer)

@@ -79,6 +79,9 @@ static const struct param run_params[] = {
 
 static const struct param run_results[] = {
 	RUN_RESULTS,
+	{ "out_of_memory", PARAM_BOOLEAN,
+	  "It failed, and meanwhile a process was killed at the session's `memory_mb`.",
+	  .required = true },
 	OUTPUT_RESULTS,
 	METHOD_BLOCKED_PARAM,
 	{ 0 },

@@ -64,7 +64,8 @@ const struct param method_create_params[] = {
 	  .max = METHOD_LIFETIME_MAX_S },
 	{ "memory_mb", PARAM_INTEGER, "Memory in MiB, files included. A browser needs 256.",
 	  .fallback = "4096", .min = 32, .max = 4194304 },
-	{ "disk_mb", PARAM_INTEGER, "MiB for written files. Without it, half the memory.", .min = 8,
+	{ "disk_mb", PARAM_INTEGER,
+	  "MiB for files: by default half the memory, at most two thirds.", .min = 8,
 	  .max = 4194304 },
 	{ "cpus", PARAM_NUMBER, "How many CPUs' worth of time it may use.", .fallback = "2",
 	  .min = 0.05, .max = 1024 },
@@ -157,6 +158,15 @@ int method_check_create(const json_t *params, struct fault *fault)
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "A browser needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
 				 DESKTOP_MEMORY_MIN_MB, DESKTOP_PIDS_MIN);
+
+	/* No kill frees a file, so a disk that could fill the memory would end the session. */
+	json_int_t needed_mb = (field_integer(params, "disk_mb") * 3 + 1) / 2;
+	if (needed_mb > field_integer(params, "memory_mb"))
+		return fault_set(
+			fault, FAULT_INVALID_PARAMS,
+			"Files are kept in memory, so this \"disk_mb\" needs \"memory_mb\" "
+			"of %lld or more.",
+			needed_mb);
 	return method_check_env(params, fault);
 }
 

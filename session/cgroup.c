@@ -188,8 +188,7 @@ int cgroup_set_background(const struct cgroup *cgroup, bool background)
 			  background ? usual / BACKGROUND_DIVISOR : usual);
 }
 
-/* Reads the number that follows label at the start of a file. */
-static int64_t get_number(int fd, const char *file, const char *label)
+int64_t cgroup_number(int fd, const char *file, const char *label)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	long long value;
@@ -198,8 +197,9 @@ static int64_t get_number(int fd, const char *file, const char *label)
 	if (r < 0)
 		return r;
 
-	char *rest = (char *)text.data;
-	const char *digits = text_after(strsep(&rest, "\n"), label);
+	const char *digits = NULL;
+	for (char *rest = (char *)text.data; rest && !digits;)
+		digits = text_after(strsep(&rest, "\n"), label);
 	r = digits ? text_parse_integer(digits, 0, INT64_MAX, &value) : -EINVAL;
 	return r < 0 ? r : value;
 }
@@ -208,12 +208,12 @@ int64_t cgroup_memory_bytes(const struct cgroup *cgroup)
 {
 	int fd = cgroup->fds[CONTROLLER_MEMORY];
 
-	return get_number(fd, cgroup_is_v2(fd) ? "memory.current" : "memory.usage_in_bytes", "");
+	return cgroup_number(fd, cgroup_is_v2(fd) ? "memory.current" : "memory.usage_in_bytes", "");
 }
 
 int64_t cgroup_pid_count(const struct cgroup *cgroup)
 {
-	return get_number(cgroup->fds[CONTROLLER_PIDS], "pids.current", "");
+	return cgroup_number(cgroup->fds[CONTROLLER_PIDS], "pids.current", "");
 }
 
 int64_t cgroup_cpu_time_us(const struct cgroup *cgroup)
@@ -221,8 +221,8 @@ int64_t cgroup_cpu_time_us(const struct cgroup *cgroup)
 	int fd = cgroup->fds[CONTROLLER_CPUACCT];
 
 	if (cgroup_is_v2(fd))
-		return get_number(fd, "cpu.stat", "usage_usec ");
+		return cgroup_number(fd, "cpu.stat", "usage_usec ");
 
-	int64_t nanoseconds = get_number(fd, "cpuacct.usage", "");
+	int64_t nanoseconds = cgroup_number(fd, "cpuacct.usage", "");
 	return nanoseconds < 0 ? nanoseconds : nanoseconds / 1000;
 }

@@ -45,4 +45,7 @@ int64_t cgroup_memory_bytes(const struct cgroup *cgroup);
 int64_t cgroup_pid_count(const struct cgroup *cgroup);
 int64_t cgroup_cpu_time_us(const struct cgroup *cgroup);
 
+/* The number after label, on the first line of that file that starts so, or a negative errno. */
+int64_t cgroup_number(int fd, const char *file, const char *label);
+
 bool cgroup_is_v2(int fd);

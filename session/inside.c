@@ -40,6 +40,17 @@ static const char *const hidden_paths[] = {
 	"proc/scsi",	  "proc/timer_list", "sys/firmware",
 };
 
+/*
+ * System V objects outlive their processes, so killing a hog would not free them. Older kernels let
+ * only the host's root set these, and there the session goes without.
+ */
+static void bound_ipc(void)
+{
+	file_set(AT_FDCWD, "proc/sys/kernel/shm_rmid_forced", "1");
+	file_set(AT_FDCWD, "proc/sys/kernel/msgmni", "32");
+	file_set(AT_FDCWD, "proc/sys/kernel/sem", "32000 64000 500 1024");
+}
+
 static int make_read_only(const char *path)
 {
 	struct mount_attr attributes = { .attr_set = MOUNT_ATTR_RDONLY };
@@ -71,6 +82,8 @@ static int mount_kernel_files(struct fault *fault)
 	if (mount("devpts", "dev/pts", "devpts", MS_NOSUID | MS_NOEXEC,
 		  "newinstance,ptmxmode=0666,mode=0600,max=" TERMINALS_MAX) < 0)
 		return fault_errno(fault, -errno, "Cannot mount the session's /dev/pts");
+
+	bound_ipc();
 
 	/* The network is the session's alone, so there is nobody to reserve port 80 for. */
 	int r = file_set(AT_FDCWD, "proc/sys/net/ipv4/ip_unprivileged_port_start", "0");

@@ -23,6 +23,7 @@
 #include "session/lifetime.h"
 #include "session/pause.h"
 #include "session/recorder.h"
+#include "session/sentry.h"
 #include "session/session.h"
 
 #define MANAGER_MESSAGE_MAX (4 * MIB)
@@ -122,6 +123,7 @@ static int start(struct keeper *keeper, const json_t *params, struct fault *faul
 		watch_new(session->sandbox.process.pidfd, WATCH_READ, on_guest_exit, keeper);
 	if (!keeper->service || !keeper->guest_watch)
 		return fault_errno(fault, -ENOMEM, "Cannot watch the session");
+	sentry_start(session);
 	return 0;
 }
 
@@ -244,6 +246,7 @@ static struct peer_options manager_options(struct keeper *keeper)
 		{ "keeper.use", lifetime_on_use },
 		{ "keeper.end", on_end },
 		{ "keeper.raise", events_on_raise },
+		{ "keeper.starved", sentry_on_starved },
 		{ "keeper.events", events_on_read },
 		{ "recording.prepare", recorder_on_prepare },
 		{ "recording.start", recorder_on_start },
@@ -271,6 +274,7 @@ static void on_event(json_t *event, void *keeper)
 {
 	notify_managers(keeper, "event", event);
 	recorder_catch_up();
+	sentry_stir();
 }
 
 static int finish(struct keeper *keeper)
@@ -279,6 +283,7 @@ static int finish(struct keeper *keeper)
 		text_equal(keeper->reason, "expired") || text_equal(keeper->reason, "idle");
 
 	watch_free(keeper->guest_watch);
+	sentry_finish();
 	lifetime_finish();
 	if (!keeper->session.is_paused)
 		recorder_take_last_frame(is_overdue ? LAST_FRAME_EXPIRED_MS : LAST_FRAME_MS);

@@ -20,6 +20,11 @@ static const char *const names[QUOTA_COUNT] = {
 	[QUOTA_PIDS] = "pids",
 };
 
+const char *quota_name(enum quota_kind kind)
+{
+	return names[kind];
+}
+
 static bool is_listed(const json_t *list, const char *name)
 {
 	for (size_t i = 0; i < json_array_size(list); i++)

@@ -30,6 +30,8 @@ struct quota {
 	double cpus_used;
 };
 
+const char *quota_name(enum quota_kind kind);
+
 /* Reads the limits and `required` from the parameters of keeper.start. */
 int quota_parse(struct quota *ret, const json_t *params, struct fault *fault);
 

@@ -1,16 +1,20 @@
 #include "session/sandbox.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "common/file.h"
 #include "common/own.h"
+#include "common/text.h"
 #include "common/unix.h"
 #include "session/inside.h"
 
 #define START_TIMEOUT_S 30
+#define OOM_SCORE_SIZE sizeof("-1000\n")
 
 /* The seventh, the cgroup namespace, follows once the child is in the cgroup that is its root. */
 #define NAMESPACES \
@@ -65,6 +69,19 @@ static int receive_namespace(int socket_fd)
 	return fd < 0 ? -EPIPE : fd;
 }
 
+/*
+ * An operator may shield deskbox from the OOM killer. A session must not inherit that, or the right
+ * to go back to it: a privileged write also sets the least that a process may choose.
+ */
+static int expose_to_oom_killer(pid_t pid)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/oom_score_adj", pid);
+	AUTO_BUFFER struct buffer score = { 0 };
+
+	int r = file_read(AT_FDCWD, "/proc/self/oom_score_adj", OOM_SCORE_SIZE, &score);
+	return r < 0 || score.data[0] != '-' ? r : file_set(AT_FDCWD, path, "0");
+}
+
 /* What has to be done from outside, while the child waits. */
 static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int socket_fd,
 		   struct fault *fault)
@@ -77,6 +94,9 @@ static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int
 	int r = identity_map_child(spec->identity, sandbox->process.pid);
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot map the session's users");
+	r = expose_to_oom_killer(sandbox->process.pid);
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot reset the session's oom_score_adj");
 
 	AUTO_CLOSE int userns_fd = receive_namespace(socket_fd);
 	sandbox->network_fd = receive_namespace(socket_fd);

@@ -73,6 +73,14 @@ const ENDINGS = new Map([
   ["terminated", "It was stopped."],
 ]);
 
+/** @type {Map<string, [string, string]>} */
+const LIMITS = new Map([
+  ["memory_mb", ["Out of memory", " MiB"]],
+  ["disk_mb", ["The disk is full", " MiB"]],
+  ["cpus", ["At the CPU limit", ""]],
+  ["pids", ["At the process limit", ""]],
+]);
+
 const RECORDING_ENDINGS = new Map([
   ["size_limit", "It reached its size limit."],
   ["no_space", "The disk is full."],
@@ -143,14 +151,28 @@ function describeAction({ method, point, from, button, count, dx, dy, length, er
 }
 
 /** @type {(event: SessionEvent) => Entry} */
-function describeCommand({ state, command, exit_code: code, timed_out: timedOut, duration_ms: ms, error }) {
+function describeCommand({ state, command, exit_code: code, timed_out: timedOut, duration_ms: ms, error, ...event }) {
   if (state === "started") return { icon: "terminal", title: "Command", note: "started", code: command };
+
+  const ending = timedOut ? "timed out" : event.out_of_memory ? "out of memory" : code && `exit ${code}`;
   return {
     icon: "terminal",
     title: "Command",
-    note: joined(error && spaced(error), timedOut ? "timed out" : code && `exit ${code}`, ms >= 0 && durationText(ms)),
+    note: joined(error && spaced(error), ending, ms >= 0 && durationText(ms)),
     tone: error || timedOut || code ? "failed" : code === 0 ? "live" : "muted",
     code: command,
+  };
+}
+
+/** @type {(event: SessionEvent) => Entry} */
+function describeLimit({ limit, value, killed }) {
+  const [title, unit] = LIMITS.get(limit) ?? [`At the limit ${limit}`, ""];
+
+  return {
+    icon: "warning",
+    title,
+    tone: limit === "cpus" ? "waiting" : "failed",
+    note: joined(`${value}${unit}`, killed && `${killed} killed`),
   };
 }
 
@@ -180,6 +202,7 @@ const DESCRIBERS = new Map([
   ["action", describeAction],
   ["exec", describeCommand],
   ["control", describeControl],
+  ["limit", describeLimit],
   [
     "blocked",
     (event) => ({

@@ -11,8 +11,9 @@
 #include "common/own.h"
 #include "common/spawn.h"
 
-/* Above the 300 that Chromium gives a visible tab, so that a hog dies before the desktop. */
-#define OOM_SCORE "500"
+/* It counts as all of the session's memory, so even the smallest command dies before the desktop.
+ */
+#define OOM_SCORE "1000"
 
 struct child {
 	LIST_ENTRY(child) link;

@@ -25,9 +25,6 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-/* The processes that commands leave for the guest and the desktop, but at most a quarter. */
-#define PIDS_RESERVED 64
-
 /* How long a warden has to clear up before it is killed itself. */
 #define KILL_WAIT_MS 5000
 
@@ -71,7 +68,7 @@ void command_configure(json_t *env, size_t pids)
 {
 	json_decref(settings.env);
 	settings.env = env;
-	settings.processes_max = pids - (pids / 4 < PIDS_RESERVED ? pids / 4 : PIDS_RESERVED);
+	settings.processes_max = COMMAND_PIDS(pids);
 }
 
 int command_pipe(int *ret_read_fd, int *ret_write_fd)

@@ -172,7 +172,7 @@ def test_a_command_starts_clean(shell):
     assert shell.output("ls /proc/$$/fd; true").split() == ["0", "1", "2"]
     signals = shell.call("exec.run", argv=["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"])
     assert [int(line.split()[1], 16) for line in signals["stdout"].splitlines()] == [0, 0]
-    assert shell.output("cat /proc/self/oom_score_adj") == "500\n"
+    assert shell.output("cat /proc/self/oom_score_adj") == "1000\n"
 
 
 @pytest.mark.parametrize("process", ["1", "$PPID"])
