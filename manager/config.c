@@ -54,6 +54,17 @@ void config_print_help(FILE *out)
 	fputs("\nExample:\n  deskbox serve --map-host wiki.example.com:80=127.0.0.1:3000\n", out);
 }
 
+bool config_serves_in_own_cgroup(char *const *argv)
+{
+	AUTO_JSON json_t *values = NULL;
+	AUTO_JSON json_t *words = NULL;
+	struct fault ignored;
+
+	return option_parse(options, argv, false, &values, &words, &ignored) == 0 &&
+	       !field_exists(values, "cgroup") && !field_exists(values, "help") &&
+	       !field_exists(values, "print-api");
+}
+
 static json_t *list_option(json_t *values, const char *name)
 {
 	if (!field_exists(values, name))

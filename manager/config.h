@@ -34,4 +34,7 @@ struct config {
 int config_parse(struct config *config, char *const *argv, struct fault *fault);
 void config_finish(struct config *config);
 
+/* Whether argv asks to serve, and names no --cgroup. Unlike config_parse it changes nothing. */
+bool config_serves_in_own_cgroup(char *const *argv);
+
 void config_print_help(FILE *out);

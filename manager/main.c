@@ -23,6 +23,7 @@
 #include "manager/pool.h"
 #include "manager/recordings.h"
 #include "manager/registry.h"
+#include "manager/scope.h"
 #include "manager/server.h"
 #include "manager/signin.h"
 #include "manager/statedir.h"
@@ -232,6 +233,8 @@ int main(int argc, char **argv)
 	/* Before any other thread makes an object. */
 	json_object_seed(0);
 
+	if (config_serves_in_own_cgroup(argv + (argc > 0)))
+		scope_enter(argv + (argc > 0));
 	if (config_parse(&m.config, argv + (argc > 0), &fault) < 0) {
 		log_line("%s", fault.message);
 		status = EXIT_USAGE;
