@@ -208,6 +208,13 @@ def test_a_shell_session_shows_commands_as_text(browser, shell):
     assert browser.buttons() == []
 
 
+def test_the_timeline_shows_a_limit(browser, manager):
+    with manager.create(kind="shell", disk_mb=8) as session:
+        watch(browser, session)
+        session.run("head -c 9M /dev/zero >flood")
+        browser.wait_for_text("The disk is full 8 MiB")
+
+
 def test_the_timeline_is_bounded_and_follows_unless_scrolled_up(browser, shell):
     """Its own module is fed directly, since a session raises events too slowly."""
 

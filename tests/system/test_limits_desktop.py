@@ -19,7 +19,6 @@ libc.shmat.restype = ctypes.c_void_p
 for _ in range(100):
     address = libc.shmat(libc.shmget(0, 4 << 20, 0o600), None, 0)
     ctypes.memset(address, 1, 4 << 20)
-    libc.shmdt(ctypes.c_void_p(address))
 """
 
 
@@ -40,7 +39,7 @@ def desktop(manager):
     ("load", "limit"),
     [
         (hogs.ONE_HOG.format(1200), "memory_mb"),
-        (hogs.SMALL_HOGS.format(170), "memory_mb"),
+        ("head -c 250M /dev/zero >/dev/shm/flood" + hogs.SMALL_HOGS.format(170), "memory_mb"),
         ("head -c 1G /dev/zero >/dev/shm/flood", "disk_mb"),
         (hogs.FORK_LOOP.format(600), "pids"),
     ],
@@ -50,8 +49,6 @@ def test_the_desktop_outlives_a_load(desktop, load, limit):
     """I11: the load is what gets killed."""
     before = desktop.output(VITAL).split()
     assert len(before) == 4
-    if load.startswith("\nmkfifo"):
-        desktop.output("head -c 250M /dev/zero >/dev/shm/flood")
 
     assert desktop.run(load)["exit_code"] != 0
     limit_event(desktop, limit)
@@ -68,6 +65,7 @@ def test_shared_segments_die_with_their_hog(manager):
         if session.output("cat /proc/sys/kernel/shm_rmid_forced") != "1\n":
             pytest.skip("this kernel keeps the setting from a user namespace")
         assert session.call("exec.run", argv=["python3", "-c", SHARED_SEGMENTS])["out_of_memory"]
+        assert len(session.output("cat /proc/sysvipc/shm").splitlines()) == 1
         session.output(hogs.ONE_HOG.format(60))
 
 
