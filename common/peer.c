@@ -32,6 +32,7 @@ struct peer {
 	TAILQ_HEAD(, pending) pending;
 	size_t pending_count;
 	json_int_t last_id;
+	size_t late_count; /* Requests that were given up, and whose answers may still come. */
 	bool holds_timeouts;
 };
 
@@ -63,6 +64,7 @@ static void pending_fail(struct peer *peer, struct pending *pending, int error)
 	const char *name = peer->options.name;
 	struct fault fault;
 
+	peer->late_count += error == -ETIMEDOUT;
 	if (error == -ETIMEDOUT)
 		fault_format(&fault, FAULT_TIMEOUT, "The %s did not answer in time.", name);
 	else if (error == -ENOBUFS)
@@ -284,8 +286,12 @@ static int receive_answer(struct peer *peer, json_t *message, const struct frame
 	TAILQ_FOREACH(pending, &peer->pending, link)
 		if (pending->id == id)
 			break;
-	if (!pending)
-		return 0; /* It has timed out. */
+	if (!pending && peer->late_count == 0)
+		return -EPROTO;
+	if (!pending) {
+		peer->late_count--;
+		return 0;
+	}
 
 	struct peer_answer answer = { .fd = take_fd(&owned_fd) };
 	if (json_is_object(result)) {
@@ -310,6 +316,8 @@ static int receive_frame(struct peer *peer, const struct frame *frame)
 		return -EMSGSIZE;
 	if (frame_parse_json(frame->json, frame->json_size, &message, &fault) < 0)
 		return -EBADMSG;
+	if (peer->options.only_answers && field_text(message, "method"))
+		return -EPROTO;
 
 	int fd = field_is_true(message, "fd") ? channel_take_fd(&peer->channel) : -1;
 	if (!field_text(message, "method"))

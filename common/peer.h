@@ -48,6 +48,7 @@ struct peer_options {
 	size_t json_max;
 	size_t frame_max;
 	bool accepts_fds;
+	bool only_answers; /* A call or a notification from it breaks the protocol. */
 };
 
 /* What on_answer gets: a result or a fault. All of it is valid only until on_answer returns. */

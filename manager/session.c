@@ -161,6 +161,7 @@ static int connect_worker(struct session *session, enum worker worker)
 	const struct peer_options options = {
 		.name = workers[worker].name,
 		.json_max = workers[worker].json_max,
+		.only_answers = true,
 	};
 
 	int fd = unix_connect(session->sessions_fd, path);
