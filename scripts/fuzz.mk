@@ -5,13 +5,16 @@ FUZZ_TARGETS := $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzzing
-FUZZ_LIBS = $(proxy_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto -lz
+FUZZ_LIBS = $(proxy_LIBS) $(manager_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto -lz
 FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 
 # Each target is linked with one program's code: the proxy's, unless it is named here.
 envelope_FUZZES := page
+frame_FUZZES := manager
 page_FUZZES := page
 recording_FUZZES := cli
+reply_FUZZES := manager
+request_FUZZES := manager
 rfb_FUZZES := display
 rfb_login_FUZZES := cli
 $(foreach target,$(FUZZ_TARGETS),$(eval $(BUILD)/replay/$(target) $(BUILD)/fuzzers/$(target): \

@@ -1,0 +1,2 @@
+mouse.click
+{"x":1,"y":2}
