@@ -124,3 +124,15 @@ def test_top_shows_use_against_limits(manager):
         listed = json.loads(manager.cli("top", "--sort", "disk", "--json").stdout)["sessions"]
         assert [info["limits"]["disk_mb"] for info in listed] == [128, 64]
         assert manager.cli("top", "--sort", "colour").returncode == 2
+
+
+def test_a_pause_does_not_count_for_a_commands_timeout(manager):
+    with manager.create(kind="shell") as box:
+        began = time.monotonic()
+        running = box.client.send("exec.run", command="sleep 600", timeout_s=1)
+        box.call("exec.list")
+        pause(box)
+        time.sleep(1)
+        box.call("session.resume")
+        assert box.client.wait(running)["timed_out"]
+        assert time.monotonic() - began > 1.9

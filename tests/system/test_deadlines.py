@@ -112,27 +112,24 @@ def test_a_call_that_waits_on_a_pause_is_not_use(manager):
 
 def test_a_desktop_and_its_calls_outlast_a_pause_longer_than_their_timeouts(manager):
     """The manager itself gives a worker 30 s more than the call's own time."""
-    with manager.create(url=ANIMATION, record=True) as box:
+    with manager.create(url=ANIMATION, width=640, height=480, record=True) as box:
         workers = host.session_processes(manager.process.pid, box.id)
         stopped = workers["deskbox-guest"], workers["deskbox-display"]
-        box.output("mkfifo /tmp/started /tmp/go")
         with Driver(f"{box.url}/vnc", manager.token, is_extended=False) as viewer:
-            command = box.client.send(
-                "exec.run", command="echo >/tmp/started; cat /tmp/go", timeout_s=8
-            )
-            script = box.client.send(
-                "browser.eval", expression="new Promise(r => window.go = r)", timeout_ms=8000
-            )
-            box.output("cat /tmp/started")
-            eventually(lambda: box.call("browser.eval", expression="!!window.go")["value"])
+            box.call("browser.eval", expression="void (p = new Promise(r => window.go = r))")
+            waiting = "until [ -e /tmp/go ]; do sleep 0.1; done; echo done"
+            command = box.client.send("exec.run", command=waiting, timeout_s=15)
+            script = box.client.send("browser.eval", expression="p", timeout_ms=15000)
+            box.call("exec.list")
+            box.call("browser.tabs")
             pause(box)
             used = [cpu_time_ns(pid) for pid in stopped]
             assert refusal(box.client, "screen.shot").kind == "paused"
-            time.sleep(40)
+            time.sleep(50)
             assert [cpu_time_ns(pid) for pid in stopped] == used
 
             box.call("session.resume")
-            box.output("echo done >/tmp/go")
+            box.output("touch /tmp/go")
             box.call("browser.eval", expression="go(7)")
             assert box.client.wait(command)["stdout"] == "done\n"
             assert box.client.wait(script)["value"] == 7
