@@ -28,7 +28,9 @@ static int try_freeze(int fd)
 	int r = v2 ? file_set(fd, "cgroup.freeze", "1") : file_set(fd, "freezer.state", "FROZEN");
 	if (r == 0)
 		r = file_read(fd, v2 ? "cgroup.events" : "freezer.state", KIB, &state);
-	return r < 0 ? r : strstr((const char *)state.data, v2 ? "frozen 1" : "FROZEN") != NULL;
+	if (r != 0)
+		return r;
+	return strstr((const char *)state.data, v2 ? "frozen 1" : "FROZEN") != NULL;
 }
 
 int freezer_freeze(const struct cgroup *cgroup)

@@ -56,7 +56,9 @@ function showSummary() {
     memory += card.session.usage?.memory_mb ?? 0;
   }
 
-  const count = shown < cards.size ? `${shown} of ${cards.size}` : `${shown || "None"} running`;
+  const paused = [...cards.values()].filter((card) => card.isPaused).length;
+  const states = `${cards.size - paused || "None"} running${paused ? ` · ${paused} paused` : ""}`;
+  const count = shown < cards.size ? `${shown} of ${cards.size}` : states;
   setText(part("#summary"), count + (memory ? ` · ${sizeText(memory)} in use` : ""));
   filter.hidden = cards.size === 0;
   part("#empty").hidden = cards.size > 0;

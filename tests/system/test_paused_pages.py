@@ -36,6 +36,7 @@ def test_both_pages_show_a_pause_and_its_end(manager):
             page.get_by_text("This session is paused").wait_for()
             page.locator("#timeline [data-type=paused]").wait_for()
         console.locator(".card .paused").wait_for()
+        console.get_by_text("None running · 1 paused").wait_for()
         assert watch.locator("#screen canvas").is_visible()
         assert console.locator(".card img").is_visible()
 
