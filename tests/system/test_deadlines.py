@@ -21,6 +21,7 @@ from harness.web import fetch, new_pass, post
 
 IDLE_S = 4
 ANIMATION = "data:text/html," + quote("<marquee scrolldelay=10 truespeed><h1>Moving</h1></marquee>")
+AFTER_45_S = "t = Date.now(); new Promise(r => setInterval(() => Date.now() > t + 45e3 && r(7)))"
 ECHO = """
 import socket
 server = socket.create_server(("127.0.0.1", 8000))
@@ -116,10 +117,9 @@ def test_a_desktop_and_its_calls_outlast_a_pause_longer_than_their_timeouts(mana
         workers = host.session_processes(manager.process.pid, box.id)
         stopped = workers["deskbox-guest"], workers["deskbox-display"]
         with Driver(f"{box.url}/vnc", manager.token, is_extended=False) as viewer:
-            box.call("browser.eval", expression="void (p = new Promise(r => window.go = r))")
             waiting = "until [ -e /tmp/go ]; do sleep 0.1; done; echo done"
             command = box.client.send("exec.run", command=waiting, timeout_s=15)
-            script = box.client.send("browser.eval", expression="p", timeout_ms=15000)
+            script = box.client.send("browser.eval", expression=AFTER_45_S, timeout_ms=15000)
             box.call("exec.list")
             box.call("browser.tabs")
             pause(box)
@@ -130,7 +130,6 @@ def test_a_desktop_and_its_calls_outlast_a_pause_longer_than_their_timeouts(mana
 
             box.call("session.resume")
             box.output("touch /tmp/go")
-            box.call("browser.eval", expression="go(7)")
             assert box.client.wait(command)["stdout"] == "done\n"
             assert box.client.wait(script)["value"] == 7
             first = viewer.update()
