@@ -46,12 +46,19 @@ void fault_format(struct fault *fault, enum fault_kind kind, const char *format,
 	va_end(arguments);
 }
 
+static enum fault_kind kind_of_errno(int error)
+{
+	if (error == -EMFILE || error == -ENFILE || error == -ENOMEM)
+		return FAULT_CAPACITY;
+	return error == -ENOSPC || error == -EDQUOT ? FAULT_NO_SPACE : FAULT_INTERNAL;
+}
+
 int fault_errno(struct fault *fault, int error, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	fault_vformat(fault, FAULT_INTERNAL, format, arguments);
+	fault_vformat(fault, kind_of_errno(error), format, arguments);
 	va_end(arguments);
 
 	size_t used = strlen(fault->message);

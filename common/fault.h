@@ -48,7 +48,10 @@ void fault_vformat(struct fault *fault, enum fault_kind kind, const char *format
 /* Fills in a fault and gives -EINVAL, so that a function can end with `return fault_set(...)`. */
 #define fault_set(fault, kind, ...) (fault_format(fault, kind, __VA_ARGS__), -EINVAL)
 
-/* Sets an internal fault, "what: the text of error.", and returns error, a negative errno. */
+/*
+ * Sets "what: the text of error.", and returns error, a negative errno. The kind is capacity or
+ * no_space if the machine has run out of something, and otherwise internal.
+ */
 int fault_errno(struct fault *fault, int error, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 

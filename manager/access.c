@@ -61,6 +61,19 @@ const char *access_role_name(enum role role)
 	}
 }
 
+json_t *access_describe_roles(unsigned int roles)
+{
+	static const enum role order[] = {
+		ROLE_TOKEN, ROLE_AGENT, ROLE_CONTROL, ROLE_VIEW, ROLE_PASS, ROLE_CODE,
+	};
+	json_t *names = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		if (order[i] & roles)
+			json_array_append_new(names, json_string(access_role_name(order[i])));
+	return names;
+}
+
 enum role access_ticket_role(const char *name)
 {
 	for (enum role role = ROLE_VIEW; role < ROLE_TOKEN; role <<= 1)
@@ -127,4 +140,11 @@ bool access_ticket_is_signed(const char *ticket, const char *key)
 bool access_has_expired(const struct grant *grant)
 {
 	return grant->expires_ms != 0 && loop_wall_time() * 1000 >= (double)grant->expires_ms;
+}
+
+int access_check_expiry(const struct grant *grant, struct fault *fault)
+{
+	if (!access_has_expired(grant))
+		return 0;
+	return fault_set(fault, FAULT_FORBIDDEN, "The ticket has expired.");
 }

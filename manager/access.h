@@ -1,10 +1,12 @@
 /* Who may do what: the manager's token, and tickets signed with the key of one session. */
 #pragma once
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/fault.h"
 #include "common/limits.h"
 
 #define ACCESS_TOKEN_MIN 8
@@ -33,6 +35,7 @@ struct grant {
 	enum role role;
 	char session[SESSION_ID_SIZE]; /* Empty for the token. */
 	int64_t expires_ms;	       /* Since the epoch. 0 for as long as the session lasts. */
+	int64_t key_number;	       /* Of the key that signed it: see revocation.h. */
 
 	/* Tells callers apart, and is no credential: "token", or a digest of the ticket. */
 	char identity[ACCESS_IDENTITY_SIZE];
@@ -48,6 +51,9 @@ bool access_secrets_equal(const char *a, const char *b);
 
 const char *access_role_name(enum role role);
 
+/* The names of a set of roles, as an array. */
+json_t *access_describe_roles(unsigned int roles);
+
 /* The role of a ticket by its name, or 0. */
 enum role access_ticket_role(const char *name);
 
@@ -60,3 +66,6 @@ int access_ticket_parse(const char *ticket, struct grant *ret);
 bool access_ticket_is_signed(const char *ticket, const char *key);
 
 bool access_has_expired(const struct grant *grant);
+
+/* The same, and sets forbidden. */
+int access_check_expiry(const struct grant *grant, struct fault *fault);

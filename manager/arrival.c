@@ -6,9 +6,11 @@
 
 #include "common/loop.h"
 #include "common/own.h"
+#include "manager/stranger.h"
 
 struct arrival {
 	LIST_ENTRY(arrival) link;
+	struct stranger stranger;
 	int fd;
 	struct watch *watch;
 	struct timer *deadline;
@@ -17,14 +19,13 @@ struct arrival {
 };
 
 static LIST_HEAD(, arrival) arrivals;
-static size_t count;
 
 static void arrival_free(void *context)
 {
 	AUTO_FREE struct arrival *arrival = context;
 
 	LIST_REMOVE(arrival, link);
-	count--;
+	stranger_remove(&arrival->stranger);
 	watch_free(arrival->watch);
 	timer_free(arrival->deadline);
 	close_fd(&arrival->fd);
@@ -73,6 +74,7 @@ static void on_readable(void *context, int events)
 		return;
 	if (r > 0 && encode_query(&arrival->line, &encoded) == 0) {
 		watch_free(take_ptr(&arrival->watch));
+		stranger_remove(&arrival->stranger);
 		arrival->on_line(take_fd(&arrival->fd), &encoded);
 	}
 	arrival_free(arrival);
@@ -83,17 +85,12 @@ void arrival_start(int fd, arrival_fn *on_line)
 	struct arrival *arrival = must_alloc(sizeof(*arrival));
 
 	LIST_INSERT_HEAD(&arrivals, arrival, link);
-	count++;
+	stranger_add(&arrival->stranger, arrival_free, arrival);
 	arrival->fd = fd;
 	arrival->on_line = on_line;
 	arrival->watch = watch_new(fd, WATCH_READ, on_readable, arrival);
 	arrival->deadline = timer_new(arrival_free, arrival);
 	timer_start(arrival->deadline, ARRIVAL_TIMEOUT_S * UINT64_C(1000));
-}
-
-size_t arrival_count(void)
-{
-	return count;
 }
 
 void arrival_close_all(void)

@@ -17,5 +17,4 @@ typedef void arrival_fn(int fd, const struct buffer *line);
 /* Takes fd, and closes it if the line is too long or too late. */
 void arrival_start(int fd, arrival_fn *on_line);
 
-size_t arrival_count(void);
 void arrival_close_all(void);

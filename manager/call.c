@@ -11,7 +11,11 @@
 #include "manager/offload.h"
 #include "manager/registry.h"
 #include "manager/reply.h"
+#include "manager/revocation.h"
 #include "manager/turn.h"
+
+/* About what a call takes besides its request: itself, its timers, and its place at a worker. */
+#define CALL_WEIGHT (2 * KIB)
 
 /* A result on its way to becoming a message. */
 struct outgoing {
@@ -26,11 +30,47 @@ struct outgoing {
 	struct fault fault;
 };
 
+static int check_credential(const struct call *call, struct fault *fault)
+{
+	const struct grant *grant = &call->client->grant;
+
+	if (access_check_expiry(grant, fault) < 0)
+		return -EINVAL;
+	return call->session ? revocation_check(call->session, grant, fault) : 0;
+}
+
+static void forget_caller(struct call *call)
+{
+	if (take_ptr(&call->caller.context))
+		client_remove_stream(&call->caller);
+}
+
+static void on_caller_gone(void *context)
+{
+	struct call *call = context;
+
+	forget_caller(call);
+	call->method->abandon(call);
+}
+
+static int follow_caller(struct call *call, struct fault *fault)
+{
+	if (!call->method->abandon)
+		return 0;
+	if (!call->client->transport)
+		return fault_set(fault, FAULT_INTERNAL, "The caller has gone.");
+	call->caller = (struct client_stream){ .on_close = on_caller_gone, .context = call };
+	client_add_stream(call->client, &call->caller);
+	return 0;
+}
+
+/* The credential is checked again, since the call may have waited for its turn. */
 void call_dispatch(struct call *call)
 {
 	struct fault fault;
 
-	if (call->session && control_check(call, &fault) < 0) {
+	if (check_credential(call, &fault) < 0 || follow_caller(call, &fault) < 0 ||
+	    (call->session && control_check(call, &fault) < 0)) {
 		call_fail(call, &fault);
 		return;
 	}
@@ -51,6 +91,8 @@ static void call_free(struct call *call)
 
 	if (call->uses_session)
 		use_end(call->session);
+	forget_caller(call);
+	charge_finish(&call->memory);
 	request_finish(&call->request);
 	json_decref(call->params);
 	session_release(call->session);
@@ -67,6 +109,7 @@ static void call_end(struct call *call, struct buffer *message, bool at_capacity
 	bool wanted = call->request.id && message->size > 0;
 
 	client->call_count--;
+	charge_set(&call->memory, 0);
 	if (client->transport)
 		client->transport->send(client->context, wanted ? message : NULL,
 					call->request.binary, at_capacity);
@@ -91,6 +134,17 @@ void call_fail(struct call *call, const struct fault *fault)
 	call_end(call, &message, fault->kind == FAULT_CAPACITY);
 }
 
+/* Not `capacity`, which tells a client that nothing was done. */
+static int charge_answer(struct call *call, size_t size, struct fault *fault)
+{
+	if (size <= BUDGET_SMALL_SIZE || charge_try(&call->memory, size))
+		return 0;
+	return fault_set(fault, FAULT_TOO_LARGE,
+			 "The call has run, but the manager has no memory to spare for its answer "
+			 "of %zu bytes; read the answers that wait, or ask for less.",
+			 size);
+}
+
 static void encode_outgoing(void *context)
 {
 	struct outgoing *out = context;
@@ -111,7 +165,7 @@ static void send_outgoing(void *context)
 	AUTO_FREE struct outgoing *out = context;
 	struct call *call = out->call;
 
-	if (out->error < 0) {
+	if (out->error < 0 || charge_answer(call, out->message.size, &out->fault) < 0) {
 		call_fail(call, &out->fault);
 	} else if (call->on_done) {
 		call->on_done(call->context, out->result, out->data, out->size, NULL);
@@ -135,6 +189,11 @@ void call_reply_data(struct call *call, json_t *result, const uint8_t *data, siz
 	out->data = data;
 	out->size = size;
 
+	out->error = charge_answer(call, size, &out->fault);
+	if (out->error < 0) {
+		send_outgoing(out);
+		return;
+	}
 	if ((call->has_large_result || (size >= OFFLOAD_SIZE_MIN && !only_copied)) &&
 	    buffer_append(&out->data_copy, data, size) == 0) {
 		out->data = out->data_copy.data ?: (const uint8_t *)"";
@@ -154,8 +213,8 @@ static int check_role(const struct call *call, struct fault *fault)
 {
 	const struct grant *grant = &call->client->grant;
 
-	if (access_has_expired(grant))
-		return fault_set(fault, FAULT_FORBIDDEN, "The ticket has expired.");
+	if (check_credential(call, fault) < 0)
+		return -EINVAL;
 	if (!(grant->role & (call->method->ticket_roles | ROLE_TOKEN)))
 		return fault_set(fault, FAULT_FORBIDDEN,
 				 "A ticket with the role \"%s\" may not call %s.",
@@ -245,6 +304,8 @@ static int admit(struct call *call, struct fault *fault)
 		return fault_set(fault, FAULT_CAPACITY,
 				 "This connection has %d requests in flight; wait for an answer.",
 				 CLIENT_CALLS_MAX);
+	if (!charge_try(&call->memory, CALL_WEIGHT + call->request.weight))
+		return budget_refuse_memory(fault);
 
 	const struct method *method = call->method = method_find(call->request.method, fault);
 	if (!method || check_role(call, fault) < 0 ||
@@ -265,6 +326,7 @@ void call_start(struct client *client, struct request *request, const struct fau
 
 	call->client = client_hold(client);
 	call->request = *request;
+	charge_init(&call->memory, &client->grant, BUDGET_BYTES);
 	client->call_count++;
 
 	int r = fault ? -EINVAL : admit(call, &refusal);
@@ -284,6 +346,7 @@ static struct call *inner_new(const struct call *outer, const struct method *met
 	call->gives_input = method_gives_input(method);
 	call->take_count = outer->take_count;
 	call->request.params = json_incref(params);
+	charge_init(&call->memory, &call->client->grant, BUDGET_BYTES);
 	return call;
 }
 

@@ -16,6 +16,9 @@ struct call {
 	struct session *session; /* Held. NULL for a method of the manager. */
 	json_t *params;		 /* Checked, with the defaults and without `session`. */
 
+	struct charge memory;	     /* For its request, and later for its answer. */
+	struct client_stream caller; /* In use while its method's `abandon` may be called. */
+
 	/* How long the work itself may take, where `prepare` knows that it is not instant. */
 	uint64_t work_ms;
 	double forwarded_at;

@@ -1,5 +1,7 @@
 #include "manager/client.h"
 
+#include <sys/param.h>
+
 #include "common/own.h"
 #include "manager/call.h"
 #include "manager/offload.h"
@@ -9,7 +11,8 @@
 struct incoming {
 	STAILQ_ENTRY(incoming) link;
 	struct buffer message;
-	bool oversized;
+	struct charge memory;
+	enum client_refusal refusal;
 
 	struct request request;
 	int error;
@@ -17,6 +20,7 @@ struct incoming {
 };
 
 static void start_calls(struct client *client);
+static void on_partial_deadline(void *client);
 
 struct client *client_new(const struct route *route, const struct client_transport *transport,
 			  void *context)
@@ -30,6 +34,8 @@ struct client *client_new(const struct route *route, const struct client_transpo
 	client->context = context;
 	client->references = 1;
 	STAILQ_INIT(&client->inbox);
+	charge_init(&client->partial_memory, &client->grant, BUDGET_BYTES);
+	client->partial_deadline = timer_new(on_partial_deadline, client);
 	return client;
 }
 
@@ -45,7 +51,6 @@ void client_release(struct client *client)
 {
 	if (--client->references > 0)
 		return;
-	buffer_finish(&client->partial);
 	free(client->session_id);
 	free(client->base_url);
 	free(client);
@@ -56,6 +61,9 @@ void client_close(struct client *client)
 	if (!client)
 		return;
 	client->transport = NULL;
+	buffer_finish(&client->partial);
+	charge_finish(&client->partial_memory);
+	timer_free(take_ptr(&client->partial_deadline));
 	for (struct client_stream *stream; (stream = LIST_FIRST(&client->streams));)
 		stream->on_close(stream->context);
 	client_release(client);
@@ -117,14 +125,30 @@ static size_t message_max(const struct client *client)
 							      : CLIENT_WATCHER_MESSAGE_MAX;
 }
 
+static int explain_refusal(const struct client *client, enum client_refusal refusal,
+			   struct fault *fault)
+{
+	if (refusal == REFUSAL_TOO_LARGE)
+		return fault_set(fault, FAULT_TOO_LARGE,
+				 "The message is larger than the limit of %zu MiB.",
+				 message_max(client) / MIB);
+	if (refusal == REFUSAL_TOO_SLOW)
+		return fault_set(fault, FAULT_TIMEOUT, "The message took more than %d s to arrive.",
+				 CLIENT_MESSAGE_TIMEOUT_S);
+	return budget_refuse_memory(fault);
+}
+
 static void decode_first(void *context)
 {
 	struct client *client = context;
 	struct incoming *in = STAILQ_FIRST(&client->inbox);
 
-	in->error = in->oversized ? request_refuse_oversized(&in->request, &in->message,
-							     message_max(client), &in->fault)
-				  : request_decode(&in->request, &in->message, &in->fault);
+	if (in->refusal == REFUSAL_NONE) {
+		in->error = request_decode(&in->request, &in->message, &in->fault);
+	} else {
+		request_salvage_id(&in->request, &in->message);
+		in->error = explain_refusal(client, in->refusal, &in->fault);
+	}
 	buffer_finish(&in->message);
 }
 
@@ -133,6 +157,7 @@ static void start_first(struct client *client)
 	AUTO_FREE struct incoming *in = STAILQ_FIRST(&client->inbox);
 
 	STAILQ_REMOVE_HEAD(&client->inbox, link);
+	charge_finish(&in->memory);
 	call_start(client, &in->request, in->error < 0 ? &in->fault : NULL);
 }
 
@@ -163,22 +188,36 @@ static void start_calls(struct client *client)
 	}
 }
 
+/* The rest is read and dropped, so that the connection can go on. */
+static void refuse_partial(struct client *client, enum client_refusal refusal)
+{
+	AUTO_BUFFER struct buffer whole = buffer_take(&client->partial);
+
+	client->refusal = refusal;
+	(void)buffer_append(&client->partial, whole.data, MIN(whole.size, CLIENT_REFUSED_KEPT));
+	charge_set(&client->partial_memory, 0);
+	timer_stop(client->partial_deadline);
+}
+
+static void on_partial_deadline(void *client)
+{
+	refuse_partial(client, REFUSAL_TOO_SLOW);
+}
+
 void client_receive(struct client *client, const void *data, size_t size)
 {
-	AUTO_BUFFER struct buffer start = { 0 };
 	struct buffer *partial = &client->partial;
+	bool was_short = partial->size <= CLIENT_REFUSED_KEPT;
 
-	if (client->oversized)
+	if (client->refusal != REFUSAL_NONE)
 		return;
-	if (partial->size + size <= message_max(client) && buffer_append(partial, data, size) == 0)
-		return;
-
-	/* The rest is read and dropped, so that the connection can go on. */
-	client->oversized = true;
-	if (partial->size >= CLIENT_OVERSIZED_KEPT)
-		(void)buffer_append(&start, partial->data, CLIENT_OVERSIZED_KEPT);
-	buffer_finish(partial);
-	*partial = buffer_take(&start);
+	if (partial->size + size > message_max(client))
+		refuse_partial(client, REFUSAL_TOO_LARGE);
+	else if (buffer_append(partial, data, size) < 0 ||
+		 !charge_try(&client->partial_memory, partial->size))
+		refuse_partial(client, REFUSAL_NO_MEMORY);
+	else if (was_short && partial->size > CLIENT_REFUSED_KEPT)
+		timer_start(client->partial_deadline, CLIENT_MESSAGE_TIMEOUT_S * UINT64_C(1000));
 }
 
 void client_end_message(struct client *client, bool binary)
@@ -186,9 +225,14 @@ void client_end_message(struct client *client, bool binary)
 	struct incoming *in = must_alloc(sizeof(*in));
 
 	in->message = buffer_take(&client->partial);
-	in->oversized = client->oversized;
+	in->refusal = client->refusal;
 	in->request.binary = binary;
-	client->oversized = false;
+	charge_init(&in->memory, &client->grant, BUDGET_BYTES);
+	charge_set(&in->memory, in->message.size);
+
+	client->refusal = REFUSAL_NONE;
+	charge_set(&client->partial_memory, 0);
+	timer_stop(client->partial_deadline);
 	STAILQ_INSERT_TAIL(&client->inbox, in, link);
 	start_calls(client);
 }

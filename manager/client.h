@@ -5,7 +5,7 @@
 
 #include "common/buffer.h"
 #include "common/loop.h"
-#include "manager/access.h"
+#include "manager/budget.h"
 #include "manager/reply.h"
 
 #define CLIENT_CALLS_MAX 256
@@ -13,11 +13,21 @@
 /* Watch URLs get passed around, so what their tickets may send is small. */
 #define CLIENT_WATCHER_MESSAGE_MAX MIB
 
-/* Of a message past its limit, only this much is kept. */
-#define CLIENT_OVERSIZED_KEPT (4 * KIB)
+/* Of a message that is refused, only this much is kept. */
+#define CLIENT_REFUSED_KEPT (4 * KIB)
+
+/* From when a message has grown past that, to its end. */
+#define CLIENT_MESSAGE_TIMEOUT_S 120
 
 /* With more than this unread, a client is behind. */
 #define CLIENT_UNREAD_MAX (256 * KIB)
+
+enum client_refusal {
+	REFUSAL_NONE,
+	REFUSAL_TOO_LARGE,
+	REFUSAL_NO_MEMORY,
+	REFUSAL_TOO_SLOW,
+};
 
 struct client_transport {
 	/* Takes message, which has REPLY_HEADROOM. It is NULL when a notification has ended. */
@@ -52,7 +62,9 @@ struct client {
 	unsigned int references;
 
 	struct buffer partial;
-	bool oversized;
+	struct charge partial_memory;
+	struct timer *partial_deadline;
+	enum client_refusal refusal; /* Of the message that is coming. */
 
 	STAILQ_HEAD(, incoming) inbox;
 	bool decoding;

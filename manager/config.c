@@ -15,6 +15,9 @@
 #define DEFAULT_LISTEN "127.0.0.1:7700"
 #define DEFAULT_MAX_SESSIONS 1000
 #define DEFAULT_POOL 1
+#define DEFAULT_CLIENT_MEMORY_MB 1024
+#define CLIENT_MEMORY_MIN_MB 16
+#define CLIENT_MEMORY_MAX_MB 1048576
 #define MAX_SESSIONS_MAX (LAUNCH_UID_BLOCKS - 1)
 
 static const struct option_spec options[] = {
@@ -25,6 +28,8 @@ static const struct option_spec options[] = {
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "A delegated cgroup to put sessions beneath." },
 	{ "max-sessions", 0, OPTION_INTEGER, "N", "Refuse to create more. Default 1000." },
 	{ "pool", 0, OPTION_INTEGER, "N", "Desktops to keep warm. Default 1; 0 for none." },
+	{ "client-memory", 0, OPTION_INTEGER, "MIB",
+	  "For all clients' messages, calls and answers. Default 1024." },
 	{ "map-host", 0, OPTION_LIST, "NAME:PORT=ADDR:PORT",
 	  "Dial that address for a name that a session allows." },
 	{ "allow-private", 0, OPTION_LIST, "CIDR", "Allowed names may resolve into this range." },
@@ -117,6 +122,7 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 {
 	json_int_t max_sessions = field_integer(values, "max-sessions");
 	json_int_t pool = field_integer(values, "pool");
+	json_int_t client_memory_mb = field_integer(values, "client-memory");
 	const char *public_url = field_text(values, "public-url");
 	const json_t *origin;
 	size_t i;
@@ -132,6 +138,11 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 	if (pool < 0 || pool > POOL_SIZE_MAX)
 		return fault_set(fault, FAULT_INVALID_PARAMS, "--pool must be from 0 to %d.",
 				 POOL_SIZE_MAX);
+	if (field_exists(values, "client-memory") &&
+	    (client_memory_mb < CLIENT_MEMORY_MIN_MB || client_memory_mb > CLIENT_MEMORY_MAX_MB))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "--client-memory must be from %d to %d.", CLIENT_MEMORY_MIN_MB,
+				 CLIENT_MEMORY_MAX_MB);
 	json_array_foreach(json_object_get(values, "allow-origin"), i, origin)
 		if (check_origin("allow-origin", json_string_value(origin), fault) < 0)
 			return -EINVAL;
@@ -160,6 +171,8 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 		(size_t)field_integer(values, "max-sessions") ?: DEFAULT_MAX_SESSIONS;
 	config->pool =
 		field_exists(values, "pool") ? (size_t)field_integer(values, "pool") : DEFAULT_POOL;
+	config->client_memory_mb =
+		(size_t)field_integer(values, "client-memory") ?: DEFAULT_CLIENT_MEMORY_MB;
 	config->keep_sessions = field_is_true(values, "keep-sessions");
 	config->help = field_is_true(values, "help");
 	config->print_api = field_is_true(values, "print-api");

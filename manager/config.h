@@ -19,6 +19,7 @@ struct config {
 	const char *upstream_proxy; /* NULL for none. It may hold a password. */
 	size_t max_sessions;
 	size_t pool;
+	size_t client_memory_mb;
 	bool keep_sessions;
 	bool help;
 	bool print_api;

@@ -60,10 +60,12 @@ static void on_readable(void *context)
 
 static void start_reading(struct contents *contents)
 {
+	struct charge *memory = &contents->call->memory;
 	struct fault fault;
 
-	if (buffer_reserve(&contents->bytes, contents->read_size) < 0) {
-		fault_errno(&fault, -ENOMEM, "Cannot take the file from the session");
+	if (!charge_try(memory, memory->amount + contents->read_size) ||
+	    buffer_reserve(&contents->bytes, contents->read_size) < 0) {
+		(void)budget_refuse_memory(&fault);
 		on_end(contents, &fault);
 		return;
 	}

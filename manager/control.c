@@ -1,11 +1,13 @@
 #include "manager/control.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/revocation.h"
 #include "manager/turn.h"
 #include "manager/websocket.h"
 
@@ -23,8 +25,8 @@ struct plea {
 };
 
 struct control {
-	struct session *session;	   /* Which owns this until it has ended. */
-	char holder[ACCESS_IDENTITY_SIZE]; /* Empty for nobody. */
+	struct session *session; /* Which owns this until it has ended. */
+	struct grant holder;	 /* All zeroes for nobody. */
 	uint64_t take_count;
 	struct handover *handover; /* The latest, until the display has carried it out. */
 
@@ -47,7 +49,9 @@ struct handover {
 
 const char *control_holder(const struct session *session)
 {
-	return session->control && session->control->holder[0] ? session->control->holder : NULL;
+	const struct control *control = session->control;
+
+	return control && control->holder.identity[0] ? control->holder.identity : NULL;
 }
 
 bool control_is_callers(const struct call *call)
@@ -136,10 +140,11 @@ static void tell(struct session *session, enum worker worker, const char *method
 
 static void save(const struct control *control)
 {
-	json_t *change =
-		json_pack("{s{ss* sI sb}}", "control", "holder", control_holder(control->session),
-			  "absence_ms", (json_int_t)control->absence_max_ms, "requested",
-			  control->plea_count > 0);
+	json_t *change = json_pack(
+		"{s{ss* sI sI sI sb}}", "control", "holder", control_holder(control->session),
+		"expires_ms", (json_int_t)control->holder.expires_ms, "key_number",
+		(json_int_t)control->holder.key_number, "absence_ms",
+		(json_int_t)control->absence_max_ms, "requested", control->plea_count > 0);
 
 	json_object_update(control->session->record, change);
 	tell(control->session, WORKER_KEEPER, "keeper.amend", change, NULL, NULL);
@@ -215,10 +220,23 @@ static void hand_over(struct control *control, struct call *call, const char *re
 
 static void hand_back(struct control *control, const char *reason, struct call *call)
 {
-	control->holder[0] = '\0';
+	control->holder = (struct grant){ 0 };
 	timer_stop(control->probe);
 	announce(control, "released", json_pack("{ss}", "reason", reason));
 	hand_over(control, call, reason);
+}
+
+bool control_review(struct session *session)
+{
+	struct control *control = session->control;
+	struct fault ignored;
+
+	if (!control_holder(session) ||
+	    (!access_has_expired(&control->holder) &&
+	     revocation_check(session, &control->holder, &ignored) == 0))
+		return false;
+	hand_back(control, "absent", NULL);
+	return true;
 }
 
 static uint64_t probe_interval_ms(const struct control *control)
@@ -229,7 +247,7 @@ static uint64_t probe_interval_ms(const struct control *control)
 static void start_probe(struct control *control)
 {
 	control->probed_at_ms = loop_now_ms();
-	websocket_ping_all(control->holder, control->session->id);
+	websocket_ping_all(control->holder.identity, control->session->id);
 	timer_start(control->probe, probe_interval_ms(control));
 }
 
@@ -238,8 +256,10 @@ static void on_probe(void *context)
 	struct control *control = context;
 	const struct session *session = control->session;
 
+	if (control_review(control->session))
+		return;
 	if (session->holder_turns.count > 0 ||
-	    websocket_any_heard(control->holder, session->id, control->probed_at_ms))
+	    websocket_any_heard(control->holder.identity, session->id, control->probed_at_ms))
 		control->absent_ms = 0;
 	else
 		control->absent_ms += probe_interval_ms(control);
@@ -276,12 +296,25 @@ static struct control *control_of(struct session *session)
 	return session->control;
 }
 
-static void hold(struct control *control, const char *identity, uint64_t absence_max_ms)
+static void hold(struct control *control, const struct grant *holder, uint64_t absence_max_ms)
 {
-	snprintf(control->holder, sizeof(control->holder), "%s", identity);
+	control->holder = *holder;
 	control->absence_max_ms = absence_max_ms;
 	control->absent_ms = 0;
 	start_probe(control);
+}
+
+static void restore_holder(struct control *control, const json_t *saved)
+{
+	struct grant holder = {
+		.expires_ms = field_integer(saved, "expires_ms"),
+		.key_number = field_integer(saved, "key_number"),
+	};
+
+	snprintf(holder.identity, sizeof(holder.identity), "%s", field_text(saved, "holder"));
+	if (!text_equal(holder.identity, "token"))
+		memcpy(holder.session, control->session->id, sizeof(holder.session));
+	hold(control, &holder, (uint64_t)field_integer(saved, "absence_ms"));
 }
 
 void control_restore(struct session *session)
@@ -293,8 +326,7 @@ void control_restore(struct session *session)
 
 	struct control *control = control_of(session);
 	if (field_text(saved, "holder"))
-		hold(control, field_text(saved, "holder"),
-		     (uint64_t)field_integer(saved, "absence_ms"));
+		restore_holder(control, saved);
 
 	/* Whoever asked went with the last manager's connections. */
 	if (field_is_true(saved, "requested")) {
@@ -316,7 +348,7 @@ void control_take(struct call *call)
 		return;
 	}
 
-	hold(control, call->client->grant.identity,
+	hold(control, &call->client->grant,
 	     (uint64_t)(field_number(call->params, "absence_s") * 1000));
 	if (again) {
 		save(control);

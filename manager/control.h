@@ -11,6 +11,9 @@
 /* Takes up what the session's record says about control. */
 void control_restore(struct session *session);
 
+/* Hands control back if the holder's ticket has expired or been revoked. Returns whether. */
+bool control_review(struct session *session);
+
 /* The identity of the holder, or NULL. */
 const char *control_holder(const struct session *session);
 

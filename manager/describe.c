@@ -7,12 +7,10 @@
 #include "manager/forward.h"
 #include "manager/http_cdp.h"
 #include "manager/registry.h"
+#include "manager/revocation.h"
 
 /* A list does not wait long for one stuck keeper. */
 #define LIST_TIMEOUT_MS 2000
-
-/* The tickets in these URLs are the same each time. */
-#define URL_NONCE "0"
 
 struct listing {
 	struct call *call;
@@ -31,7 +29,8 @@ char *describe_ticket(const struct session *session, enum role role)
 	struct grant grant = { .role = role };
 
 	snprintf(grant.session, sizeof(grant.session), "%s", session->id);
-	return access_ticket_make(&grant, URL_NONCE, field_text(session->record, "key"));
+	return access_ticket_make(&grant, revocation_url_nonce(session, role),
+				  field_text(session->record, "key"));
 }
 
 static json_t *watch_url(const struct client *client, const struct session *session, enum role role)

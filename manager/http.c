@@ -12,6 +12,7 @@
 #include "manager/registry.h"
 #include "manager/reply.h"
 #include "manager/server.h"
+#include "manager/visit.h"
 
 #define BODY_TIMEOUT_S 120
 #define REFUSED_BODY_TIMEOUT_S 10
@@ -22,6 +23,7 @@
 struct http {
 	struct lws *wsi;
 	struct route route;
+	struct visit *visit;
 	struct client *client;
 	struct http_files *files;
 	struct http_cdp *cdp;
@@ -32,6 +34,7 @@ struct http {
 
 	/* Each has REPLY_HEADROOM before what is still to be sent. */
 	struct buffer head, body;
+	struct charge memory; /* For the answer to a call. */
 	bool responding;
 };
 
@@ -181,6 +184,7 @@ static void on_answer(void *context, struct buffer *message, bool binary, bool a
 		return;
 	}
 	http->body = buffer_take(message);
+	charge_set(&http->memory, http->body.size);
 	respond(http, at_capacity ? 503 : 200, JSON_TYPE, "");
 }
 
@@ -193,7 +197,8 @@ static void on_body_deadline(void *context)
 
 static void limit_body(struct http *http, int seconds)
 {
-	http->body_deadline = timer_new(on_body_deadline, http);
+	if (!http->body_deadline)
+		http->body_deadline = timer_new(on_body_deadline, http);
 	timer_start(http->body_deadline, (uint64_t)seconds * 1000);
 }
 
@@ -205,6 +210,22 @@ void http_fail(struct http *http, int status, const struct fault *fault)
 	respond_with_refusal(http);
 	if (http->body_is_due)
 		limit_body(http, REFUSED_BODY_TIMEOUT_S);
+}
+
+static void on_dismissed(void *context, const struct fault *fault)
+{
+	struct http *http = context;
+
+	client_close(take_ptr(&http->client));
+	http_cdp_free(take_ptr(&http->cdp));
+	if (http->files)
+		http_files_abort(http->files, fault);
+	else if (!http->responding)
+		http_fail(http, 403, fault);
+
+	/* A short response is as good as sent. */
+	if (unsent_size(&http->body) > BUDGET_SMALL_SIZE)
+		server_close_after(http->wsi, 0);
 }
 
 /* Returns -1 if the request does not say. */
@@ -267,6 +288,11 @@ struct http *http_new(struct lws *wsi, const struct route_policy *policy, const 
 		(void)route_refuse(&http->route, 411, FAULT_INVALID_REQUEST,
 				   "Send the request with a Content-Length, not in chunks.");
 
+	if (route_is_granted(route)) {
+		http->visit = visit_new(&route->grant, on_dismissed, http);
+		charge_init(&http->memory, &route->grant, BUDGET_BYTES);
+	}
+
 	if (route->kind == ROUTE_FILES) {
 		http->files = http_files_new(http, wsi, route, verb, (uint64_t)body_size);
 	} else if (verb == VERB_POST || (route->kind == ROUTE_REFUSED && body_size > 0)) {
@@ -298,6 +324,8 @@ void http_free(struct http *http)
 	client_close(http->client);
 	http_files_free(http->files);
 	http_cdp_free(http->cdp);
+	visit_free(http->visit);
+	charge_finish(&http->memory);
 	timer_free(http->body_deadline);
 	buffer_finish(&http->head);
 	buffer_finish(&http->body);

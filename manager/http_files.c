@@ -16,7 +16,6 @@
 struct http_files {
 	struct http *http;
 	struct lws *wsi;
-	struct grant grant;
 	char *path;
 	struct transfer *transfer; /* NULL once it has ended. */
 	struct timer *check;
@@ -66,6 +65,12 @@ static void on_end(void *context, const struct fault *fault)
 		http_respond_json(files->http,
 				  json_pack("{sI}", "size", (json_int_t)files->body_size));
 	}
+}
+
+void http_files_abort(struct http_files *files, const struct fault *fault)
+{
+	if (files->transfer)
+		on_end(files, fault);
 }
 
 static void on_download_open(void *context, const struct transfer_head *head)
@@ -143,10 +148,7 @@ static void on_check(void *context)
 	struct http_files *files = context;
 	struct fault fault;
 
-	if (access_has_expired(&files->grant)) {
-		fault_format(&fault, FAULT_FORBIDDEN, "The ticket has expired.");
-		on_end(files, &fault);
-	} else if (has_spoken_out_of_turn(files)) {
+	if (has_spoken_out_of_turn(files)) {
 		fault_format(&fault, FAULT_INVALID_REQUEST, "The client has hung up.");
 		on_end(files, &fault);
 	} else {
@@ -211,7 +213,6 @@ struct http_files *http_files_new(struct http *http, struct lws *wsi, const stru
 
 	files->http = http;
 	files->wsi = wsi;
-	files->grant = route->grant;
 	files->body_size = verb == VERB_PUT ? body_size : 0;
 
 	if (start(files, route->session_id, verb, &fault) < 0) {

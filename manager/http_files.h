@@ -10,6 +10,9 @@ struct http_files *http_files_new(struct http *http, struct lws *wsi, const stru
 				  enum route_verb verb, uint64_t body_size);
 void http_files_free(struct http_files *files);
 
+/* Ends the transfer with that fault, unless it has ended. */
+void http_files_abort(struct http_files *files, const struct fault *fault);
+
 /* Takes the next piece of a PUT's body. Returns -1 to close the connection. */
 int http_files_on_body(struct http_files *files, const void *data, size_t size);
 

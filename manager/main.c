@@ -7,6 +7,7 @@
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <uv.h>
@@ -17,6 +18,7 @@
 #include "common/state.h"
 #include "manager/address.h"
 #include "manager/admission.h"
+#include "manager/budget.h"
 #include "manager/filter.h"
 #include "manager/launcher.h"
 #include "manager/method.h"
@@ -27,6 +29,7 @@
 #include "manager/server.h"
 #include "manager/signin.h"
 #include "manager/statedir.h"
+#include "manager/stranger.h"
 
 #define EXIT_USAGE 2
 #define SHUTDOWN_TIMEOUT_MS 60000
@@ -50,14 +53,24 @@ struct manager {
 };
 
 /* A session takes up to five descriptors here, and each of its clients one or two more. */
-static void raise_open_files_limit(void)
+static size_t raise_open_files_limit(void)
 {
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
-		return;
-	limit.rlim_cur = limit.rlim_max < OPEN_FILES_MAX ? limit.rlim_max : OPEN_FILES_MAX;
+		return OPEN_FILES_MAX;
+	limit.rlim_cur = MIN(limit.rlim_max, OPEN_FILES_MAX);
 	setrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
+}
+
+/* Clients get a little over half of the descriptors at most, and sessions the rest. */
+static void set_budget(const struct config *config)
+{
+	size_t connections = MIN(raise_open_files_limit() / 4, BUDGET_CONNECTIONS_MAX);
+
+	budget_init(connections, config->client_memory_mb * MIB);
+	stranger_set_max(connections / 4);
 }
 
 static int give_up_privileges(const struct launch_ready *user, struct fault *fault)
@@ -77,7 +90,7 @@ static int open_everything(struct manager *m, struct fault *fault)
 {
 	struct launch_ready user;
 
-	raise_open_files_limit();
+	set_budget(&m->config);
 
 	/* Secrets pass through this process, and a core file would put them on a disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });

@@ -5,6 +5,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/call.h"
+#include "manager/route.h"
 
 #define ENV_NAME_MAX 255
 
@@ -27,6 +28,11 @@ static const struct method methods_rpc[] = {
 				{ "methods", PARAM_LIST,
 				  "`x-roles` names who may call each. `x-input` marks those that a "
 				  "person in control stops.",
+				  .required = true, .inner = PARAM_OF(.type = PARAM_ANY) },
+				{ "x-routes", PARAM_LIST,
+				  "Each route's `path`, `verbs` and `roles`, which is null if it "
+				  "needs "
+				  "no credential.",
 				  .required = true, .inner = PARAM_OF(.type = PARAM_ANY) },
 				{ 0 },
 			},
@@ -82,21 +88,14 @@ static json_t *describe_param(const struct param *param)
 
 static json_t *describe_method(const struct method *method)
 {
-	static const enum role order[] = {
-		ROLE_TOKEN, ROLE_AGENT, ROLE_CONTROL, ROLE_VIEW, ROLE_PASS, ROLE_CODE,
-	};
 	const struct param result = { "result", PARAM_OBJECT, .inner = method->results };
 	json_t *params = json_array();
-	json_t *roles = json_array();
+	json_t *roles = access_describe_roles(method->ticket_roles | ROLE_TOKEN);
 
 	for (const struct param *param = method->params; param && param->name; param++)
 		json_array_append_new(params, describe_param(param));
 	if (method->scope != SCOPE_MANAGER)
 		json_array_append_new(params, describe_param(&session_param));
-
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		if (order[i] & (method->ticket_roles | ROLE_TOKEN))
-			json_array_append_new(roles, json_string(access_role_name(order[i])));
 
 	return json_pack("{ss ss ss so s{ss so} so sb}", "name", method->name, "summary",
 			 method->doc, "paramStructure", "by-name", "params", params, "result",
@@ -111,6 +110,6 @@ json_t *method_describe_all(void)
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		for (const struct method *method = families[i]; method->name; method++)
 			json_array_append_new(methods, describe_method(method));
-	return json_pack("{ss s{ss ss} so}", "openrpc", "1.3.2", "info", "title", "deskbox",
-			 "version", "1", "methods", methods);
+	return json_pack("{ss s{ss ss} so so}", "openrpc", "1.3.2", "info", "title", "deskbox",
+			 "version", "1", "methods", methods, "x-routes", route_describe_all());
 }

@@ -44,6 +44,9 @@ struct method {
 	void (*run)(struct call *call);
 	enum worker worker;
 
+	/* Optional, for one that only waits: the caller has gone, so have it answered soon. */
+	void (*abandon)(struct call *call);
+
 	/* Optional: what the worker answers, if not `results`, and how that becomes `results`. */
 	const struct param *worker_results;
 	int (*finish)(const struct call *call, json_t *result, const uint8_t *tail, size_t size,

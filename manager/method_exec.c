@@ -198,6 +198,25 @@ static int allow_for_timeout(struct call *call, struct fault *fault)
 	return 0;
 }
 
+static int wait_prepare(struct call *call, struct fault *fault)
+{
+	static json_int_t last_number;
+
+	json_object_set_new(call->params, "wait", json_integer(++last_number));
+	return allow_for_timeout(call, fault);
+}
+
+static void wait_abandon(struct call *call)
+{
+	const struct peer_request request = {
+		.method = "wait.abandon",
+		.params = json_pack("{sI}", "wait", field_integer(call->params, "wait")),
+	};
+	struct fault ignored;
+
+	(void)session_ask(call->session, WORKER_GUEST, &request, &ignored);
+}
+
 static int run_prepare(struct call *call, struct fault *fault)
 {
 	return allow_for_timeout(call, fault) ?: check_command(call, fault);
@@ -368,7 +387,8 @@ const struct method methods_exec[] = {
 		ON_GUEST,
 		.params = wait_params,
 		.results = wait_results,
-		.prepare = allow_for_timeout,
+		.prepare = wait_prepare,
+		.abandon = wait_abandon,
 		.worker_results = wait_worker_results,
 		.finish = wait_finish,
 	},

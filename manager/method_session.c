@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "manager/create.h"
 #include "manager/describe.h"
+#include "manager/revocation.h"
 #include "manager/secrets.h"
 #include "manager/setup.h"
 
@@ -228,6 +229,14 @@ static void ticket_run(struct call *call)
 	call_reply(call, json_pack("{ss}", "ticket", ticket));
 }
 
+static const struct param revoke_params[] = {
+	{ "ticket", PARAM_TEXT, "From `session.ticket`, or from one of the session's URLs.",
+	  .min = 1, .max = 1024 },
+	{ "all", PARAM_BOOLEAN, "Instead, every ticket that the session has given out.",
+	  .fallback = "false" },
+	{ 0 },
+};
+
 static const struct param list_params[] = {
 	LABELS_PARAM("Only the sessions that have all of these."),
 	{ 0 },
@@ -287,6 +296,13 @@ const struct method methods_session[] = {
 		.params = ticket_params,
 		.results = ticket_results,
 		.run = ticket_run,
+	},
+	{
+		.name = "session.revoke",
+		.doc = "Take a ticket back. Its connections close, and it loses control.",
+		.scope = SCOPE_SESSION,
+		.params = revoke_params,
+		.run = revocation_run,
 	},
 	{ 0 },
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "common/field.h"
 #include "common/launch.h"
@@ -211,6 +212,16 @@ size_t registry_count(void)
 	return registry.alive_count;
 }
 
+/* The launcher would find out too, but can tell only its log. */
+static bool is_disk_full(void)
+{
+	struct statfs disk;
+
+	return fstatfs(registry.sessions_fd, &disk) == 0 &&
+	       ((disk.f_blocks > 0 && disk.f_bfree == 0) ||
+		(disk.f_files > 0 && disk.f_ffree == 0));
+}
+
 int registry_launch(struct session **ret, struct fault *fault)
 {
 	char random[2 * ID_RANDOM_BYTES + 1];
@@ -222,6 +233,10 @@ int registry_launch(struct session **ret, struct fault *fault)
 		return fault_set(fault, FAULT_CAPACITY,
 				 "The manager is at its limit of %zu sessions; destroy one first.",
 				 registry.config->max_sessions);
+
+	if (is_disk_full())
+		return fault_errno(fault, -ENOSPC,
+				   "Cannot start a session in the manager's state directory");
 
 	access_random_hex(ID_RANDOM_BYTES, random);
 	snprintf(id, sizeof(id), NODE_NAME "-%s", random);

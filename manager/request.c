@@ -12,6 +12,10 @@
 #define ID_TEXT_MAX 256
 #define SALVAGE_SIZE 1024
 
+/* What jansson allocates, rounded up. An empty object has a hash table already. */
+#define VALUE_WEIGHT 128
+#define OBJECT_WEIGHT 256
+
 static bool is_valid_id(const json_t *id)
 {
 	return json_is_number(id) || json_is_null(id) ||
@@ -41,12 +45,9 @@ static json_t *salvage_id(const struct buffer *message, bool binary)
 	return is_valid_id(id) ? json_incref(id) : json_null();
 }
 
-int request_refuse_oversized(struct request *request, const struct buffer *start, size_t limit,
-			     struct fault *fault)
+void request_salvage_id(struct request *request, const struct buffer *start)
 {
 	request->id = salvage_id(start, request->binary);
-	return fault_set(fault, FAULT_TOO_LARGE, "The message is larger than the limit of %zu MiB.",
-			 limit / MIB);
 }
 
 size_t request_json_size(const struct buffer *message, bool binary)
@@ -110,6 +111,21 @@ static int decode_data_member(struct request *request, struct fault *fault)
 	return 0;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than JSON_DEPTH_MAX. */
+static size_t weigh(json_t *value)
+{
+	size_t weight = json_is_object(value) ? OBJECT_WEIGHT : VALUE_WEIGHT;
+	const char *name;
+	json_t *inner;
+	size_t i;
+
+	json_array_foreach(value, i, inner)
+		weight += weigh(inner);
+	json_object_foreach(value, name, inner)
+		weight += strlen(name) + weigh(inner);
+	return weight + json_string_length(value);
+}
+
 int request_decode(struct request *request, struct buffer *message, struct fault *fault)
 {
 	struct frame frame = { .json = message->data, .json_size = message->size };
@@ -138,6 +154,7 @@ int request_decode(struct request *request, struct buffer *message, struct fault
 	request->id = json_incref(id);
 	request->method = must_strdup(field_text(envelope, "method"));
 	request->params = json_is_object(params) ? json_incref(params) : json_object();
+	request->weight = weigh(request->params) + frame.tail_size;
 	if (frame.tail_size > 0) {
 		buffer_consume(message, message->size - frame.tail_size);
 		request->data = buffer_take(message);

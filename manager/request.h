@@ -15,6 +15,7 @@ struct request {
 	json_t *params; /* An object, without `data`. */
 	bool has_data;	/* Whether `data` was given. An empty tail does not count. */
 	struct buffer data;
+	size_t weight; /* About how many bytes of memory all this takes. */
 };
 
 /*
@@ -23,9 +24,8 @@ struct request {
  */
 int request_decode(struct request *request, struct buffer *message, struct fault *fault);
 
-/* For a message of which only the start was kept: sets too_large, and `id` likewise. */
-int request_refuse_oversized(struct request *request, const struct buffer *start, size_t limit,
-			     struct fault *fault);
+/* For a message of which only the start was kept: sets `id` likewise. */
+void request_salvage_id(struct request *request, const struct buffer *start);
 
 /* How much of a message is JSON, and so slow to read. */
 size_t request_json_size(const struct buffer *message, bool binary);

@@ -6,35 +6,69 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/budget.h"
 #include "manager/registry.h"
+#include "manager/revocation.h"
 #include "manager/signin.h"
 
 #define SESSIONS_PREFIX "/v1/sessions/"
 #define PORTS_PREFIX "/ports/"
 #define STATIC_PREFIX "/static/"
 
+#define ANYONE 0
+#define CALLERS (ROLES_ALL | ROLE_PASS | ROLE_CODE)
+#define AGENTS (ROLE_TOKEN | ROLE_AGENT)
+
 static const struct target {
 	const char *path;
 	bool of_session; /* The path follows /v1/sessions/ID. */
 	enum route_kind kind;
 	unsigned int verbs;
-	const char *usage;
+	unsigned int roles;
 	const char *asset;
 } targets[] = {
-	{ "/v1/rpc", false, ROUTE_RPC, VERB_POST | VERB_UPGRADE, "POST or a WebSocket", NULL },
-	{ "/rpc", true, ROUTE_RPC, VERB_POST | VERB_UPGRADE, "POST or a WebSocket", NULL },
-	{ "/files", true, ROUTE_FILES, VERB_GET | VERB_PUT, "GET or PUT", NULL },
-	{ "/vnc", true, ROUTE_VNC, VERB_UPGRADE, "a WebSocket", NULL },
-	{ PORTS_PREFIX, true, ROUTE_PORT, VERB_UPGRADE, "a WebSocket", NULL },
-	{ "/cdp", true, ROUTE_CDP, VERB_UPGRADE, "a WebSocket", NULL },
-	{ "/cdp/json/version", true, ROUTE_CDP_VERSION, VERB_GET, "GET", NULL },
-	{ "/cdp/json/version/", true, ROUTE_CDP_VERSION, VERB_GET, "GET", NULL },
-	{ "/watch", true, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", "watch.html" },
-	{ "/", false, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", ASSET_CONSOLE },
-	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, "GET", NULL },
-	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
-	{ "/readyz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, "GET", NULL },
+	{ "/v1/rpc", false, ROUTE_RPC, VERB_POST | VERB_UPGRADE, CALLERS, NULL },
+	{ "/rpc", true, ROUTE_RPC, VERB_POST | VERB_UPGRADE, CALLERS, NULL },
+	{ "/files", true, ROUTE_FILES, VERB_GET | VERB_PUT, AGENTS, NULL },
+	{ "/vnc", true, ROUTE_VNC, VERB_UPGRADE, ROLES_ALL, NULL },
+	{ PORTS_PREFIX, true, ROUTE_PORT, VERB_UPGRADE, AGENTS, NULL },
+	{ "/cdp", true, ROUTE_CDP, VERB_UPGRADE, AGENTS, NULL },
+	{ "/cdp/json/version", true, ROUTE_CDP_VERSION, VERB_GET, AGENTS, NULL },
+	{ "/cdp/json/version/", true, ROUTE_CDP_VERSION, VERB_GET, AGENTS, NULL },
+	{ "/watch", true, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, "watch.html" },
+	{ "/", false, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, ASSET_CONSOLE },
+	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, NULL },
+	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, ANYONE, NULL },
+	{ "/readyz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, ANYONE, NULL },
 };
+
+static const struct {
+	enum route_verb verb;
+	const char *name;
+} verb_names[] = {
+	{ VERB_GET, "GET" }, { VERB_HEAD, "HEAD" },	    { VERB_POST, "POST" },
+	{ VERB_PUT, "PUT" }, { VERB_UPGRADE, "WebSocket" },
+};
+
+json_t *route_describe_all(void)
+{
+	json_t *routes = json_array();
+
+	for (const struct target *t = targets; t < targets + ARRAY_SIZE(targets); t++) {
+		AUTO_FREE char *path =
+			must_format("%s%s", t->of_session ? SESSIONS_PREFIX "ID" : "", t->path);
+		json_t *verbs = json_array();
+
+		for (size_t i = 0; i < ARRAY_SIZE(verb_names); i++)
+			if (t->verbs & verb_names[i].verb)
+				json_array_append_new(verbs, json_string(verb_names[i].name));
+		json_array_append_new(
+			routes, json_pack("{ss so so}", "path", path, "verbs", verbs, "roles",
+					  t->roles == ANYONE ? json_null()
+							     : access_describe_roles(t->roles)));
+	}
+	return routes;
+}
 
 /* Any port will do, since a tunnel changes it. The name is what DNS rebinding cannot forge. */
 static bool host_is(const char *header, const char *name)
@@ -147,6 +181,9 @@ static bool verify_ticket(const char *ticket, struct grant *ret)
 	const struct session *session = registry_find(claims.session, &ignored);
 	if (!session || !access_ticket_is_signed(ticket, field_text(session->record, "key")))
 		return false;
+	claims.key_number = field_integer(session->record, "key_number");
+	if (revocation_check(session, &claims, &ignored) < 0)
+		return false;
 	*ret = claims;
 	return true;
 }
@@ -180,8 +217,8 @@ static int authenticate(const struct route_policy *policy, const struct route_re
 				    "Send the token or a ticket as \"Authorization: Bearer ...\".");
 	if (!verify_ticket(ticket, &route->grant))
 		return route_refuse(route, 401, FAULT_FORBIDDEN, "%s",
-				    bearer ? "The token or ticket is wrong, or has expired."
-					   : "The ticket is wrong, or has expired. The token "
+				    bearer ? "The token or ticket is wrong, expired or revoked."
+					   : "The ticket is wrong, expired or revoked. The token "
 					     "itself never goes in a URL.");
 	if (route->session_id[0] && !text_equal(route->session_id, route->grant.session))
 		return route_refuse(route, 403, FAULT_FORBIDDEN,
@@ -223,12 +260,29 @@ static int read_port_request(const struct route_request *request, struct route *
 	return 0;
 }
 
-/* What is behind a route that only the token and an agent may use. NULL for the others. */
-static const char *restricted_name(enum route_kind kind)
+static int refuse_verb(const struct target *target, struct route *route)
 {
-	if (kind == ROUTE_CDP || kind == ROUTE_CDP_VERSION)
-		return "the browser by CDP";
-	return kind == ROUTE_PORT ? "ports" : kind == ROUTE_FILES ? "files" : NULL;
+	AUTO_BUFFER struct buffer names = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(verb_names); i++)
+		if (target->verbs & verb_names[i].verb)
+			(void)buffer_printf(&names, "%s%s", names.size > 0 ? " or " : "",
+					    verb_names[i].name);
+	return route_refuse(route, 405, FAULT_INVALID_REQUEST, "This path takes %.*s.",
+			    (int)names.size, (const char *)names.data);
+}
+
+static int check_grant(const struct target *target, struct route *route)
+{
+	if (!(target->roles & route->grant.role))
+		return route_refuse(route, 403, FAULT_FORBIDDEN,
+				    "A ticket with the role \"%s\" may not reach %s.",
+				    access_role_name(route->grant.role), target->path);
+
+	int r = budget_check_connection(&route->grant, &route->fault);
+	if (r < 0)
+		route->status = 503;
+	return r;
 }
 
 static int decide(const struct route_policy *policy, const struct route_request *request,
@@ -245,17 +299,12 @@ static int decide(const struct route_policy *policy, const struct route_request 
 		route->kind = ROUTE_PREFLIGHT;
 		return 0;
 	}
-	if (target->kind >= ROUTE_RPC && authenticate(policy, request, route) < 0)
+	if (target->roles != ANYONE && authenticate(policy, request, route) < 0)
 		return -EINVAL;
 	if (!(target->verbs & request->verb))
-		return route_refuse(route, 405, FAULT_INVALID_REQUEST, "This path takes %s.",
-				    target->usage);
-
-	if (restricted_name(target->kind) && !(route->grant.role & (ROLE_TOKEN | ROLE_AGENT)))
-		return route_refuse(route, 403, FAULT_FORBIDDEN,
-				    "A ticket with the role \"%s\" may not reach %s.",
-				    access_role_name(route->grant.role),
-				    restricted_name(target->kind));
+		return refuse_verb(target, route);
+	if (target->roles != ANYONE && check_grant(target, route) < 0)
+		return -EINVAL;
 	if (target->kind == ROUTE_PORT && read_port_request(request, route) < 0)
 		return -EINVAL;
 

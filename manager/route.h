@@ -78,6 +78,15 @@ struct route {
 void route_decide(const struct route_policy *policy, const struct route_request *request,
 		  struct route *ret);
 
+/* Whether it has been let in on a credential. */
+static inline bool route_is_granted(const struct route *route)
+{
+	return route->kind != ROUTE_REFUSED && route->grant.role != 0;
+}
+
+/* Each route's `path`, `verbs` and `roles`, which is null if it needs no credential. */
+json_t *route_describe_all(void);
+
 /* Turns a route into a refusal, and gives -EINVAL. */
 #define route_refuse(route, http_status, fault_kind, ...)                \
 	((route)->kind = ROUTE_REFUSED, (route)->status = (http_status), \

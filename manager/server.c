@@ -1,6 +1,5 @@
 #include "manager/server.h"
 
-#include <netinet/tcp.h>
 #include <string.h>
 #include <uv.h>
 
@@ -9,27 +8,25 @@
 #include "common/percent.h"
 #include "common/text.h"
 #include "manager/address.h"
-#include "manager/arrival.h"
+#include "manager/doorway.h"
 #include "manager/http.h"
+#include "manager/stranger.h"
 #include "manager/websocket.h"
 
 #define HEADERS_SIZE_MAX (16 * KIB)
 #define SILENCE_TIMEOUT_S 10
-#define ACCEPT_RETRY_MS 100
-#define KEEPALIVE_IDLE_S 300
 
 static struct {
 	const struct route_policy *policy;
 	struct lws_context *context;
 	struct lws_vhost *vhost;
-	int listener_fd;
-	struct watch *listener;
-	struct timer *accept_retry;
-	size_t connection_count;
 } server;
 
-/* What a connection has become: one or the other. */
 struct connection {
+	struct stranger stranger;
+	struct timer *head_deadline; /* The library's own is no match for a byte now and then. */
+
+	/* What it has become: one or the other. */
 	struct http *http;
 	struct websocket *websocket;
 };
@@ -116,23 +113,27 @@ static enum route_verb route_connection(struct lws *wsi, bool upgrade, struct ro
 		verb, path, ticket, host, origin, authorization, local_host, accept, half_close,
 	};
 	route_decide(server.policy, &request, ret);
+	if (upgrade && route_is_granted(ret) && !doorway_restock())
+		(void)route_refuse(ret, 503, FAULT_CAPACITY,
+				   "The manager has run out of file descriptors; close connections "
+				   "or destroy sessions, for which a POST still works.");
 	return verb;
 }
 
-static struct connection *connection_new(struct lws *wsi)
+static void close_now(void *wsi)
 {
-	struct connection *connection = must_alloc(sizeof(*connection));
-
-	lws_set_opaque_user_data(wsi, connection);
-	return connection;
+	server_close_after(wsi, 0);
 }
 
-static int on_request(struct lws *wsi)
+static int on_request(struct lws *wsi, struct connection *connection)
 {
 	struct route route;
 	enum route_verb verb = route_connection(wsi, false, &route);
 
-	connection_new(wsi)->http = http_new(wsi, server.policy, &route, verb);
+	timer_stop(connection->head_deadline);
+	if (route_is_granted(&route))
+		stranger_remove(&connection->stranger);
+	connection->http = http_new(wsi, server.policy, &route, verb);
 	return 0;
 }
 
@@ -152,7 +153,7 @@ static int on_upgrade(struct lws *wsi, const char *protocol)
 }
 
 /* The headers are still there, so this rests on no earlier check. */
-static int on_established(struct lws *wsi)
+static int on_established(struct lws *wsi, struct connection *connection)
 {
 	static const struct websocket_service *const services[] = {
 		[ROUTE_RPC] = &websocket_rpc,
@@ -165,7 +166,9 @@ static int on_established(struct lws *wsi)
 	route_connection(wsi, true, &route);
 	if (route.kind >= ARRAY_SIZE(services) || !services[route.kind])
 		return -1;
-	connection_new(wsi)->websocket = websocket_new(wsi, services[route.kind], &route);
+	timer_stop(connection->head_deadline);
+	stranger_remove(&connection->stranger);
+	connection->websocket = websocket_new(wsi, services[route.kind], &route);
 	return 0;
 }
 
@@ -175,6 +178,8 @@ static int on_closed(struct lws *wsi)
 
 	if (connection) {
 		lws_set_opaque_user_data(wsi, NULL);
+		stranger_remove(&connection->stranger);
+		timer_free(connection->head_deadline);
 		http_free(connection->http);
 		websocket_free(connection->websocket);
 	}
@@ -184,14 +189,15 @@ static int on_closed(struct lws *wsi)
 static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
 		    size_t size)
 {
-	const struct connection *connection = wsi ? lws_get_opaque_user_data(wsi) : NULL;
+	struct connection *connection = wsi ? lws_get_opaque_user_data(wsi) : NULL;
 	struct http *http = connection ? connection->http : NULL;
 	struct websocket *websocket = connection ? connection->websocket : NULL;
+	bool is_new = connection && !http && !websocket;
 
 	(void)user;
 	switch (reason) {
 	case LWS_CALLBACK_HTTP:
-		return connection ? -1 : on_request(wsi);
+		return is_new ? on_request(wsi, connection) : -1;
 	case LWS_CALLBACK_HTTP_BODY:
 		return http ? http_on_body(http, in, size) : -1;
 	case LWS_CALLBACK_HTTP_BODY_COMPLETION:
@@ -199,9 +205,9 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 	case LWS_CALLBACK_HTTP_WRITEABLE:
 		return http ? http_on_writable(http) : 0;
 	case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE:
-		return connection ? -1 : on_upgrade(wsi, in);
+		return is_new ? on_upgrade(wsi, in) : -1;
 	case LWS_CALLBACK_ESTABLISHED:
-		return on_established(wsi);
+		return is_new ? on_established(wsi, connection) : -1;
 	case LWS_CALLBACK_RECEIVE:
 		return websocket ? websocket_on_receive(websocket, in, size) : -1;
 	case LWS_CALLBACK_RECEIVE_PONG:
@@ -210,52 +216,30 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 		return websocket ? websocket_on_writable(websocket) : 0;
 	case LWS_CALLBACK_CLOSED:
 	case LWS_CALLBACK_CLOSED_HTTP:
+	case LWS_CALLBACK_WSI_DESTROY:
 		return on_closed(wsi);
 	case LWS_CALLBACK_RAW_ADOPT: /* What the library makes of CONNECT. */
 	case LWS_CALLBACK_RAW_RX:
 		return -1;
-	case LWS_CALLBACK_WSI_CREATE:
-		server.connection_count++;
-		return 0;
-	case LWS_CALLBACK_WSI_DESTROY:
-		server.connection_count--;
-		return on_closed(wsi);
 	default:
 		return 0;
 	}
 }
 
-static void on_accept_retry(void *context)
-{
-	(void)context;
-	watch_set(server.listener, WATCH_READ);
-}
-
 static void on_request_line(int fd, const struct buffer *line)
 {
-	lws_adopt_socket_vhost_readbuf(server.vhost, fd, (const char *)line->data, line->size);
-	lws_cancel_service(server.context);
-}
+	struct lws *wsi = lws_adopt_socket_vhost_readbuf(server.vhost, fd, (const char *)line->data,
+							 line->size);
 
-/* We accept for ourselves: the library has no cap, and may bind more widely than it was asked. */
-static void on_listener_ready(void *context, int events)
-{
-	AUTO_CLOSE int fd = accept4(server.listener_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	const int yes = 1, idle_s = KEEPALIVE_IDLE_S;
+	if (wsi) {
+		struct connection *connection = must_alloc(sizeof(*connection));
 
-	(void)context;
-	(void)events;
-	if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
-		watch_set(server.listener, 0);
-		timer_start(server.accept_retry, ACCEPT_RETRY_MS);
+		lws_set_opaque_user_data(wsi, connection);
+		stranger_add(&connection->stranger, close_now, wsi);
+		connection->head_deadline = timer_new(close_now, wsi);
+		timer_start(connection->head_deadline, SILENCE_TIMEOUT_S * UINT64_C(1000));
 	}
-	if (fd < 0 || server.connection_count + arrival_count() >= SERVER_CONNECTIONS_MAX)
-		return;
-
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof(yes));
-	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof(yes));
-	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof(idle_s));
-	arrival_start(take_fd(&fd), on_request_line);
+	lws_cancel_service(server.context);
 }
 
 int server_init(const struct route_policy *policy, struct fault *fault)
@@ -299,18 +283,15 @@ int server_init(const struct route_policy *policy, struct fault *fault)
 	return 0;
 }
 
+/* We accept for ourselves: the library has no cap, and may bind more widely than it was asked. */
 void server_accept(int listener_fd)
 {
-	server.listener_fd = listener_fd;
-	server.accept_retry = timer_new(on_accept_retry, NULL);
-	server.listener = watch_new(listener_fd, WATCH_READ, on_listener_ready, NULL);
+	doorway_open(listener_fd, on_request_line);
 }
 
 void server_stop(void)
 {
-	watch_free(take_ptr(&server.listener));
-	timer_free(take_ptr(&server.accept_retry));
-	arrival_close_all();
+	doorway_close();
 	if (server.context)
 		lws_context_destroy(server.context);
 }

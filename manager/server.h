@@ -3,8 +3,6 @@
 
 #include "manager/route.h"
 
-#define SERVER_CONNECTIONS_MAX 4096
-
 /* The most that is read or written in one go. */
 #define SERVER_PIECE_SIZE (256 * KIB)
 

@@ -6,8 +6,10 @@
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/budget.h"
 #include "manager/reply.h"
 #include "manager/server.h"
+#include "manager/visit.h"
 
 #define CLOSE_TIMEOUT_S 5
 #define CLOSE_FRAME_TYPE 0x88
@@ -28,16 +30,17 @@ struct websocket {
 	struct lws *wsi;
 	const struct websocket_service *service;
 	void *context;
-	struct timer *expiry;
+	struct visit *visit;
 
 	STAILQ_HEAD(, queued) queue;
 	size_t queued_size;
+	struct charge memory;
 	bool in_message; /* The last piece to be queued did not end one. */
 
 	bool paused; /* By the service. */
 	bool reading;
 	enum lws_close_status close_status;
-	const char *close_reason; /* Set once it is closing. */
+	char *close_reason; /* Set once it is closing. */
 	bool has_deadline;
 
 	char identity[ACCESS_IDENTITY_SIZE];
@@ -50,8 +53,11 @@ static LIST_HEAD(, websocket) websockets;
 
 static void update_reading(struct websocket *websocket)
 {
-	bool reading = !websocket->paused && websocket->queued_size <= WEBSOCKET_QUEUE_HIGH;
+	charge_set(&websocket->memory, websocket->queued_size);
 
+	size_t high =
+		charge_is_overdrawn(&websocket->memory) ? BUDGET_SMALL_SIZE : WEBSOCKET_QUEUE_HIGH;
+	bool reading = !websocket->paused && websocket->queued_size <= high;
 	if (reading != websocket->reading)
 		lws_rx_flow_control(websocket->wsi, reading);
 	websocket->reading = reading;
@@ -73,7 +79,7 @@ void websocket_finish(struct websocket *websocket, enum lws_close_status status,
 	if (websocket->close_reason)
 		return;
 	websocket->close_status = status;
-	websocket->close_reason = reason;
+	websocket->close_reason = must_strdup(reason);
 	lws_callback_on_writable(websocket->wsi);
 }
 
@@ -233,9 +239,22 @@ int websocket_on_receive(struct websocket *websocket, const void *data, size_t s
 	return 0;
 }
 
-static void on_expiry(void *websocket)
+static void stop_serving(struct websocket *websocket)
 {
-	websocket_close(websocket, LWS_CLOSE_STATUS_POLICY_VIOLATION, "the ticket has expired");
+	if (websocket->context)
+		websocket->service->close(take_ptr(&websocket->context));
+	while (!STAILQ_EMPTY(&websocket->queue))
+		drop_first(websocket);
+}
+
+/* Nothing more passes either way, however slowly the client takes its leave. */
+static void on_dismissed(void *context, const struct fault *fault)
+{
+	struct websocket *websocket = context;
+
+	websocket_close(websocket, LWS_CLOSE_STATUS_POLICY_VIOLATION, fault->message);
+	stop_serving(websocket);
+	websocket_pause(websocket, false);
 }
 
 struct websocket *websocket_new(struct lws *wsi, const struct websocket_service *service,
@@ -251,13 +270,8 @@ struct websocket *websocket_new(struct lws *wsi, const struct websocket_service 
 	memcpy(websocket->session_id, route->session_id, sizeof(websocket->session_id));
 	websocket->heard_at_ms = loop_now_ms();
 	LIST_INSERT_HEAD(&websockets, websocket, link);
-
-	if (route->grant.expires_ms != 0) {
-		double left_ms = (double)route->grant.expires_ms - loop_wall_time() * 1000;
-
-		websocket->expiry = timer_new(on_expiry, websocket);
-		timer_start(websocket->expiry, left_ms > 0 ? (uint64_t)left_ms : 0);
-	}
+	websocket->visit = visit_new(&route->grant, on_dismissed, websocket);
+	charge_init(&websocket->memory, &route->grant, BUDGET_BYTES);
 
 	websocket->context = service->open(websocket, route);
 	if (!websocket->context)
@@ -269,11 +283,10 @@ void websocket_free(struct websocket *websocket)
 {
 	if (!websocket)
 		return;
-	if (websocket->context)
-		websocket->service->close(websocket->context);
-	while (!STAILQ_EMPTY(&websocket->queue))
-		drop_first(websocket);
+	stop_serving(websocket);
 	LIST_REMOVE(websocket, link);
-	timer_free(websocket->expiry);
+	visit_free(websocket->visit);
+	charge_finish(&websocket->memory);
+	free(websocket->close_reason);
 	free(websocket);
 }

@@ -40,7 +40,7 @@ void websocket_send_piece(struct websocket *websocket, struct buffer *piece, boo
 void websocket_pause(struct websocket *websocket, bool paused);
 size_t websocket_queued_size(const struct websocket *websocket);
 
-/* Closes it once the queue has been sent, or in a few seconds. The caller keeps reason alive. */
+/* Closes it once the queue has been sent, or in a few seconds. */
 void websocket_close(struct websocket *websocket, enum lws_close_status status, const char *reason);
 
 /* The same with no deadline, for when even a slow client has to get every byte. */

@@ -19,7 +19,6 @@ struct tunnel {
 	uint16_t port;
 	bool takes_caller;
 	bool asking; /* The guest has yet to answer. */
-	char reason[REASON_SIZE];
 };
 
 static void release(struct tunnel *tunnel)
@@ -34,15 +33,15 @@ static void release(struct tunnel *tunnel)
 /* In our own words, whatever the guest's were. */
 static void refuse(struct tunnel *tunnel, enum fault_kind kind)
 {
+	char text[REASON_SIZE];
 	const char *reason = "the session could not make the connection";
 
 	if (kind == FAULT_NOT_FOUND && tunnel->takes_caller) {
 		reason = "no caller with that id is waiting at that port";
 	} else if (kind == FAULT_NOT_FOUND || kind == FAULT_TIMEOUT) {
-		snprintf(tunnel->reason, sizeof(tunnel->reason),
-			 "nothing %s on port %u in the session",
+		snprintf(text, sizeof(text), "nothing %s on port %u in the session",
 			 kind == FAULT_TIMEOUT ? "answers" : "listens", tunnel->port);
-		reason = tunnel->reason;
+		reason = text;
 	} else if (kind == FAULT_CAPACITY) {
 		reason = "the session has too many connections through ports";
 	}

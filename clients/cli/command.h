@@ -58,6 +58,7 @@ extern const struct command command_ports, command_forward, command_expose;
 extern const struct command command_pool;
 extern const struct command command_vnc;
 extern const struct command command_cp;
+extern const struct command command_ticket, command_revoke;
 extern const struct command command_ask, command_release;
 extern const struct command command_replay, command_recordings;
 extern const struct command command_egress, command_policy;

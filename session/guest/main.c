@@ -88,27 +88,17 @@ static void guest_start(struct peer_call *call, void *context)
 }
 
 static const struct peer_method methods[] = {
-	{ "guest.start", guest_start },
-	{ "guest.claim", guest_claim },
-	{ "events.take", outbox_on_take },
-	{ "exec.run", exec_run },
-	{ "exec.start", roster_on_start },
-	{ "exec.attach", roster_on_attach },
-	{ "exec.write", roster_on_write },
-	{ "exec.signal", roster_on_signal },
-	{ "exec.resize", roster_on_resize },
-	{ "exec.wait", roster_on_wait },
-	{ "process.await", roster_on_await },
-	{ "exec.list", roster_on_list },
-	{ "reader.take", reader_on_take },
-	{ "reader.close", reader_on_close },
-	{ "port.list", listeners_on_list },
-	{ "port.connect", tunnel_on_connect },
-	{ "port.expose", exposure_on_expose },
-	{ "port.accept", exposure_on_accept },
-	{ "port.close", exposure_on_close },
-	{ "screen.resize", resize_on_call },
-	{ 0 },
+	{ "guest.start", guest_start },	       { "guest.claim", guest_claim },
+	{ "events.take", outbox_on_take },     { "exec.run", exec_run },
+	{ "exec.start", roster_on_start },     { "exec.attach", roster_on_attach },
+	{ "exec.write", roster_on_write },     { "exec.signal", roster_on_signal },
+	{ "exec.resize", roster_on_resize },   { "exec.wait", roster_on_wait },
+	{ "wait.abandon", roster_on_abandon }, { "process.await", roster_on_await },
+	{ "exec.list", roster_on_list },       { "reader.take", reader_on_take },
+	{ "reader.close", reader_on_close },   { "port.list", listeners_on_list },
+	{ "port.connect", tunnel_on_connect }, { "port.expose", exposure_on_expose },
+	{ "port.accept", exposure_on_accept }, { "port.close", exposure_on_close },
+	{ "screen.resize", resize_on_call },   { 0 },
 };
 
 int main(void)

@@ -125,14 +125,38 @@ static void answer_wait(const struct entry *entry, struct peer_call *call)
 	peer_reply_data(call, result, output.data, output.size);
 }
 
-static void end_wait(void *context)
+static void waiter_free(struct waiter *waiter)
 {
-	AUTO_FREE struct waiter *waiter = context;
-
-	answer_wait(waiter->entry, waiter->call);
 	LIST_REMOVE(waiter, link);
 	timer_free(waiter->timer);
 	waiter_count--;
+	free(waiter);
+}
+
+static void end_wait(void *context)
+{
+	struct waiter *waiter = context;
+
+	answer_wait(waiter->entry, waiter->call);
+	waiter_free(waiter);
+}
+
+/* Drops the wait with that number, or 0 for none, and all those of managers that have gone. */
+static void drop_waits(json_int_t number)
+{
+	struct entry *entry;
+
+	TAILQ_FOREACH(entry, &entries, link) {
+		for (struct waiter *waiter = LIST_FIRST(&entry->waiters), *next; waiter;
+		     waiter = next) {
+			next = LIST_NEXT(waiter, link);
+			if (peer_is_open(waiter->call->peer) &&
+			    field_integer(waiter->call->params, "wait") != number)
+				continue;
+			peer_fail(waiter->call, FAULT_TIMEOUT, "The caller has gone.");
+			waiter_free(waiter);
+		}
+	}
 }
 
 static void on_change(const struct fault *fault, void *context)
@@ -288,6 +312,7 @@ void roster_on_wait(struct peer_call *call, void *context)
 		answer_wait(entry, call);
 		return;
 	}
+	drop_waits(0);
 	if (waiter_count == WAITERS_MAX) {
 		peer_fail(call, FAULT_CAPACITY,
 			  "%d calls are waiting for the session's processes already.", WAITERS_MAX);
@@ -300,6 +325,13 @@ void roster_on_wait(struct peer_call *call, void *context)
 	timer_start(waiter->timer, (uint64_t)(timeout_s * 1000));
 	LIST_INSERT_HEAD(&entry->waiters, waiter, link);
 	waiter_count++;
+}
+
+void roster_on_abandon(struct peer_call *call, void *context)
+{
+	(void)context;
+	drop_waits(field_integer(call->params, "wait"));
+	peer_reply(call, NULL);
 }
 
 void roster_on_await(struct peer_call *call, void *context)

@@ -9,5 +9,6 @@ void roster_on_write(struct peer_call *call, void *context);
 void roster_on_signal(struct peer_call *call, void *context);
 void roster_on_resize(struct peer_call *call, void *context);
 void roster_on_wait(struct peer_call *call, void *context);
+void roster_on_abandon(struct peer_call *call, void *context);
 void roster_on_await(struct peer_call *call, void *context);
 void roster_on_list(struct peer_call *call, void *context);

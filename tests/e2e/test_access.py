@@ -101,7 +101,8 @@ WATCHING = {
     "egress.log",
 }
 TOKEN_ONLY = {"session.create", "session.list", "session.destroy", "session.ticket"}
-TOKEN_ONLY |= {"console.code", "console.pass"}
+TOKEN_ONLY |= {"session.revoke", "console.code", "console.pass"}
+TOKEN_ONLY |= {"session.extend", "session.pause", "session.resume", "pool.set", "pool.list"}
 
 
 @pytest.mark.parametrize("role", ["view", "control", "agent"])

@@ -103,7 +103,7 @@ def test_puppeteer(box, url):
 
 
 def test_a_context_with_its_own_proxy_gains_no_network(playwright, url, site):
-    """The site's own port on the host would serve as a proxy, if the session could reach it."""
+    """A5: The site's own port on the host would serve as a proxy, if the session could reach it."""
     on_the_host = f"http://127.0.0.1:{site.servers[80].server_port}"
     with connect(playwright, url) as browser:
         page = browser.new_context(proxy={"server": on_the_host}).new_page()
@@ -115,6 +115,7 @@ def test_a_context_with_its_own_proxy_gains_no_network(playwright, url, site):
 
 
 def test_no_debugging_port_listens(manager, box, url, sites):
+    """A5."""
     with Cdp(url) as cdp:
         cdp.call("Browser.getVersion")
         assert box.call("port.list")["ports"] == []
@@ -124,6 +125,7 @@ def test_no_debugging_port_listens(manager, box, url, sites):
 
 
 def test_who_may_connect(manager, box, shell):
+    """A4."""
     bare = "ws" + box.url.removeprefix("http") + "/cdp"
     roles = {None: 401, box.ticket("view"): 403, box.ticket("control"): 403}
     for token, status in (roles | {shell.ticket("agent"): 403}).items():

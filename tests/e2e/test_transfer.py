@@ -112,6 +112,7 @@ def test_a_mode_is_set_and_then_kept(shell):
 
 
 def test_a_download_is_inert(shell):
+    """A6."""
     put(shell, "/tmp/page.html", b"<script>alert(1)</script>")
     headers = get(shell, "/tmp/page.html").headers
     assert headers["Content-Type"] == "application/octet-stream"

@@ -160,6 +160,7 @@ def test_more_than_the_queues_hold_arrives_in_order(join, report):
     ("role", "may"), [("view", False), ("control", False), ("agent", True), ("holder", True)]
 )
 def test_only_those_who_may_give_input(desktop, join, report, at, person, role, may):
+    """A4."""
     ticket, call = person
     size = desktop.shot().size
     desktop.call("clipboard.set", text="before")
