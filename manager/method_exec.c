@@ -57,8 +57,8 @@
 
 #define OUTPUT_RESULTS \
 	TRUNCATED_RESULT, \
-	{ "stdout", PARAM_TEXT, "Standard output.", .required = true }, \
-	{ "stderr", PARAM_TEXT, "Standard error.", .required = true }
+	{ "stdout", PARAM_TEXT, "Standard output.", .required = true, .may_hold_nul = true }, \
+	{ "stderr", PARAM_TEXT, "Standard error.", .required = true, .may_hold_nul = true }
 
 /* From the guest, the tail is standard output and then standard error. */
 #define TAIL_RESULTS \

@@ -20,6 +20,10 @@ static void check_answer(const struct method *method, const struct peer_answer *
 
 	if (forward_check(&call, answer, &result, &fault) < 0)
 		return;
+
+	/* The manager learns these elsewhere. */
+	if (param_find(method->results, "out_of_memory"))
+		json_object_set_new(result, "out_of_memory", json_false());
 	if (method->tells_blocked)
 		json_object_set_new(result, "blocked", json_array());
 	if (method->finish && method->finish(&call, result, answer->data, answer->size, &fault) < 0)
