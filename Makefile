@@ -97,7 +97,8 @@ test:
 
 # The tests that take minutes.
 test-system:
-	@scripts/install-deps build test
+	@scripts/install-deps build test system
+	@scripts/fetch-kernel
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(TESTS)
 
