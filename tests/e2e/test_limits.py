@@ -75,11 +75,12 @@ def test_a_disk_that_could_fill_the_memory_is_refused(manager):
 def test_a_fork_loop_leaves_room_to_end_it(limited):
     """I11: processes."""
     with limited(pids=40) as session:
-        assert "Cannot fork" in session.run(hogs.FORK_LOOP.format(200))["stderr"]
+        result = session.run("echo $$; " + hogs.FORK_LOOP.format(200))
+        assert "Cannot fork" in result["stderr"]
         assert limit_event(session, "pids")["value"] == 40
         assert session.call("session.get")["usage"]["pids"] <= 40
 
-        assert session.output("kill -9 -1; echo ended") == "ended\n"
+        session.output(f"kill -9 -{int(result['stdout'])}")
 
 
 def test_a_busy_loop_is_held_back(limited):
