@@ -30,6 +30,12 @@ def manager():
 
 
 @pytest.fixture(scope="module")
+def shell(manager):
+    with manager.create(kind="shell") as session:
+        yield session
+
+
+@pytest.fixture(scope="module")
 def neighbour(manager):
     with manager.create(kind="shell") as session:
         yield session
