@@ -1,5 +1,6 @@
 #include "common/peer.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -83,6 +84,16 @@ static void on_pending_timer(void *context)
 
 	if (!pending->peer->holds_timeouts || pending->error != -ETIMEDOUT)
 		pending_fail(pending->peer, pending, pending->error);
+}
+
+void peer_drain(struct peer *peer, uint64_t deadline_ms)
+{
+	struct pollfd socket = { .fd = peer->channel.fd, .events = POLLOUT };
+	uint64_t now_ms;
+
+	while (peer_is_open(peer) && channel_flush(&peer->channel) == 0 &&
+	       peer->channel.output_size > 0 && (now_ms = loop_now_ms()) < deadline_ms)
+		poll(&socket, 1, (int)(deadline_ms - now_ms));
 }
 
 void peer_hold_timeouts(struct peer *peer, bool held)

@@ -92,6 +92,9 @@ void peer_ask(struct peer *peer, const struct peer_request *request);
 /* Takes params. */
 void peer_notify(struct peer *peer, const char *method, json_t *params);
 
+/* For the way out: blocks until all that is queued has been sent, or until that loop_now_ms. */
+void peer_drain(struct peer *peer, uint64_t deadline_ms);
+
 /* These take result, where NULL means an empty object, and fd. data is copied. */
 void peer_reply(struct peer_call *call, json_t *result);
 void peer_reply_data(struct peer_call *call, json_t *result, const void *data, size_t size);

@@ -86,3 +86,10 @@ void service_notify(struct service *service, const char *method, json_t *params)
 			peer_notify(service->peers[i], method, json_incref(params));
 	json_decref(params);
 }
+
+void service_drain(struct service *service, uint64_t deadline_ms)
+{
+	for (size_t i = 0; i < SERVICE_PEERS_MAX; i++)
+		if (service->peers[i])
+			peer_drain(service->peers[i], deadline_ms);
+}

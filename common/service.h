@@ -16,3 +16,6 @@ void service_free(struct service *service);
 
 /* Sends a notification to every peer. Takes params. */
 void service_notify(struct service *service, const char *method, json_t *params);
+
+/* As peer_drain, for every peer. */
+void service_drain(struct service *service, uint64_t deadline_ms);

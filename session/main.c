@@ -27,6 +27,7 @@
 #include "session/session.h"
 
 #define MANAGER_MESSAGE_MAX (4 * MIB)
+#define FAREWELL_MS 5000
 #define REASON_MAX 64
 
 /* For a recording's last frame. A session can hold that up, so it gets little once expired. */
@@ -277,6 +278,16 @@ static void on_event(json_t *event, void *keeper)
 	sentry_stir();
 }
 
+/* A manager that is behind would miss the last events, and why the session ended. */
+static void drain_managers(const struct keeper *keeper)
+{
+	uint64_t deadline_ms = loop_now_ms() + FAREWELL_MS;
+
+	peer_drain(keeper->first, deadline_ms);
+	if (keeper->service)
+		service_drain(keeper->service, deadline_ms);
+}
+
 static int finish(struct keeper *keeper)
 {
 	bool is_overdue =
@@ -298,6 +309,7 @@ static int finish(struct keeper *keeper)
 		json_pack("{so}", "reason", text_to_json(keeper->reason, strlen(keeper->reason)));
 	recorder_finish(json_object_get(ended, "reason"));
 	notify_managers(keeper, "ended", ended);
+	drain_managers(keeper);
 
 	events_finish();
 	/* The connections stay open: a manager takes their closing to mean that we have exited. */

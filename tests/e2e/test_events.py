@@ -128,6 +128,23 @@ def test_nothing_piles_up_for_a_subscriber_that_does_not_read(box):
     assert len(events) + sum(event.get("dropped", 0) for event in events) == count + 1
 
 
+def test_a_manager_that_is_behind_at_the_end_misses_no_event(manager, box):
+    count = 1000
+    box.call("events.subscribe")
+    keeper = host.session_processes(manager.process.pid, box.id)["deskbox-keeper"]
+    manager.process.send_signal(signal.SIGSTOP)
+    try:
+        fill_log(box, count, text="x" * 8000)
+        os.kill(keeper, signal.SIGTERM)
+        eventually(lambda: not (manager.state_dir / "sessions" / box.id).exists())
+    finally:
+        manager.process.send_signal(signal.SIGCONT)
+
+    while (event := box.client.notification("event"))["type"] != "ended":
+        pass
+    assert (event["seq"], event["reason"]) == (count + 1, "terminated")
+
+
 def test_no_event_is_lost_between_managers(tmp_path):
     with Manager("--keep-sessions", state_dir=tmp_path) as first:
         box = first.create(width=320, height=240)
