@@ -20,13 +20,27 @@ static struct {
 	void *context;
 } standby;
 
+/* SIGTERM ends the standby at once. Left pending, it would end the launcher that this becomes. */
+static int await_exit(int pidfd)
+{
+	struct pollfd process = { .fd = pidfd, .events = POLLIN };
+	struct sigaction handler;
+	sigset_t others;
+
+	sigfillset(&others);
+	sigdelset(&others, SIGTERM);
+	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = SIG_DFL }, &handler);
+	if (TEMP_FAILURE_RETRY(ppoll(&process, 1, NULL, &others)) < 0)
+		return -errno;
+	sigaction(SIGTERM, &handler, NULL);
+	return 0;
+}
+
 /* Signals stay blocked until the loop is our own, or their handlers would wake the launcher's. */
 static void await_takeover(int launcher_pidfd, const sigset_t *mask)
 {
-	struct pollfd launcher = { .fd = launcher_pidfd, .events = POLLIN };
-
 	prctl(PR_SET_NAME, "deskbox-standby", 0, 0, 0);
-	if (TEMP_FAILURE_RETRY(poll(&launcher, 1, -1)) < 0 || uv_loop_fork(uv_default_loop()) < 0)
+	if (await_exit(launcher_pidfd) < 0 || uv_loop_fork(uv_default_loop()) < 0)
 		_exit(EXIT_FAILURE);
 	uv_update_time(uv_default_loop());
 	sigprocmask(SIG_SETMASK, mask, NULL);

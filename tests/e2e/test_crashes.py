@@ -56,9 +56,10 @@ def test_the_standby_takes_over_from_a_dead_launcher_again_and_again():
     with Manager() as manager:
         old = manager.create(kind="shell")
         launcher = child_named(manager.process.pid, "deskbox-launcher")
-        lost = child_named(launcher, "deskbox-standby")
-        os.kill(lost, signal.SIGKILL)
-        eventually(lambda: host.name_of(lost) is None)
+        for number in signal.SIGKILL, signal.SIGTERM:
+            lost = child_named(launcher, "deskbox-standby")
+            os.kill(lost, number)
+            eventually(lambda gone=lost: host.name_of(gone) is None)
 
         for _ in range(3):
             standby = child_named(launcher, "deskbox-standby")
