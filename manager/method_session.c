@@ -301,6 +301,7 @@ const struct method methods_session[] = {
 		.name = "session.revoke",
 		.doc = "Take a ticket back. Its connections close, and it loses control.",
 		.scope = SCOPE_SESSION,
+		.while_paused = true,
 		.params = revoke_params,
 		.run = revocation_run,
 	},

@@ -12,6 +12,7 @@ import pytest
 from harness.client import Client, RpcError, open_websocket
 from harness.doors import closing_reason, dial, doors, knock, read_to_end, url_of
 from harness.host import descendants
+from harness.lifetime import pause
 from harness.manager import Manager
 from harness.waiting import eventually
 from harness.web import new_pass, post, request_text
@@ -294,6 +295,19 @@ def test_revoking_has_a_limit_and_a_way_past_it(box, shell):
     assert "revoked" in closing_reason(last)
     assert knock(f"{shell.url}/rpc", "POST", tickets[0])[0] == 401
     assert knock(f"{shell.url}/rpc", "POST", shell.ticket("view"))[0] == 200
+
+
+def test_revoking_needs_no_resuming(manager):
+    """A2."""
+    with manager.create(kind="shell") as session:
+        first, second = session.ticket("agent"), session.ticket("agent")
+        pause(session)
+        session.call("session.revoke", ticket=first)
+        assert knock(f"{session.url}/rpc", "POST", first)[0] == 401
+        assert knock(f"{session.url}/rpc", "POST", second)[0] == 200
+        session.call("session.revoke", all=True)
+        assert knock(f"{session.url}/rpc", "POST", second)[0] == 401
+        assert session.call("session.get")["state"] == "paused"
 
 
 def test_revocation_outlasts_the_manager():
