@@ -2,21 +2,15 @@
 
 import json
 import os
-import shutil
 import subprocess
-import tempfile
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
 from harness.client import TIMEOUT_S
-from harness.manager import BUILD, DESKBOX, assert_no_sanitizer_report, clean_environment
+from harness.manager import DESKBOX, assert_no_sanitizer_report, clean_environment
+from harness.user import ordinary_user
 
 IS_ROOT = os.geteuid() == 0
-
-# Belongs to nobody on any usual machine.
-ORDINARY_UID = 54321
 
 
 def in_mount_namespace(script):
@@ -26,25 +20,6 @@ def in_mount_namespace(script):
     finish = 'exec setpriv --inh-caps=-all --ambient-caps=-all "$@"'
     unshare = ["unshare", "--map-current-user", "--keep-caps", "--mount"]
     return [*unshare, "sh", "-ec", f"{script}; {finish}", "sh"]
-
-
-@contextmanager
-def ordinary_user():
-    """For root. Gives the prefix, program and state_dir with which another user runs deskbox."""
-    with tempfile.TemporaryDirectory(prefix="deskbox-test-") as name:
-        home = Path(name)
-        shutil.copy(BUILD / "deskbox", home)
-        for folder in "libexec", "share":
-            shutil.copytree(BUILD / folder, home / folder)
-        (home / "state").mkdir(mode=0o700)
-        for path in home, *home.rglob("*"):
-            os.chown(path, ORDINARY_UID, ORDINARY_UID)
-        ids = [f"--reuid={ORDINARY_UID}", f"--regid={ORDINARY_UID}", "--clear-groups"]
-        yield {
-            "prefix": ["setpriv", *ids],
-            "program": home / "deskbox",
-            "state_dir": home / "state",
-        }
 
 
 NO_CHROMIUM = in_mount_namespace("mount --bind /dev/null /usr/bin/chromium")

@@ -13,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from test_doctor import IS_ROOT, in_mount_namespace, ordinary_user
+from test_doctor import IS_ROOT, in_mount_namespace
 
 from harness.client import RpcError
 from harness.manager import Manager
+from harness.user import ordinary_user
 from harness.waiting import eventually
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root has this mode")
