@@ -89,11 +89,20 @@ void session_set_paused(struct session *session, bool is_paused)
 	if (session->is_paused == is_paused)
 		return;
 	session->is_paused = is_paused;
-	if (!is_paused)
+	if (is_paused) {
+		session->paused_ms = loop_now_ms();
+	} else {
 		session->resumed_ms = loop_now_ms();
+		session->skipped_ms += session->resumed_ms - session->paused_ms;
+	}
 	for (enum worker worker = 0; worker < WORKER_COUNT; worker++)
 		hold_timeouts(session, worker);
 	use_touch(session);
+}
+
+uint64_t session_now_ms(const struct session *session)
+{
+	return (session->is_paused ? session->paused_ms : loop_now_ms()) - session->skipped_ms;
 }
 
 static void on_event(struct peer_call *call, void *session)

@@ -44,7 +44,8 @@ struct session {
 	enum session_state state;
 	char *end_reason;
 	bool is_paused;
-	uint64_t resumed_ms; /* When it last was, or 0. */
+	uint64_t paused_ms, resumed_ms; /* When it last was, or 0. */
+	uint64_t skipped_ms;		/* The length of the pauses that are over. */
 	struct use use;
 
 	/* `kind`, `key`, `labels`, `secrets` (placeholders), `width`, `height`, `control`. NULL at
@@ -103,6 +104,9 @@ int session_check_alive(const struct session *session, struct fault *fault);
 
 /* Notes what the keeper has said. Requests to the workers that a pause stops wait for its end. */
 void session_set_paused(struct session *session, bool is_paused);
+
+/* Like loop_now_ms, but it stands still while the session is paused. */
+uint64_t session_now_ms(const struct session *session);
 
 /* Sets paused if the session is. */
 int session_check_awake(const struct session *session, struct fault *fault);

@@ -25,7 +25,7 @@ static int ask_page(struct settling *settling, struct fault *fault);
 
 static uint64_t time_left_ms(const struct settling *settling)
 {
-	uint64_t elapsed_ms = loop_now_ms() - settling->began_ms;
+	uint64_t elapsed_ms = session_now_ms(settling->session) - settling->began_ms;
 
 	return elapsed_ms < settling->timeout_ms ? settling->timeout_ms - elapsed_ms : 0;
 }
@@ -67,10 +67,11 @@ static int ask_display(struct settling *settling, struct fault *fault)
 {
 	const struct peer_request request = {
 		.method = "lookout.wait",
-		.params = json_pack("{sI ss sI sI}", "lookout", settling->lookout, "until",
-				    settling->needs_change ? "changed" : "settled", "elapsed_ms",
-				    (json_int_t)(loop_now_ms() - settling->began_ms), "timeout_ms",
-				    (json_int_t)settling->timeout_ms),
+		.params = json_pack(
+			"{sI ss sI sI}", "lookout", settling->lookout, "until",
+			settling->needs_change ? "changed" : "settled", "elapsed_ms",
+			(json_int_t)(session_now_ms(settling->session) - settling->began_ms),
+			"timeout_ms", (json_int_t)settling->timeout_ms),
 		.on_answer = on_display_answer,
 		.context = settling,
 		.timeout_ms = time_left_ms(settling) + WORKER_TIMEOUT_MS,
@@ -112,7 +113,7 @@ int settling_wait(struct settling *settling, bool change, bool quiet, uint64_t t
 {
 	settling->needs_change = change;
 	settling->needs_quiet = quiet;
-	settling->began_ms = loop_now_ms();
+	settling->began_ms = session_now_ms(settling->session);
 	settling->timeout_ms = timeout_ms;
 	settling->reached = true;
 	return change ? ask_display(settling, fault) : ask_page(settling, fault);

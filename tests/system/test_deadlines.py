@@ -191,3 +191,15 @@ def test_fifty_sessions_leave_nothing_however_they_end(manager):
 
     eventually(lambda: footprint() == before)
     assert [box.id for box in boxes if host.cgroups_named(box.id)] == []
+
+
+def test_a_pause_does_not_count_for_a_steps_timeout(manager):
+    with manager.create(kind="headless", width=640, height=480) as box:
+        later = "setTimeout(() => document.body.style.background = 'red', 3000)"
+        actions = [{"method": "browser.eval", "params": {"expression": later}}]
+        step = box.client.send("step", actions=actions, expect_change=True, timeout_ms=8000)
+        time.sleep(1)
+        pause(box)
+        time.sleep(10)
+        box.call("session.resume")
+        assert box.client.wait(step)["settled"]
