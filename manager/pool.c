@@ -157,23 +157,22 @@ static void on_session_ended(void *session)
 }
 
 /* Whatever happened in there, its caller would not get a fresh session. */
-static void on_trouble(struct peer_answer *answer, void *context)
+static void on_trouble(struct peer_answer *answer, void *session)
 {
-	struct session *session = context;
 	struct member *member = find_member(session);
 
+	(void)answer;
 	if (member)
 		spoil(member);
-	else if (session->state == SESSION_STARTING && !answer->fault)
-		session_end(session, "crashed");
 }
 
-/* After a claim the collector asks too, and that answers this. */
+/* It takes no event: one that comes after the claim is the caller's, and waits for the collector.
+ */
 static void watch_for_trouble(struct member *member, enum worker worker)
 {
 	const struct peer_request request = {
 		.method = "events.take",
-		.params = json_pack("{si}", "max", 1),
+		.params = json_pack("{si}", "max", 0),
 		.on_answer = on_trouble,
 		.context = member->session,
 	};

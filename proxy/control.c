@@ -12,7 +12,7 @@ struct settings {
 	struct secrets secrets;
 };
 
-/* A proxy.start that waits for its ports. */
+/* A proxy.start that waits for the host's certificate authorities, or for its ports. */
 struct start {
 	struct control *control;
 	struct peer_call *call;
@@ -59,14 +59,6 @@ static void settings_apply(struct settings *settings, struct proxy *proxy)
 	*settings = (struct settings){ 0 };
 }
 
-/* Before the ports are asked for: see trust_fetch_roots. */
-static void prepare_for_secrets(const struct settings *settings, const json_t *params,
-				struct proxy *proxy)
-{
-	if (settings->secrets.count > 0)
-		trust_fetch_roots(proxy->trust, json_object_get(params, "upstream_ca"));
-}
-
 /* A warm session is started again for its caller, who has no part in what was denied before. */
 static void forget_denials(struct proxy *proxy)
 {
@@ -92,6 +84,13 @@ static void on_started(const struct fault *fault, void *context)
 	settings_finish(&start->settings);
 }
 
+static void open_ports(void *context)
+{
+	struct start *start = context;
+
+	gateway_serve(start->control->gateway, &start->settings.policy, on_started, start);
+}
+
 static void run_start(struct peer_call *call, void *context)
 {
 	struct control *control = context;
@@ -103,11 +102,15 @@ static void run_start(struct peer_call *call, void *context)
 		return;
 	}
 
-	prepare_for_secrets(&settings, call->params, control->proxy);
-
 	struct start *start = must_alloc(sizeof(*start));
 	*start = (struct start){ control, call, settings };
-	gateway_serve(control->gateway, &start->settings.policy, on_started, start);
+
+	/* A warm session has its ports already, so waiting for those would not be enough. */
+	if (settings.secrets.count > 0)
+		trust_fetch_roots(control->proxy->trust,
+				  json_object_get(call->params, "upstream_ca"), open_ports, start);
+	else
+		open_ports(start);
 }
 
 static void run_log(struct peer_call *call, void *context)
@@ -153,7 +156,10 @@ int control_restore(struct control *control, struct fault *fault)
 	if (r < 0)
 		return r;
 
-	prepare_for_secrets(&settings, saved, control->proxy);
+	/* Before the ports are asked for: see trust_fetch_roots. */
+	if (settings.secrets.count > 0)
+		trust_fetch_roots(control->proxy->trust, json_object_get(saved, "upstream_ca"),
+				  NULL, NULL);
 	settings_apply(&settings, control->proxy);
 	gateway_serve(control->gateway, &control->proxy->policy, on_restored, NULL);
 	return 0;

@@ -65,9 +65,16 @@ json_t *trust_certificate(const struct trust *trust)
 	return authority_certificate(trust->authority);
 }
 
+struct fetch {
+	struct trust *trust;
+	loop_fn *on_done;
+	void *context;
+};
+
 static void on_roots(struct peer_answer *answer, void *context)
 {
-	struct trust *trust = context;
+	AUTO_FREE struct fetch *fetch = context;
+	struct trust *trust = fetch->trust;
 
 	SSL_CTX_free(take_ptr(&trust->as_client));
 	buffer_finish(&trust->host_roots);
@@ -75,17 +82,21 @@ static void on_roots(struct peer_answer *answer, void *context)
 		log_line("has no certificate authorities of the host: %s", answer->fault->message);
 	else if (buffer_append(&trust->host_roots, answer->data, answer->size) < 0)
 		log_line("has no memory for the host's certificate authorities");
+	if (fetch->on_done)
+		fetch->on_done(fetch->context);
 }
 
-void trust_fetch_roots(struct trust *trust, json_t *extra)
+void trust_fetch_roots(struct trust *trust, json_t *extra, loop_fn *on_done, void *context)
 {
+	struct fetch *fetch = must_alloc(sizeof(*fetch));
 	const struct peer_request request = {
 		.method = "roots.read",
 		.on_answer = on_roots,
-		.context = trust,
+		.context = fetch,
 		.timeout_ms = KEEPER_TIMEOUT_MS,
 	};
 
+	*fetch = (struct fetch){ trust, on_done, context };
 	json_decref(trust->extra_roots);
 	trust->extra_roots = json_incref(extra);
 	peer_ask(trust->keeper, &request);

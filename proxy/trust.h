@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/loop.h"
 #include "common/peer.h"
 #include "proxy/authority.h"
 #include "proxy/tls.h"
@@ -27,9 +28,9 @@ json_t *trust_certificate(const struct trust *trust);
 /*
  * Asks the keeper for the host's certificate authorities, and holds on to `extra`, a list of more
  * as the base64 of DER. The keeper answers in order, so they are here before any port that is asked
- * for afterwards. Until then no server is believed.
+ * for afterwards. Until then no server is believed. on_done may be NULL.
  */
-void trust_fetch_roots(struct trust *trust, json_t *extra);
+void trust_fetch_roots(struct trust *trust, json_t *extra, loop_fn *on_done, void *context);
 
 /* Plays host to a client. -EBUSY if the purpose has used up its handshakes for the moment. */
 int trust_accept(struct trust *trust, const struct host *host, enum trust_purpose purpose,

@@ -156,6 +156,7 @@ static void on_claim(struct peer_call *call, void *context)
 	} else {
 		keeper->record = json_incref(json_object_get(call->params, "record"));
 		events_clear();
+		sentry_forget();
 		peer_reply(call, NULL);
 	}
 }

@@ -1,5 +1,7 @@
 #include "session/sentry.h"
 
+#include <string.h>
+#include <sys/param.h>
 #include <sys/statfs.h>
 
 #include "common/field.h"
@@ -198,6 +200,17 @@ void sentry_start(const struct session *session)
 	alarm_init(&sentry.memory_alarm, pressure_memory_alarm(&session->cgroup));
 	alarm_init(&sentry.pids_alarm, pressure_pids_alarm(&session->cgroup));
 	sentry_stir();
+}
+
+void sentry_forget(void)
+{
+	const struct cgroup *cgroup = &sentry.session->cgroup;
+
+	memset(sentry.verdicts, 0, sizeof(sentry.verdicts));
+	sentry.kills = sentry.kills_told = MAX(pressure_kills(cgroup), 0);
+	sentry.refused_forks = pressure_refused_forks(cgroup);
+	sentry.pids_peak = pressure_pids_peak(cgroup);
+	sentry.throttling = pressure_throttling(cgroup);
 }
 
 void sentry_finish(void)

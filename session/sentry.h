@@ -13,6 +13,9 @@
 void sentry_start(const struct session *session);
 void sentry_finish(void);
 
+/* At a claim: what the session met while warming is no news to its caller. */
+void sentry_forget(void);
+
 /* Something has happened in the session. Before sentry_start this does nothing. */
 void sentry_stir(void);
 

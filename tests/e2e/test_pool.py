@@ -3,12 +3,14 @@
 import json
 import os
 import signal
+import socket
+import struct
 from pathlib import Path
 
 import pytest
 
 from harness import host
-from harness.client import RpcError
+from harness.client import TIMEOUT_S, RpcError, pack_frame, unpack_frame
 from harness.manager import Manager
 from harness.pool import await_full, drain, fill, pools, unlisted
 from harness.waiting import eventually
@@ -100,6 +102,30 @@ def test_until_its_claim_it_has_no_name_and_no_network_and_then_its_logs_are_cle
         assert session.call("egress.log") == {"entries": [], "dropped": 0}
         assert session.call("events.subscribe", after=0)["seq"] == 0
         assert session.output(f"cat /tmp/status; {CURL}") == "403200"
+
+
+def test_a_claim_with_secrets_waits_for_the_hosts_authorities(manager):
+    """Or the first request with a secret could meet a proxy that believes no server yet."""
+    (warm,) = fill(manager, 1, kind="shell")
+    keeper = host.session_processes(manager.process.pid, warm)["deskbox-keeper"]
+    secret = {"value": "hunter2", "host": "site.test", "header": "X-Key", "placeholder": "KEY"}
+    start = {"allow": [], "deny": [], "secrets": [secret]}
+    with socket.socket(socket.AF_UNIX) as proxy, proxy.makefile("rb") as answers:
+
+        def next_answer():
+            return unpack_frame(answers.read(struct.unpack(">I", answers.read(4))[0]))[0]
+
+        proxy.settimeout(TIMEOUT_S)
+        proxy.connect(str(manager.state_dir / "sessions" / warm / "proxy"))
+        os.kill(keeper, signal.SIGSTOP)
+        try:
+            for number, method, params in (1, "proxy.start", start), (2, "egress.log", {}):
+                frame = pack_frame({"id": number, "method": method, "params": params})
+                proxy.sendall(struct.pack(">I", len(frame)) + frame)
+            assert next_answer()["id"] == 2
+        finally:
+            os.kill(keeper, signal.SIGCONT)
+        assert "certificate" in next_answer()["result"]
 
 
 def test_it_waits_at_low_priority(manager):

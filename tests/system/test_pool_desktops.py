@@ -81,6 +81,32 @@ def test_a_warm_browser_is_the_same_as_a_cold_one(site, kind, has_url):
             assert "denied.example.com" in text and "ERR_CERT" not in text
 
 
+def test_what_the_first_page_does_is_an_event_and_the_page_is_loaded_once(site):
+    url = site.add("/once", "<script>alert('Hello')</script>")
+    with Manager(*site.flags) as manager:
+        fill(manager, 1, kind="headless")
+        with manager.create(kind="headless", allow=[site.name], url=url) as session:
+            assert session.info["warm"]
+            assert [request.path for request in site.requests].count("/once") == 1
+            session.call("events.subscribe", after=0)
+            assert session.client.notification("event", type="dialog")["message"] == "Hello"
+
+
+def test_limits_that_were_met_while_warming_are_not_the_callers():
+    hog = "head -c 300M /dev/zero | tail >/dev/null"
+    like = {"kind": "shell", "setup": f"{hog} || sleep 1; {hog} || true"}
+    with Manager() as manager:
+        with manager.create(kind="shell") as plain:
+            if not plain.info["limits"]["memory_mb"]:
+                pytest.skip("needs a memory cgroup")
+        fill(manager, 1, **like, memory_mb=128)
+        with manager.create(**like, memory_mb=160) as session:
+            assert session.info["warm"]
+            session.run(hog)
+            events = session.client.logged_events()
+            assert [(event["value"], event["killed"]) for event in events] == [(160, 1)]
+
+
 def test_by_default_one_desktop_is_warm_and_one_whose_browser_dies_is_replaced():
     with Manager(pool=None) as manager:
         (spoilt,) = await_full(manager)
