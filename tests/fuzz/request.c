@@ -45,9 +45,9 @@ static int decode(const struct buffer *input, struct request *request)
 static void check_oversized(const struct buffer *input, bool binary)
 {
 	struct request request = { .binary = binary };
-	struct fault fault;
 
-	REQUIRE(request_refuse_oversized(&request, input, MIB, &fault) < 0 && request.id);
+	request_salvage_id(&request, input);
+	REQUIRE(request.id);
 	request_finish(&request);
 }
 
