@@ -85,6 +85,17 @@ static json_t *proxy_params(const struct build *build)
 	return params;
 }
 
+static bool has_setup(const struct build *build)
+{
+	return field_exists(build->params, "setup");
+}
+
+/* The script may write the browser's policies or its profile, which it reads as it starts. */
+static bool holds_browser(const struct build *build)
+{
+	return has_screen(build) && has_setup(build);
+}
+
 static json_t *guest_params(const struct build *build)
 {
 	json_t *params = PICK(build, "kind", "width", "height", "pids", "locale", "timezone");
@@ -95,6 +106,7 @@ static json_t *guest_params(const struct build *build)
 	json_array_append(roots, build->certificate);
 	json_object_set_new(params, "env", env);
 	json_object_set_new(params, "roots", roots);
+	json_object_set_new(params, "hold_browser", json_boolean(holds_browser(build)));
 	return params;
 }
 
@@ -108,11 +120,6 @@ static json_t *page_params(const struct build *build)
 static bool needs_page(const struct build *build)
 {
 	return build->plan == BUILD_CLAIM ? field_exists(build->params, "url") : has_screen(build);
-}
-
-static bool has_setup(const struct build *build)
-{
-	return field_exists(build->params, "setup");
 }
 
 /* Nobody can answer before the session is visible, so until then an unknown host is denied. */
@@ -153,6 +160,7 @@ static const struct step {
 	{ BUILD_ANY, WORKER_DISPLAY, "display.ready", NULL, has_screen, NULL },
 	{ BUILD_CLAIM, WORKER_PAGE, "cdp.version", NULL, has_screen, NULL },
 	{ BUILD_NEW, WORKER_GUEST, NULL, NULL, has_setup, setup_run },
+	{ BUILD_NEW, WORKER_GUEST, "guest.browse", NULL, holds_browser, NULL },
 	{ BUILD_ANY, WORKER_PAGE, "page.open", page_params, needs_page, NULL },
 	{ BUILD_FOR_CALLER, WORKER_PROXY, "egress.set", ask_params, has_ask, NULL },
 	{ BUILD_FOR_CALLER, WORKER_KEEPER, NULL, NULL, has_record, recordings_start },

@@ -38,6 +38,7 @@ struct link {
 
 static struct {
 	bool headless;
+	bool holds_browser;
 	struct daemon *x, *wm, *page;
 	struct link x_link, wm_link;
 
@@ -114,7 +115,8 @@ static void on_wm_ready(void)
 		peer_reply(take_ptr(&desktop.call), NULL);
 	}
 	daemon_report_ready(desktop.wm);
-	daemon_start(desktop.page);
+	if (!desktop.holds_browser)
+		daemon_start(desktop.page);
 }
 
 /* As a command and not as a child of jwm, so that it has the variables and limits of one. */
@@ -319,6 +321,20 @@ void desktop_start(struct peer_call *call, bool headless, int width, int height)
 	daemon_start(desktop.x);
 
 	/* Unless Xvfb could not even be forked. */
-	if (desktop.call)
+	if (desktop.call && !desktop.holds_browser)
 		daemon_start(desktop.page);
+}
+
+void desktop_hold_browser(void)
+{
+	desktop.holds_browser = true;
+}
+
+void desktop_on_browse(struct peer_call *call, void *context)
+{
+	(void)context;
+	if (desktop.page && desktop.holds_browser)
+		daemon_start(desktop.page);
+	desktop.holds_browser = false;
+	peer_reply(call, NULL);
 }

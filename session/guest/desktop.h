@@ -20,3 +20,7 @@
 
 /* Takes call, and answers it once windows can open. After an error nothing runs. Call it once. */
 void desktop_start(struct peer_call *call, bool headless, int width, int height);
+
+/* Called before desktop_start, this keeps the browser from starting until desktop_on_browse. */
+void desktop_hold_browser(void);
+void desktop_on_browse(struct peer_call *call, void *context);

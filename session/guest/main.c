@@ -80,6 +80,8 @@ static void guest_start(struct peer_call *call, void *context)
 	started = true;
 
 	configure_commands(params);
+	if (field_is_true(params, "hold_browser"))
+		desktop_hold_browser();
 	if (has_desktop)
 		desktop_start(call, headless, (int)field_integer(params, "width"),
 			      (int)field_integer(params, "height"));
@@ -88,17 +90,29 @@ static void guest_start(struct peer_call *call, void *context)
 }
 
 static const struct peer_method methods[] = {
-	{ "guest.start", guest_start },	       { "guest.claim", guest_claim },
-	{ "events.take", outbox_on_take },     { "exec.run", exec_run },
-	{ "exec.start", roster_on_start },     { "exec.attach", roster_on_attach },
-	{ "exec.write", roster_on_write },     { "exec.signal", roster_on_signal },
-	{ "exec.resize", roster_on_resize },   { "exec.wait", roster_on_wait },
-	{ "wait.abandon", roster_on_abandon }, { "process.await", roster_on_await },
-	{ "exec.list", roster_on_list },       { "reader.take", reader_on_take },
-	{ "reader.close", reader_on_close },   { "port.list", listeners_on_list },
-	{ "port.connect", tunnel_on_connect }, { "port.expose", exposure_on_expose },
-	{ "port.accept", exposure_on_accept }, { "port.close", exposure_on_close },
-	{ "screen.resize", resize_on_call },   { 0 },
+	{ "guest.start", guest_start },
+	{ "guest.claim", guest_claim },
+	{ "guest.browse", desktop_on_browse },
+	{ "events.take", outbox_on_take },
+	{ "exec.run", exec_run },
+	{ "exec.start", roster_on_start },
+	{ "exec.attach", roster_on_attach },
+	{ "exec.write", roster_on_write },
+	{ "exec.signal", roster_on_signal },
+	{ "exec.resize", roster_on_resize },
+	{ "exec.wait", roster_on_wait },
+	{ "wait.abandon", roster_on_abandon },
+	{ "process.await", roster_on_await },
+	{ "exec.list", roster_on_list },
+	{ "reader.take", reader_on_take },
+	{ "reader.close", reader_on_close },
+	{ "port.list", listeners_on_list },
+	{ "port.connect", tunnel_on_connect },
+	{ "port.expose", exposure_on_expose },
+	{ "port.accept", exposure_on_accept },
+	{ "port.close", exposure_on_close },
+	{ "screen.resize", resize_on_call },
+	{ 0 },
 };
 
 int main(void)

@@ -179,3 +179,10 @@ def test_create_takes_a_setup_file_as_any_editor_saves_it(manager, tmp_path, sav
 
     missing = manager.cli("create", "--setup", tmp_path / "missing.sh")
     assert (missing.returncode, b"missing.sh" in missing.stderr) == (2, True)
+
+
+def test_the_browser_starts_after_setup(manager):
+    with manager.create(setup="ps -eo comm >during") as box:
+        before = set(box.output("cat during").split())
+        after = set(box.output("ps -eo comm").split())
+    assert "Xvfb" in before and {"deskbox-page", "chromium"} <= after - before
