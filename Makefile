@@ -100,7 +100,7 @@ test-system:
 	@scripts/install-deps build test system
 	@scripts/fetch-kernel
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all
-	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(TESTS)
+	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(SIDE_BY_SIDE) $(TESTS)
 
 bench:
 	@scripts/install-deps build test bench
