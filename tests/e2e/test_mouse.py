@@ -21,7 +21,8 @@ PAGE = """<!doctype html>
 <div id="pane" style="left: 700px; top: 0; width: 400px; height: 400px; overflow: scroll">
 <div style="width: 9000px; height: 9000px"></div></div>
 <script>
-let presses = [], drops = [], moves = [], wheels = [], buttons = 0;
+let presses = [], drops = [], moves = [], wheels = [], buttons = 0, ended = false;
+card.ondragend = () => { ended = true; };
 card.ondragstart = e => e.dataTransfer.setData("text/plain", "card");
 target.ondragover = e => e.preventDefault();
 target.ondrop = e => {
@@ -92,7 +93,10 @@ def test_single_clicks_stay_single_without_waiting(desktop, report, at):
 
 def test_html5_drag_up_and_to_the_left(desktop, report, point):
     desktop.call("mouse.drag", path=[point(450, 350), point(50, 60)])
-    assert eventually(lambda: report()["drops"]) == [["card", 50, 60]]
+
+    # Chromium swallows keys, the report's too, until it has finished the drag.
+    eventually(lambda: desktop.call("browser.eval", expression="ended")["value"])
+    assert report()["drops"] == [["card", 50, 60]]
 
 
 def test_html5_drag_with_the_cpus_busy(desktop, report, point):
