@@ -7,7 +7,7 @@ import time
 import bare
 from measure import heading, row, time_call
 
-DESKTOP_ROUNDS = 11
+DESKTOP_ROUNDS = 41
 SHELL_ROUNDS = 100
 
 # The kernel takes namespaces apart after their last process has gone. That is not the next's work.
