@@ -2,12 +2,14 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "common/own.h"
 #include "display/xquery.h"
 
 /* Chromium takes two presses in the same millisecond for one event that it saw twice. */
 #define CLICK_GAP_MS 5
+#define NS_PER_MS 1000000
 
 /* The most that programs take for a double click: Chromium's 500 ms, and GTK's distance. */
 #define DOUBLE_CLICK_MS 510
@@ -39,6 +41,7 @@ enum touch_kind {
 	TOUCH_MODIFIERS,
 	TOUCH_MARK,
 	TOUCH_PAUSE,
+	TOUCH_TICK,
 	TOUCH_AWAIT_MANAGER,
 	TOUCH_AWAIT_PROGRAM,
 };
@@ -140,9 +143,14 @@ void gesture_separate(struct gesture *gesture, struct devices *devices, uint8_t 
 	    abs(last->point.y - point.y) > DOUBLE_CLICK_PIXELS)
 		return;
 
-	if (!is_chromium_at(devices->link, point))
+	if (!is_chromium_at(devices->link, point)) {
 		add(gesture, TOUCH_PAUSE, (int)(clear_at_ms - now_ms));
-	else if (!last->was_marked)
+		return;
+	}
+
+	/* It would not remember a press that has the last one's time, and miscount the next. */
+	add(gesture, TOUCH_TICK, 0);
+	if (!last->was_marked)
 		add(gesture, TOUCH_MARK, 0);
 }
 
@@ -206,6 +214,15 @@ static int await_program(struct gesture *gesture, struct action *action)
 	return r == 0 ? ACTION_DONE : await_answer(gesture, action, &gesture->program_hangs);
 }
 
+/* Of the clock that the X server stamps events with. A timer would take twice as long. */
+static void await_next_millisecond(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS - now.tv_nsec % NS_PER_MS }, NULL);
+}
+
 static int play_touch(struct gesture *gesture, struct action *action, const struct touch *touch)
 {
 	switch (touch->kind) {
@@ -223,6 +240,9 @@ static int play_touch(struct gesture *gesture, struct action *action, const stru
 		break;
 	case TOUCH_MARK:
 		devices_set_mark(action->devices, true);
+		break;
+	case TOUCH_TICK:
+		await_next_millisecond();
 		break;
 	case TOUCH_PAUSE:
 		return action_wait(action, (uint64_t)touch->number);

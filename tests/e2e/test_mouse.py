@@ -91,6 +91,14 @@ def test_single_clicks_stay_single_without_waiting(desktop, report, at):
     assert report()["presses"] == [press for n in counts for press in range(1, n + 1)]
 
 
+def test_clicks_in_quick_succession_are_counted_exactly(desktop, report, at):
+    """Among so many, some would fall in one millisecond."""
+    counts = [1, 1, 1, 1, 1, 1, 1, 1, 1, 2] * 20
+    for request in [desktop.client.send("mouse.click", count=n, **at(50, 500)) for n in counts]:
+        desktop.client.wait(request)
+    assert report()["presses"] == [press for n in counts for press in range(1, n + 1)]
+
+
 def test_html5_drag_up_and_to_the_left(desktop, report, point):
     desktop.call("mouse.drag", path=[point(450, 350), point(50, 60)])
 
