@@ -4,7 +4,8 @@
 # make fuzz   run the fuzz targets
 
 BUILD ?= build
-PYTHON ?= /usr/bin/python3
+TOOLS := build/tools/bin
+PYTHON := $(TOOLS)/python
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS := -j$(shell nproc)
 
@@ -86,7 +87,6 @@ sanitized:
 
 # Test files run side by side. A test waits for much of its time, so there is a worker to spare.
 TEST_WORKERS ?= $(shell echo $$(($$(nproc) < 8 ? $$(nproc) + 1 : 8)))
-export PYTHON
 SIDE_BY_SIDE = --dist loadfile --tx '$(TEST_WORKERS)*popen//python=tests/isolated-python'
 
 # One part of the suite: make test TESTS='-k typing'
@@ -105,10 +105,10 @@ test-system:
 bench:
 	@scripts/install-deps build test bench
 	@$(MAKE) $(JOBS) all
-	@DESKBOX_BUILD=$(BUILD) PYTHONPATH=tests tests/isolated $(PYTHON) tests/bench/run.py $(BENCH)
+	@DESKBOX_BUILD=$(BUILD) PYTHONPATH=tests:clients/python/src tests/isolated $(PYTHON) tests/bench/run.py $(BENCH)
 
 docs: manager
-	$(BUILD)/libexec/deskbox-manager --print-api | $(PYTHON) scripts/api_reference.py >docs/api.md
+	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_reference.py >docs/api.md
 
 include scripts/fuzz.mk
 include scripts/lint.mk

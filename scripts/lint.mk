@@ -1,6 +1,5 @@
 # make lint, and make format to mend what the formatters can.
 
-TOOLS := build/tools/bin
 find_sources = $(shell find $(1) -type f \( $(2) \) 2>/dev/null | sort)
 C_FILES := $(call find_sources,common manager session display proxy clients tests,-name '*.[ch]')
 PYTHON_SOURCES := $(call find_sources,scripts clients,-name '*.py')
@@ -26,7 +25,7 @@ lint:
 	@$(MAKE) $(JOBS) --keep-going tidy
 
 format:
-	@scripts/install-deps lint
+	@scripts/install-deps test lint
 	@clang-format -i $(C_FILES)
 	$(TOOLS)/ruff format .
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 import websocket
+from playwright.sync_api import sync_playwright
 
-from harness.cdp import Cdp, as_http, connect, start_playwright
+from harness.cdp import Cdp, as_http, connect
 from harness.client import TIMEOUT_S
 from harness.manager import Manager
 from harness.waiting import eventually
@@ -29,7 +30,7 @@ def box(manager, sites):
 
 @pytest.fixture(scope="module")
 def playwright():
-    with start_playwright() as started:
+    with sync_playwright() as started:
         yield started
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-from harness.cdp import Cdp, connect, start_playwright
+from harness.cdp import Cdp, connect
 from harness.client import TIMEOUT_S
 
 FOLDER = "/home/agent/Downloads"
@@ -84,7 +85,7 @@ def test_by_mouse_with_no_prompt_and_no_bubble(box):
 
 
 def test_playwright_hears_of_it_and_can_find_the_file(box, site):
-    with start_playwright() as playwright, connect(playwright, box.info["cdp_url"]) as browser:
+    with sync_playwright() as playwright, connect(playwright, box.info["cdp_url"]) as browser:
         for context, name in (browser.contexts[0], "a.txt"), (browser.new_context(), "b.txt"):
             page = context.new_page()
             page.goto(site.add("/other", LINK % f"/file?{name}"))

@@ -4,8 +4,9 @@ import json
 
 import pytest
 from PIL import Image, ImageOps
+from playwright.sync_api import sync_playwright
 
-from harness.cdp import Cdp, connect, start_playwright
+from harness.cdp import Cdp, connect
 from harness.manager import Session
 from harness.pixels import centre_of, find_colour
 from harness.vnc import Viewer
@@ -187,7 +188,7 @@ def test_the_tab_that_is_switched_to_takes_the_screen(headless, site):
 
 
 def test_a_context_of_playwright_takes_the_screen(headless, site):
-    with start_playwright() as playwright, connect(playwright, headless.info["cdp_url"]) as browser:
+    with sync_playwright() as playwright, connect(playwright, headless.info["cdp_url"]) as browser:
         for options in {"no_viewport": True}, {"viewport": {"width": SIZE[0], "height": SIZE[1]}}:
             context = browser.new_context(**options)
             context.new_page().goto(f"http://{site.name}/page?blue")
@@ -197,7 +198,7 @@ def test_a_context_of_playwright_takes_the_screen(headless, site):
 
 
 def test_a_tab_that_starts_blank_has_the_keyboard(headless, site):
-    with start_playwright() as playwright, connect(playwright, headless.info["cdp_url"]) as browser:
+    with sync_playwright() as playwright, connect(playwright, headless.info["cdp_url"]) as browser:
         page = browser.contexts[0].new_page()
         page.goto(f"http://{site.name}/page?blue")
         assert_shows(headless, site, "blue")

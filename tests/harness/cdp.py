@@ -2,23 +2,8 @@
 
 import contextlib
 import json
-import sys
-from pathlib import Path
 
 from harness.client import TIMEOUT_S, open_websocket
-
-TOOLS = Path(__file__).resolve().parents[2] / "build/tools"
-
-
-def start_playwright():
-    """Use it in `with`. The package is in the virtual environment of the tools."""
-    packages = TOOLS / f"lib/python3.{sys.version_info.minor}/site-packages"
-    sys.path.insert(0, str(packages))
-    try:
-        from playwright.sync_api import sync_playwright
-    finally:
-        sys.path.remove(str(packages))
-    return sync_playwright()
 
 
 @contextlib.contextmanager

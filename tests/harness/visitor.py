@@ -6,7 +6,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness.cdp import connect, start_playwright
+from playwright.sync_api import sync_playwright
+
+from harness.cdp import connect
 from harness.client import TIMEOUT_S
 from harness.waiting import eventually
 
@@ -31,7 +33,7 @@ def visitor():
             announced = Path(home, "DevToolsActivePort")
             port = eventually(lambda: announced.exists() and announced.read_text().split())[0]
             with (
-                start_playwright() as playwright,
+                sync_playwright() as playwright,
                 connect(playwright, f"http://127.0.0.1:{port}") as browser,
             ):
                 yield browser

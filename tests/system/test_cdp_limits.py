@@ -5,8 +5,9 @@ import os
 import struct
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-from harness.cdp import Cdp, connect, start_playwright
+from harness.cdp import Cdp, connect
 from harness.manager import Manager
 
 MIB = 1 << 20
@@ -34,7 +35,7 @@ def test_playwrights_largest_upload(box, tmp_path):
     data = os.urandom(50 * MIB - 1)
     (tmp_path / "large").write_bytes(data)
     box.call("file.write", path="/tmp/form.html", data=b"<input type=file>")
-    with start_playwright() as playwright, connect(playwright, box.info["cdp_url"]) as browser:
+    with sync_playwright() as playwright, connect(playwright, box.info["cdp_url"]) as browser:
         page = browser.contexts[0].pages[0]
         page.goto("file:///tmp/form.html")
         page.set_input_files("input", tmp_path / "large")

@@ -1,5 +1,6 @@
 """Boots a machine that has only cgroup v2, and runs tests/machine and the limit checks in it."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -18,7 +19,7 @@ PROGRAMS = (
     "bash busybox cat dash dd head mkdir mkfifo python3 rm seq setpriv sh sleep touch true xargs"
 )
 FOLDERS = "usr/bin usr/lib usr/lib64 dev proc root run sys tmp var"
-MODULES = "pytest _pytest py pluggy iniconfig packaging attr attrs pygments websocket PIL"
+MODULES = "pytest _pytest py pluggy iniconfig packaging pygments websocket PIL"
 DATA = ["/usr/lib/locale/C.utf8", "/usr/lib/locale/en_US.utf8", "/usr/share/zoneinfo/UTC"]
 DATA += ["/etc/ssl/certs/ca-certificates.crt", "/etc/passwd", "/etc/group"]
 
@@ -39,14 +40,16 @@ def lay_out(tree):
     for name in "bin", "lib", "lib64":
         (tree / name).symlink_to(f"usr/{name}")
 
-    packages = Path(pytest.__file__).parents[1]
     wanted = [Path("/usr/bin", name) for name in PROGRAMS.split()]
-    wanted += [packages / (name + end) for name in MODULES.split() for end in ("", ".py")]
     wanted += [Path(sysconfig.get_path("stdlib")), *map(Path, DATA)]
     # libwebsockets loads this by name.
     wanted += Path("/usr/lib").glob("*/libwebsockets-evlib_uv.so")
     for path in filter(Path.exists, wanted):
         copy(path, tree / path.relative_to("/"))
+    for name in MODULES.split():
+        module = Path(importlib.util.find_spec(name).origin)
+        path = module.parent if module.name == "__init__.py" else module
+        copy(path, tree / "usr/lib/python3/dist-packages" / path.name)
 
     # The manager wants to find these, though no shell session runs them.
     for name in "Xvfb", "jwm", "lxterminal", "chromium":
