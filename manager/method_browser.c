@@ -36,16 +36,17 @@ int method_browser_prepare(struct call *call, struct fault *fault)
 	{ "download", PARAM_BOOLEAN, .doc = "Only if it was one. The tab then keeps its page." }
 /* clang-format on */
 
-static const struct param tab_entry[] = {
-	TAB_RESULTS,
-	{ "active", PARAM_BOOLEAN, "Whether calls without `tab` go to it.", .required = true },
-	{ 0 },
-};
-
 static const struct param dialog[] = {
 	{ "type", PARAM_TEXT, "`alert`, `confirm`, `prompt` or `beforeunload`.", .required = true },
 	{ "message", PARAM_TEXT, "The page's words.", .required = true },
 	{ "default_text", PARAM_TEXT, .doc = "What a prompt offers." },
+	{ 0 },
+};
+
+static const struct param tab_entry[] = {
+	TAB_RESULTS,
+	{ "active", PARAM_BOOLEAN, "Whether calls without `tab` go to it.", .required = true },
+	{ "dialog", PARAM_OBJECT, "Only if one is open.", .inner = dialog },
 	{ 0 },
 };
 

@@ -32,6 +32,8 @@ json_t *strip_describe(void)
 					  excerpt_of(entry, "url", EXCERPT_WORD_MAX), "title",
 					  excerpt_of(entry, "title", EXCERPT_WORD_MAX)));
 		json_object_set_new(entry, "active", json_boolean(tab == tabs_active()));
+		if (tab->dialog)
+			json_object_set(entry, "dialog", tab->dialog);
 		size += json_dumpb(entry, NULL, 0, JSON_COMPACT);
 		json_array_append_new(list, entry);
 	}

@@ -72,9 +72,12 @@ def test_a_dialog(box, script, answer, value):
     assert f'{kind} dialog, "Hm?"' in message and "browser.dialog" in message
     assert event(box, type="dialog", kind=kind, message="Hm?")["tab"] in message
     failure(box, "dialog_open", "browser.shot", **LONG)
+    (tab,) = box.call("browser.tabs")["tabs"]
+    assert (tab["dialog"]["type"], tab["dialog"]["message"]) == (kind, "Hm?")
 
     box.call("browser.dialog", **answer)
     assert value_of(box, "got") == value
+    assert "dialog" not in box.call("browser.tabs")["tabs"][0]
     assert "No dialog" in failure(box, "not_found", "browser.dialog", accept=True)
 
 
