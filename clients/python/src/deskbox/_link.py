@@ -1,0 +1,155 @@
+"""JSON-RPC on one WebSocket, in binary frames."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from websockets.asyncio.client import ClientConnection
+from websockets.exceptions import ConnectionClosed
+
+from deskbox import errors
+
+Json = dict[str, Any]
+
+CALLS_IN_FLIGHT_MAX = 256  # The manager's limit. Further calls wait here.
+NOTIFICATIONS_QUEUED_MAX = 16
+CLOSED_FOR_TICKET = 1008
+
+
+def to_plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays.
+        return value.tolist()
+    raise TypeError(f"a value of the type {type(value).__name__} is not JSON")
+
+
+ENCODER = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=to_plain
+)
+
+
+def encode(number: int, method: str, params: Mapping[str, Any]) -> bytes:
+    sent = {name: value for name, value in params.items() if value is not None}
+    data = sent.pop("data", b"")
+    try:
+        request = {"jsonrpc": "2.0", "id": number, "method": method, "params": sent}
+        head = ENCODER.encode(request).encode()
+        tail = data.encode() if isinstance(data, str) else data
+        return b"".join((len(head).to_bytes(4, "big"), head, tail))
+    except (TypeError, ValueError) as error:
+        raise errors.InvalidParams(f"The parameters of {method} cannot be sent: {error}.") from None
+
+
+def decode(frame: str | bytes) -> Json:
+    if isinstance(frame, str):
+        return dict(json.loads(frame))
+    end = 4 + int.from_bytes(frame[:4], "big")
+    message = dict(json.loads(frame[4:end]))
+    if end < len(frame):
+        message.get("result", message.get("params", {}))["data"] = frame[end:]
+    return message
+
+
+class Link:
+    """One that `listens` stops reading while its notifications are not taken."""
+
+    def __init__(self, websocket: ClientConnection, *, listens: bool = False) -> None:
+        self._websocket = websocket
+        self._listens = listens
+        self._numbers = itertools.count(1)
+        self._answers: dict[int, asyncio.Future[Json | None]] = {}
+        self._slots = asyncio.Semaphore(CALLS_IN_FLIGHT_MAX)
+        self._notifications: asyncio.Queue[Json | None] = asyncio.Queue()
+        self._room = asyncio.Semaphore(NOTIFICATIONS_QUEUED_MAX)
+        self._is_garbled = False
+        self._reader = asyncio.create_task(self._read())
+
+    @property
+    def is_open(self) -> bool:
+        return not self._reader.done() and not self._websocket.transport.is_closing()
+
+    async def call(self, method: str, params: Mapping[str, Any]) -> Json:
+        number = next(self._numbers)
+        frame = encode(number, method, params)
+        async with self._slots:
+            answer = self._answers[number] = asyncio.get_running_loop().create_future()
+            try:
+                await self._websocket.send(frame)
+                message = await answer
+            except ConnectionClosed:
+                message = None
+            finally:
+                del self._answers[number]
+        if message is None:
+            raise self._loss(method)
+        if "error" in message:
+            raise errors.from_json(message["error"])
+        result: Json = message["result"]
+        return result
+
+    async def notification(self) -> Json | None:
+        """The next one, or None once the connection has closed."""
+        message = await self._notifications.get()
+        if message is None:
+            self._notifications.put_nowait(None)
+        self._room.release()
+        return message
+
+    async def close(self) -> None:
+        """Answers that are on their way still reach their callers."""
+        self._listens = False
+        self._room.release()
+        await self._websocket.close()
+        await asyncio.wait([self._reader])
+
+    def abandon(self) -> None:
+        """Hangs up, from any thread."""
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            self._reader.get_loop().call_soon_threadsafe(self._reader.cancel)
+
+    def _loss(self, method: str) -> errors.DeskboxError:
+        if self._is_garbled:
+            return errors.Incompatible(
+                f"The answer to {method} is not version 1 of the deskbox API; check the URL, and "
+                "if the manager is newer than this package, install the package from its source."
+            )
+        if self._websocket.close_code == CLOSED_FOR_TICKET:
+            return errors.Forbidden(
+                f"The ticket expired or was revoked during {method}; get a new one."
+            )
+        return errors.ConnectionLost(
+            f"The connection to the manager was lost during {method}, which may or may not have "
+            "run; check before you repeat it. The next call reconnects."
+        )
+
+    async def _read(self) -> None:
+        try:
+            while True:
+                await self._deliver(decode(await self._websocket.recv()))
+        except ConnectionClosed:
+            pass
+        except (ValueError, TypeError, LookupError):
+            self._is_garbled = True
+        finally:
+            self._websocket.transport.abort()
+            self._notifications.put_nowait(None)
+            for answer in self._answers.values():
+                if not answer.done():
+                    answer.set_result(None)
+
+    async def _deliver(self, message: Json) -> None:
+        if "method" in message:
+            if self._listens:
+                await self._room.acquire()
+                self._notifications.put_nowait(message)
+        elif "result" not in message and "error" not in message:
+            raise ValueError("not an answer")
+        elif (answer := self._answers.get(message["id"])) and not answer.done():
+            answer.set_result(message)
