@@ -60,8 +60,8 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, site, port, tls=None):
-        super().__init__((site.address, port) if site.address else ("127.0.0.1", 0), Handler)
+    def __init__(self, site, port, tls=None, handler=Handler):
+        super().__init__((site.address, port) if site.address else ("127.0.0.1", 0), handler)
         self.site = site
         self.tls = tls
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()

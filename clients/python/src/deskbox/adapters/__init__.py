@@ -1,0 +1,1 @@
+"""Turn a model's tool calls into a session's actions: one module for each vendor."""
