@@ -71,6 +71,13 @@ all: $(patsubst clients/web/%,$(BUILD)/share/web/%,$(WEB_FILES))
 $(BUILD)/share/web/%: clients/web/%
 	@install -D -m 644 $< $@
 
+# The folders are prerequisites too, so that a file that is removed leaves nothing behind.
+TYPESCRIPT := clients/typescript
+typescript: $(TYPESCRIPT)/dist/index.js
+$(TYPESCRIPT)/dist/index.js: $(TYPESCRIPT)/tsconfig.json $(shell find $(TYPESCRIPT)/src)
+	@echo "TSC $(TYPESCRIPT)"
+	@rm -rf $(@D) && node_modules/.bin/tsc -p $(TYPESCRIPT)
+
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo "RUN $$test"; $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; done
@@ -92,31 +99,32 @@ SIDE_BY_SIDE = --dist loadfile --tx '$(TEST_WORKERS)*popen//python=tests/isolate
 # One part of the suite: make test TESTS='-k typing'
 test:
 	@scripts/install-deps build test
-	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all unit replay
+	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all unit replay typescript
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/e2e $(SIDE_BY_SIDE) $(TESTS)
 
 # The tests that take minutes.
 test-system:
 	@scripts/install-deps build test system
 	@scripts/fetch-kernel
-	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all
+	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all typescript
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(SIDE_BY_SIDE) $(TESTS)
 
 bench:
 	@scripts/install-deps build test bench
-	@$(MAKE) $(JOBS) all
+	@$(MAKE) $(JOBS) all typescript
 	@DESKBOX_BUILD=$(BUILD) PYTHONPATH=tests:clients/python/src tests/isolated $(PYTHON) tests/bench/run.py $(BENCH)
 
 docs: manager
 	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_reference.py >docs/api.md
+	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_typescript.py >$(TYPESCRIPT)/src/api.ts
 
 include scripts/fuzz.mk
 include scripts/lint.mk
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(TYPESCRIPT)/dist
 
-.PHONY: all unit deps run sanitized test test-system bench docs clean
+.PHONY: all typescript unit deps run sanitized test test-system bench docs clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

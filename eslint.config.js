@@ -1,8 +1,9 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 export default [
-  { ignores: ["build/"] },
+  { ignores: ["build/", "clients/typescript/dist/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["clients/web/**"], languageOptions: { globals: globals.browser } },
@@ -15,5 +16,7 @@ export default [
     files: ["session/page/world/**"],
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },
+  ...typescript.configs.recommendedTypeChecked.map((config) => ({ ...config, files: ["**/*.ts"] })),
+  { files: ["**/*.ts"], languageOptions: { parserOptions: { projectService: true } } },
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

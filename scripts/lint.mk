@@ -19,6 +19,7 @@ lint:
 	$(TOOLS)/ruff check .
 	$(TOOLS)/ruff format --check .
 	$(PYTHON) -m mypy $(PYTHON_SOURCES)
+	@$(MAKE) typescript
 	node_modules/.bin/eslint .
 	node_modules/.bin/tsc
 	shellcheck $(SHELL_SCRIPTS)

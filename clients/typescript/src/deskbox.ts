@@ -1,0 +1,88 @@
+/** A manager. */
+
+import {
+  type CallOptions,
+  ManagerMethods,
+  type Method,
+  type ParamsOf,
+  type ResultOf,
+  type SessionCreateParams,
+  type SessionInfo,
+} from "./api.js";
+import { Box } from "./box.js";
+import { Dialer } from "./dialer.js";
+import type { Options } from "./endpoint.js";
+import { InvalidParams } from "./errors.js";
+import { Route } from "./route.js";
+
+const SESSION_ID = /^[a-z0-9][a-z0-9-]{0,62}$/;
+
+/** It connects at the first call, and needs no closing: when idle it does not keep Node running. */
+export class Deskbox extends ManagerMethods implements Disposable {
+  readonly #route: Route;
+
+  constructor(options: Options = {}) {
+    super();
+    this.#route = new Route(new Dialer(options), "/v1");
+  }
+
+  /** Calls a method by its name, even one that only a newer manager has. */
+  async call<M extends Method | (string & {})>(
+    method: M,
+    params?: ParamsOf<M>,
+    options?: CallOptions,
+  ): Promise<ResultOf<M>> {
+    return (await this.#route.call(method, params ?? {}, options?.signal)) as ResultOf<M>;
+  }
+
+  /** Creates a session, which `await using` destroys. A desktop is ready once `url` is painted. */
+  async create(params: SessionCreateParams = {}): Promise<Box> {
+    const info = await this.call("session.create", params);
+
+    return new Box(this.#routeTo(info.id), info, true);
+  }
+
+  /** Creates a session, runs `use`, and destroys the session however that ends. */
+  async withBox<T>(params: SessionCreateParams, use: (box: Box) => T | Promise<T>): Promise<T> {
+    const box = await this.create(params);
+    let result;
+
+    try {
+      result = await use(box);
+    } catch (error) {
+      // What went wrong first is the news. The session's lifetime ends it if this cannot.
+      await box.destroy().catch(() => undefined);
+      throw error;
+    }
+    await box.destroy();
+    return result;
+  }
+
+  /** Joins a session, which `await using` leaves running. A ticket implies the id. */
+  async session(id?: string): Promise<Box> {
+    const route = this.#routeTo(id ?? (await this.call("session.get")).id);
+
+    try {
+      return new Box(route, (await route.call("session.get", {})) as object as SessionInfo, false);
+    } catch (error) {
+      route.close();
+      throw error;
+    }
+  }
+
+  /** Hangs up. Boxes have connections of their own, and go on. */
+  close(): void {
+    this.#route.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  #routeTo(id: string): Route {
+    if (!SESSION_ID.test(id)) {
+      throw new InvalidParams("That is not a session's id; take one from list().");
+    }
+    return new Route(this.#route.dialer, `/v1/sessions/${id}`);
+  }
+}

@@ -1,0 +1,74 @@
+/**
+ * The way to the manager as a whole, or to one session. Calls share a connection, which the next
+ * call replaces if it has been lost. A call that has been sent is never sent again.
+ */
+
+import { setMaxListeners } from "node:events";
+
+import { Connection } from "./connection.js";
+import type { Dialer } from "./dialer.js";
+import { Closed } from "./errors.js";
+import type { Fields } from "./frame.js";
+
+/** Ends the wait for `promise`, which others may share, when `signal` says so. */
+function abortable<T>(promise: Promise<T>, signal?: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const onAbort = () => reject(signal?.reason as Error);
+
+    signal?.addEventListener("abort", onAbort);
+    void promise.then(resolve, reject).finally(() => signal?.removeEventListener("abort", onAbort));
+  });
+}
+
+export class Route {
+  readonly #closing = new AbortController();
+  #connection: Connection | undefined;
+  #connecting: Promise<Connection> | undefined;
+
+  constructor(
+    readonly dialer: Dialer,
+    /** `/v1` or `/v1/sessions/ID`. */
+    readonly path: string,
+  ) {
+    setMaxListeners(0, this.closed);
+  }
+
+  /** Aborts, with Closed as its reason, when all that was opened on this route has to end. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  async call(method: string, params: object, signal?: AbortSignal): Promise<Fields> {
+    signal?.throwIfAborted();
+    this.closed.throwIfAborted();
+    // While a connection is being made, every call waits for it. That keeps them in order.
+    if (!this.#connecting && this.#connection?.isOpen) {
+      return this.#connection.call(method, params, signal);
+    }
+    this.#connecting ??= this.connect().finally(() => (this.#connecting = undefined));
+    const connection = await abortable(this.#connecting, signal);
+    this.#connection = connection;
+    return connection.call(method, params, signal);
+  }
+
+  /** A connection of the caller's own, which ends with the route at the latest. */
+  async connect(): Promise<Connection> {
+    const link = await this.dialer.open(`${this.path}/rpc`, this.closed);
+    const connection = new Connection(link);
+
+    link.socket.once("close", this.onClose(() => connection.close()));
+    this.closed.throwIfAborted();
+    return connection;
+  }
+
+  /** Runs `end` when the route closes, or now if it has. The result takes that back. */
+  onClose(end: () => void): () => void {
+    if (this.closed.aborted) end();
+    else this.closed.addEventListener("abort", end);
+    return () => this.closed.removeEventListener("abort", end);
+  }
+
+  close(): void {
+    this.#closing.abort(new Closed("This has been closed; make a new client or box."));
+  }
+}
