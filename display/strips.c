@@ -17,6 +17,7 @@
 
 #include "common/limits.h"
 #include "common/own.h"
+#include "display/deflater.h"
 #include "display/huffman.h"
 #include "display/parallel.h"
 #include "display/texture.h"
@@ -58,8 +59,7 @@ struct batch {
 
 /* Shared by all kept PNGs, encoded one at a time. Pages that no lane uses cost nothing. */
 static struct scratch {
-	struct isal_zstream stream;
-	_Alignas(max_align_t) uint8_t level_memory[ISAL_DEF_LVL1_DEFAULT];
+	struct deflater deflater;
 	uint8_t raw[RAW_SIZE_MAX];
 	uint8_t deflated[HUFFMAN_SIZE_MAX(RAW_SIZE_MAX)];
 } scratches[PARALLEL_LANES_MAX];
@@ -139,22 +139,6 @@ static void write_lines(uint8_t *raw, const struct canvas *canvas, int top, int 
 		subtract_earlier(raw + 1 + RGB_SIZE, line_size - 1 - RGB_SIZE, RGB_SIZE);
 }
 
-static ssize_t deflate_with_repeats(struct scratch *scratch, size_t size)
-{
-	struct isal_zstream *stream = &scratch->stream;
-
-	isal_deflate_stateless_init(stream);
-	stream->level = 1;
-	stream->level_buf = scratch->level_memory;
-	stream->level_buf_size = sizeof(scratch->level_memory);
-	stream->flush = FULL_FLUSH;
-	stream->next_in = scratch->raw;
-	stream->avail_in = (uint32_t)size;
-	stream->next_out = scratch->deflated;
-	stream->avail_out = sizeof(scratch->deflated);
-	return isal_deflate_stateless(stream) == COMP_OK ? (ssize_t)stream->total_out : -EOVERFLOW;
-}
-
 static int encode_strip(struct strip *strip, const struct canvas *canvas, int top,
 			struct scratch *scratch)
 {
@@ -167,7 +151,8 @@ static int encode_strip(struct strip *strip, const struct canvas *canvas, int to
 
 	ssize_t size = texture == TEXTURE_GRAINY
 			       ? huffman_deflate(scratch->raw, strip->raw_size, scratch->deflated)
-			       : deflate_with_repeats(scratch, strip->raw_size);
+			       : deflater_run(&scratch->deflater, scratch->raw, strip->raw_size,
+					      scratch->deflated, sizeof(scratch->deflated));
 	if (size < 0)
 		return (int)size;
 

@@ -4,12 +4,12 @@
  */
 #include "display/tight.h"
 
-#include <isa-l/igzip_lib.h>
 #include <rfb/rfbregion.h>
 #include <sys/param.h>
 
 #include "common/limits.h"
 #include "common/own.h"
+#include "display/deflater.h"
 
 #define CELL_WIDTH (16 * CANVAS_TILE_SIDE)
 #define CELL_HEIGHT (2 * CANVAS_TILE_SIDE)
@@ -39,8 +39,7 @@ struct tight {
 	struct cell cells[CELL_ROWS][CELL_COLUMNS];
 	struct buffer message;
 
-	struct isal_zstream stream;
-	uint8_t level_memory[ISAL_DEF_LVL1_DEFAULT];
+	struct deflater deflater;
 	uint8_t rgb[CELL_SIZE];
 	uint8_t deflated[CELL_SIZE + STORED_BLOCKS_OVERHEAD];
 };
@@ -110,23 +109,15 @@ static int append_length(struct buffer *out, size_t length)
 static int append_deflated(struct tight *tight, size_t size, struct buffer *out)
 {
 	static const uint8_t zlib_header[] = { 0x78, 0x01 };
-	struct isal_zstream *stream = &tight->stream;
 
-	isal_deflate_stateless_init(stream);
-	stream->level = 1;
-	stream->level_buf = tight->level_memory;
-	stream->level_buf_size = sizeof(tight->level_memory);
-	stream->flush = FULL_FLUSH;
-	stream->next_in = tight->rgb;
-	stream->avail_in = (uint32_t)size;
-	stream->next_out = tight->deflated;
-	stream->avail_out = sizeof(tight->deflated);
-	if (isal_deflate_stateless(stream) != COMP_OK)
-		return -EIO;
+	ssize_t n = deflater_run(&tight->deflater, tight->rgb, size, tight->deflated,
+				 sizeof(tight->deflated));
+	if (n < 0)
+		return (int)n;
 
-	return append_length(out, sizeof(zlib_header) + stream->total_out)
+	return append_length(out, sizeof(zlib_header) + (size_t)n)
 		       ?: buffer_append(out, zlib_header, sizeof(zlib_header))
-		       ?: buffer_append(out, tight->deflated, stream->total_out);
+		       ?: buffer_append(out, tight->deflated, (size_t)n);
 }
 
 static int encode(struct tight *tight, struct rect area, struct buffer *out)
