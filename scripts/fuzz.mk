@@ -11,6 +11,7 @@ FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 # Each target is linked with one program's code: the proxy's, unless it is named here.
 envelope_FUZZES := page
 frame_FUZZES := manager
+masking_FUZZES := manager
 page_FUZZES := page
 recording_FUZZES := cli
 reply_FUZZES := manager

@@ -3,11 +3,13 @@
 The routes and the methods come from the manager's own tables, so a new one is tested too.
 """
 
+import contextlib
 import json
 import signal
 from pathlib import Path
 
 import pytest
+from websocket import ABNF
 
 from harness.client import Client, RpcError, open_websocket
 from harness.doors import closing_reason, dial, doors, knock, read_to_end, url_of
@@ -153,6 +155,8 @@ BAD_FRAMES = {
     "a long ping": b"\x89\xfe\x01\x00\0\0\0\0" + bytes(256),
     "an unknown opcode": b"\x83\x80\0\0\0\0",
     "a reserved bit": b"\xc1\x82\0\0\0\0{}",
+    "no mask": b"\x82\x02{}",
+    "no mask on a ping": b"\x89\x00",
     "a length of 2**63": b"\x82\xff\x80" + bytes(11),
 }
 
@@ -169,6 +173,22 @@ def test_a_bad_frame_closes_only_its_connection(manager, box):
         assert b"jsonrpc" not in read_to_end(connection.sock)
         connection.shutdown()
     assert box.call("session.get")["id"] == box.id
+
+
+@pytest.mark.parametrize("padding", [0, 200, 70000])
+def test_an_unmasked_frame_is_not_served(manager, padding):
+    """A6."""
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "pool.list"}) + " " * padding
+    frame = ABNF.create_frame(request, ABNF.OPCODE_TEXT)
+    connection = open_websocket(f"{manager.url}/v1/rpc", manager.token)
+    connection.sock.sendall(frame.format())
+    assert "result" in json.loads(connection.recv())
+
+    frame.mask = 0
+    with contextlib.suppress(ConnectionError):
+        connection.sock.sendall(frame.format())
+    assert read_to_end(connection.sock) == b""
+    connection.shutdown()
 
 
 def begin_request(session, ticket, verb, path, size, body=""):
