@@ -1,15 +1,14 @@
 """screen.shot beside the screenshots of Playwright and of the DevTools protocol."""
 
 import contextlib
+import importlib.util
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 from bench_shots import DRAW_S, FULL_CHANGE, size_note, time_shots
-from harness.manager import ROOT
 from light import LightClient
 from measure import heading, row
 
@@ -23,8 +22,11 @@ NOBODY = 65534
 def peer_home():
     """With a copy of Playwright, since the peers' user may be unable to enter the checkout."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        (packages,) = ROOT.glob("build/tools/lib/python3*/site-packages")
-        shutil.copytree(packages, home, dirs_exist_ok=True)
+        for name in "playwright", "greenlet", "pyee", "typing_extensions":
+            module = Path(importlib.util.find_spec(name).origin)
+            subprocess.check_call(
+                ["cp", "-r", module.parent if module.stem != name else module, home]
+            )
         yield home
 
 
