@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "common/buffer.h"
@@ -22,3 +24,8 @@ int file_create(int dir_fd, const char *path, mode_t mode, const void *data, siz
 
 /* Makes a directory and its missing parents. */
 int file_make_directories(int dir_fd, const char *path, mode_t mode);
+
+static inline int64_t file_modified_ns(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * INT64_C(1000000000) + status->st_mtim.tv_nsec;
+}

@@ -8,6 +8,7 @@
 #define STATE_URL_FILE "url"
 #define STATE_DATA_PATH_FILE "data-dir" /* The absolute path of the latest manager's. */
 #define STATE_SESSIONS_DIR "sessions"
+#define STATE_ENDINGS_DIR "endings"
 #define STATE_DATA_DIR "data" /* Unless --data-dir names another. */
 
 /* Returns $XDG_STATE_HOME/deskbox or ~/.local/state/deskbox, to be freed, or NULL with no home. */

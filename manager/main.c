@@ -45,7 +45,7 @@ struct manager {
 	char *token;
 	char *url;
 	int listener_fd;
-	int sessions_fd;
+	int sessions_fd, endings_fd;
 
 	struct signal_watch *signals[3];
 	struct timer *shutdown_timer;
@@ -110,10 +110,12 @@ static int open_everything(struct manager *m, struct fault *fault)
 	if (r < 0)
 		return r;
 
-	m->sessions_fd = openat(m->state.fd, STATE_SESSIONS_DIR, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	m->sessions_fd = statedir_open(&m->state, STATE_SESSIONS_DIR, fault);
 	if (m->sessions_fd < 0)
-		return fault_errno(fault, -errno, "Cannot open %s/" STATE_SESSIONS_DIR,
-				   m->state.path);
+		return m->sessions_fd;
+	m->endings_fd = statedir_open(&m->state, STATE_ENDINGS_DIR, fault);
+	if (m->endings_fd < 0)
+		return m->endings_fd;
 
 	signin_init(m->token);
 	m->policy =
@@ -186,7 +188,8 @@ static void serve(struct manager *m)
 			m->signals[i] = signal_watch_new(numbers[i], on_signal, m);
 	}
 	launcher_watch(on_launcher_exit, m);
-	registry_init(&m->config, take_fd(&m->sessions_fd), on_sessions_found, m);
+	registry_init(&m->config, take_fd(&m->sessions_fd), take_fd(&m->endings_fd),
+		      on_sessions_found, m);
 	loop_run();
 }
 
@@ -211,6 +214,7 @@ static void close_everything(struct manager *m)
 	statedir_finish(&m->state);
 	close_fd(&m->listener_fd);
 	close_fd(&m->sessions_fd);
+	close_fd(&m->endings_fd);
 	assets_free();
 	free(m->token);
 	free(m->url);
@@ -239,7 +243,7 @@ static int print_api(void)
 
 int main(int argc, char **argv)
 {
-	struct manager m = { .listener_fd = -1, .sessions_fd = -1 };
+	struct manager m = { .listener_fd = -1, .sessions_fd = -1, .endings_fd = -1 };
 	struct fault fault;
 	int status = EXIT_SUCCESS;
 

@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include "common/field.h"
+#include "common/file.h"
 #include "common/launch.h"
 #include "common/log.h"
 #include "common/own.h"
@@ -18,6 +19,7 @@
 
 #define NODE_NAME "local"
 #define ID_RANDOM_BYTES 16
+#define REASON_MAX 64
 
 /* How long the start waits for slow keepers. Their sessions appear when they do answer. */
 #define ADOPT_WAIT_MS 5000
@@ -26,7 +28,7 @@ TAILQ_HEAD(session_list, session);
 
 static struct {
 	const struct config *config;
-	int sessions_fd;
+	int sessions_fd, endings_fd;
 	struct session_list alive, ended;
 	size_t alive_count, ended_count;
 
@@ -37,7 +39,7 @@ static struct {
 	/* For the end of registry_init, and later of registry_end_all. */
 	loop_fn *on_done;
 	void *context;
-} registry = { .sessions_fd = -1 };
+} registry = { .sessions_fd = -1, .endings_fd = -1 };
 
 static void report_done(void)
 {
@@ -66,7 +68,8 @@ static void on_session_ended(void *context)
 	if (session->record) {
 		log_line("%s: %s", session->id, session->end_reason);
 		TAILQ_INSERT_TAIL(&registry.ended, session, link);
-		if (++registry.ended_count > REGISTRY_ENDED_MAX)
+		registry.ended_count++;
+		while (registry.ended_count > REGISTRY_ENDED_MAX)
 			forget_oldest_ended();
 	} else {
 		session_release(session);
@@ -155,7 +158,7 @@ static int64_t start_time_ns(const struct dirent *entry)
 
 	if (fstatat(registry.sessions_fd, entry->d_name, &status, 0) < 0)
 		return 0;
-	return status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
+	return file_modified_ns(&status);
 }
 
 static int oldest_first(const struct dirent **a, const struct dirent **b)
@@ -165,12 +168,14 @@ static int oldest_first(const struct dirent **a, const struct dirent **b)
 	return (difference > 0) - (difference < 0);
 }
 
-void registry_init(const struct config *config, int sessions_fd, loop_fn *on_ready, void *context)
+void registry_init(const struct config *config, int sessions_fd, int endings_fd, loop_fn *on_ready,
+		   void *context)
 {
 	struct dirent **entries = NULL;
 
 	registry.config = config;
 	registry.sessions_fd = sessions_fd;
+	registry.endings_fd = endings_fd;
 	registry.on_done = on_ready;
 	registry.context = context;
 	TAILQ_INIT(&registry.alive);
@@ -200,6 +205,7 @@ void registry_finish(void)
 	while (registry.ended_count > 0)
 		forget_oldest_ended();
 	close_fd(&registry.sessions_fd);
+	close_fd(&registry.endings_fd);
 }
 
 const struct config *registry_config(void)
@@ -253,6 +259,21 @@ int registry_launch(struct session **ret, struct fault *fault)
 	return 0;
 }
 
+/* One whose end this manager has not seen. Its keeper or the launcher has left the reason. */
+static struct session *recall(const char *id)
+{
+	AUTO_BUFFER struct buffer reason = { 0 };
+
+	if (!launch_id_is_valid(id) ||
+	    file_read(registry.endings_fd, id, REASON_MAX, &reason) < 0 || reason.size == 0)
+		return NULL;
+
+	struct session *session = session_new_ended(id, (const char *)reason.data);
+	TAILQ_INSERT_TAIL(&registry.ended, session, link);
+	registry.ended_count++;
+	return session;
+}
+
 struct session *registry_find(const char *id, struct fault *fault)
 {
 	struct session *session;
@@ -264,9 +285,12 @@ struct session *registry_find(const char *id, struct fault *fault)
 		if (text_equal(session->id, id))
 			return session;
 
-	fault_format(fault, FAULT_NOT_FOUND,
-		     "There is no session \"%.80s\"; session.list shows those that exist.", id);
-	return NULL;
+	session = recall(id);
+	if (!session)
+		fault_format(fault, FAULT_NOT_FOUND,
+			     "There is no session \"%.80s\"; session.list shows those that exist.",
+			     id);
+	return session;
 }
 
 struct session *registry_next(struct session *previous)

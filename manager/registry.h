@@ -7,11 +7,12 @@
 #define REGISTRY_ENDED_MAX 1024
 
 /*
- * Takes sessions_fd, and finds the sessions that an earlier manager left there. on_ready is called
+ * Takes both directories, and finds the sessions that an earlier manager left. on_ready is called
  * once each has answered, which may be at once, or after a few seconds. The caller keeps config
  * alive.
  */
-void registry_init(const struct config *config, int sessions_fd, loop_fn *on_ready, void *context);
+void registry_init(const struct config *config, int sessions_fd, int endings_fd, loop_fn *on_ready,
+		   void *context);
 
 /* Hangs up on every session, which leaves the running ones running. */
 void registry_finish(void);

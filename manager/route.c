@@ -179,7 +179,8 @@ static bool verify_ticket(const char *ticket, struct grant *ret)
 		return false;
 
 	const struct session *session = registry_find(claims.session, &ignored);
-	if (!session || !access_ticket_is_signed(ticket, field_text(session->record, "key")))
+	const char *key = session ? field_text(session->record, "key") : NULL;
+	if (!key || !access_ticket_is_signed(ticket, key))
 		return false;
 	claims.key_number = field_integer(session->record, "key_number");
 	if (revocation_check(session, &claims, &ignored) < 0)

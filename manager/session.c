@@ -123,20 +123,9 @@ static void on_keeper_gone(struct peer *peer, void *session)
 	session_disconnect(session, "crashed");
 }
 
-struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
+static struct session *allocate(const char *id, int sessions_fd)
 {
-	static const struct peer_method keeper_methods[] = {
-		{ "event", on_event },
-		{ "ended", on_ended },
-		{ 0 },
-	};
-	AUTO_FREE struct session *session = must_alloc(sizeof(*session));
-	const struct peer_options options = {
-		.name = workers[WORKER_KEEPER].name,
-		.methods = keeper_methods,
-		.context = session,
-		.on_close = on_keeper_gone,
-	};
+	struct session *session = must_alloc(sizeof(*session));
 
 	snprintf(session->id, sizeof(session->id), "%s", id);
 	session->references = 1;
@@ -144,6 +133,34 @@ struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
 	STAILQ_INIT(&session->waiters);
 	TAILQ_INIT(&session->turns.calls);
 	TAILQ_INIT(&session->holder_turns.calls);
+	return session;
+}
+
+struct session *session_new_ended(const char *id, const char *reason)
+{
+	struct session *session = allocate(id, -1);
+
+	session->record = json_object();
+	mark_ending(session, reason);
+	session->state = SESSION_ENDED;
+	return session;
+}
+
+struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
+{
+	static const struct peer_method keeper_methods[] = {
+		{ "event", on_event },
+		{ "ended", on_ended },
+		{ 0 },
+	};
+	AUTO_FREE struct session *session = allocate(id, sessions_fd);
+	const struct peer_options options = {
+		.name = workers[WORKER_KEEPER].name,
+		.methods = keeper_methods,
+		.context = session,
+		.on_close = on_keeper_gone,
+	};
+
 	session->workers[WORKER_KEEPER] = peer_new(keeper_fd, &options);
 	return session->workers[WORKER_KEEPER] ? take_ptr(&session) : NULL;
 }

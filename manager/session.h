@@ -70,6 +70,9 @@ struct session {
 
 /* Takes keeper_fd, and borrows sessions_fd. Returns NULL if the socket cannot be watched. */
 struct session *session_new(const char *id, int keeper_fd, int sessions_fd);
+
+/* One of which only the end is known. Its record is empty. */
+struct session *session_new_ended(const char *id, const char *reason);
 struct session *session_hold(struct session *session);
 void session_release(struct session *session);
 

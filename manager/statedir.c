@@ -118,6 +118,13 @@ void statedir_finish(struct statedir *state)
 	close_fd(&state->fd);
 }
 
+int statedir_open(const struct statedir *state, const char *name, struct fault *fault)
+{
+	int fd = openat(state->fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? fault_errno(fault, -errno, "Cannot open %s/%s", state->path, name) : fd;
+}
+
 bool statedir_find_sudo_caller(uid_t *ret_uid)
 {
 	const char *caller = getenv("SUDO_UID");

@@ -19,6 +19,9 @@ int statedir_init(struct statedir *state, const char *path, struct fault *fault)
 /* Withdraws the URL and lets go of the lock. */
 void statedir_finish(struct statedir *state);
 
+/* Returns a descriptor of a directory in it, which stays usable once root is given up. */
+int statedir_open(const struct statedir *state, const char *name, struct fault *fault);
+
 /* $DESKBOX_TOKEN, else the stored token, else a new one that is then stored. Free *ret_token. */
 int statedir_load_token(const struct statedir *state, char **ret_token, struct fault *fault);
 

@@ -16,8 +16,10 @@
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/service.h"
+#include "common/state.h"
 #include "common/text.h"
 #include "session/claim.h"
+#include "session/ending.h"
 #include "session/events.h"
 #include "session/handoff.h"
 #include "session/lifetime.h"
@@ -25,6 +27,7 @@
 #include "session/recorder.h"
 #include "session/sentry.h"
 #include "session/session.h"
+#include "session/tree.h"
 
 #define MANAGER_MESSAGE_MAX (4 * MIB)
 #define FAREWELL_MS 5000
@@ -289,11 +292,21 @@ static void drain_managers(const struct keeper *keeper)
 		service_drain(keeper->service, deadline_ms);
 }
 
+static void record_ending(const struct keeper *keeper)
+{
+	AUTO_CLOSE int endings_fd = tree_open(KEEPER_FD_DIRECTORY, "../../" STATE_ENDINGS_DIR);
+
+	if (endings_fd >= 0)
+		ending_record(endings_fd, keeper->session.id, keeper->reason);
+}
+
 static int finish(struct keeper *keeper)
 {
 	bool is_overdue =
 		text_equal(keeper->reason, "expired") || text_equal(keeper->reason, "idle");
 
+	if (keeper->committed)
+		record_ending(keeper);
 	watch_free(keeper->guest_watch);
 	sentry_finish();
 	lifetime_finish();

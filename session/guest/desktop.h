@@ -1,6 +1,7 @@
 /*
- * The desktop: Xvfb, then the window manager, then the page worker, each once the one before it is
- * ready. Whichever ends is started again, and when that is Xvfb, so are the others.
+ * The desktop: Xvfb, the window manager once Xvfb is ready, and the page worker, which starts
+ * beside Xvfb unless a setup script holds it back. Whichever ends is started again, and when that
+ * is Xvfb, so are the others.
  */
 #pragma once
 

@@ -7,6 +7,7 @@
 #include "common/own.h"
 #include "common/state.h"
 #include "common/text.h"
+#include "session/ending.h"
 #include "session/handoff.h"
 #include "session/identity.h"
 #include "session/lease.h"
@@ -43,14 +44,18 @@ static int open_own_directory(int state_fd, const char *name, struct fault *faul
 	return take_fd(&fd);
 }
 
-static int prepare_sessions(struct launcher *launcher, int state_fd, struct fault *fault)
+static int open_for_manager(const struct launcher *launcher, int state_fd, const char *name,
+			    int *ret_fd, struct fault *fault)
 {
-	launcher->sessions_fd = open_own_directory(state_fd, STATE_SESSIONS_DIR, fault);
-	if (launcher->sessions_fd < 0)
-		return launcher->sessions_fd;
+	AUTO_CLOSE int fd = open_own_directory(state_fd, name, fault);
+	if (fd < 0)
+		return fd;
 
-	int r = admit_manager(launcher, launcher->sessions_fd);
-	return r < 0 ? fault_errno(fault, r, "Cannot set the rights of sessions/") : 0;
+	int r = admit_manager(launcher, fd);
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot set the rights of %s/", name);
+	*ret_fd = take_fd(&fd);
+	return 0;
 }
 
 static int prepare_template(struct launcher *launcher, int state_fd, struct fault *fault)
@@ -88,6 +93,7 @@ int launcher_init(struct launcher *launcher, int state_fd, const char *cgroup_pa
 	*launcher = (struct launcher){
 		.is_root = geteuid() == 0,
 		.sessions_fd = -1,
+		.endings_fd = -1,
 		.templates_fd = -1,
 		.template_fd = -1,
 	};
@@ -107,7 +113,11 @@ int launcher_init(struct launcher *launcher, int state_fd, const char *cgroup_pa
 			return launcher->programs[id];
 	}
 
-	int r = prepare_sessions(launcher, state_fd, fault);
+	int r = open_for_manager(launcher, state_fd, STATE_SESSIONS_DIR, &launcher->sessions_fd,
+				 fault);
+	if (r == 0)
+		r = open_for_manager(launcher, state_fd, STATE_ENDINGS_DIR, &launcher->endings_fd,
+				     fault);
 	return r < 0 ? r : prepare_template(launcher, state_fd, fault);
 }
 
@@ -118,6 +128,7 @@ void launcher_finish(struct launcher *launcher)
 		lease_sweep(launcher->templates_fd, NULL, NULL);
 	close_fd(&launcher->templates_fd);
 	close_fd(&launcher->sessions_fd);
+	close_fd(&launcher->endings_fd);
 	for (enum program_id id = 0; id < PROGRAM_COUNT; id++)
 		close_fd(&launcher->programs[id]);
 	hierarchy_finish(&launcher->hierarchy);
@@ -187,14 +198,16 @@ int launcher_spawn(const struct launcher *launcher, const char *id, int connecti
 	return pid < 0 ? fault_errno(fault, pid, "Cannot start the keeper of session %s", id) : 0;
 }
 
-static int release_cgroups(const char *id, void *context)
+static int release_session(const char *id, void *context)
 {
 	const struct launcher *launcher = context;
 
+	ending_record(launcher->endings_fd, id, "crashed");
 	return cgroup_remove(&launcher->hierarchy.parent, id);
 }
 
 bool launcher_sweep(struct launcher *launcher)
 {
-	return lease_sweep(launcher->sessions_fd, release_cgroups, launcher) > 0;
+	ending_prune(launcher->endings_fd);
+	return lease_sweep(launcher->sessions_fd, release_session, launcher) > 0;
 }

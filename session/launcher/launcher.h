@@ -9,6 +9,7 @@ struct launcher {
 	bool is_root;
 	int programs[PROGRAM_COUNT];
 	int sessions_fd;
+	int endings_fd;
 	int templates_fd;
 	int template_fd; /* The lease on ours. */
 	struct hierarchy hierarchy;

@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+from websocket import WebSocketBadStatusException
 
 from harness import host
 from harness.client import TIMEOUT_S, RpcError
@@ -50,6 +51,46 @@ def test_after_kill_9_a_new_manager_finds_all_of_every_session(tmp_path, site):
                 assert viewer.notification("event")["seq"] == seen["seq"] + 1
                 with pytest.raises(RpcError, match="forbidden"):
                     viewer.call("exec.run", command="true")
+
+
+def test_a_new_manager_says_why_sessions_ended_before_it_started(tmp_path):
+    with Manager(state_dir=tmp_path) as first:
+        reasons = "destroyed", "crashed", "terminated", "expired"
+        boxes = {reason: first.create(kind="shell") for reason in reasons}
+        keepers = {
+            reason: host.session_processes(first.process.pid, box.id)["deskbox-keeper"]
+            for reason, box in boxes.items()
+        }
+        ticket = boxes["expired"].ticket("agent")
+        first.call("session.destroy", session=boxes["destroyed"].id)
+        boxes["expired"].call("session.extend", ttl_s=1)
+        first.stop(signal.SIGKILL)
+        os.kill(keepers["crashed"], signal.SIGKILL)
+        os.kill(keepers["terminated"], signal.SIGTERM)
+        eventually(lambda: not host.processes().keys() & keepers.values())
+
+        with Manager(state_dir=tmp_path) as second:
+            for reason, box in boxes.items():
+                with pytest.raises(RpcError) as error:
+                    second.call("exec.run", session=box.id, command="true")
+                assert error.value.data == {"kind": "session_ended", "reason": reason}
+                second.call("session.destroy", session=box.id)
+            with second.connect() as client, pytest.raises(RpcError, match="expired"):
+                client.call("events.subscribe", session=boxes["expired"].id)
+            with pytest.raises(WebSocketBadStatusException, match="401"):
+                second.connect(token=ticket)
+            for unknown in "local-0", "../token":
+                with pytest.raises(RpcError, match="not_found"):
+                    second.call("session.get", session=unknown)
+
+
+def test_only_the_latest_ends_are_kept(tmp_path):
+    (tmp_path / "endings").mkdir()
+    for age in range(1100):
+        (tmp_path / f"endings/local-{age}").write_text("idle")
+        os.utime(tmp_path / f"endings/local-{age}", (0, 5000 - age))
+    with Manager(state_dir=tmp_path):
+        assert set(os.listdir(tmp_path / "endings")) == {f"local-{age}" for age in range(1024)}
 
 
 def test_the_standby_takes_over_from_a_dead_launcher_again_and_again():
