@@ -37,16 +37,6 @@ class TightViewer(Viewer):
         assert len(pixels) == 3 * count and not stream.eof
         return pixels
 
-    def update(self, incremental=False, area=None):
-        self.send(struct.pack(">BBHHHH", 3, incremental, *(area or (0, 0, *self.image.size))))
-        kind, count = self.unpack(">BxH")
-        assert kind == 0
-        for _ in range(count):
-            x, y, width, height, encoding = self.unpack(">HHHHi")
-            if encoding == NEW_SIZE:
-                self.image = Image.new("RGB", (width, height))
-                return self.update()
-            assert encoding == TIGHT
-            pixels = self.read_pixels(width * height)
-            self.image.paste(Image.frombytes("RGB", (width, height), pixels), (x, y))
-        return self.image.copy()
+    def read_rectangle(self, size, encoding):
+        assert encoding == TIGHT
+        return Image.frombytes("RGB", size, self.read_pixels(size[0] * size[1]))

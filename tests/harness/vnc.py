@@ -43,9 +43,13 @@ class Viewer:
     def unpack(self, layout):
         return struct.unpack(layout, self.read(struct.calcsize(layout)))
 
-    def update(self, incremental=False):
+    def read_rectangle(self, size, encoding):
+        assert encoding == RAW
+        return Image.frombytes("RGB", size, self.read(size[0] * size[1] * 4), "raw", "BGRX")
+
+    def update(self, incremental=False, area=None):
         """Asks for the screen and returns it. An incremental request waits for a change."""
-        self.send(struct.pack(">BBHHHH", 3, incremental, 0, 0, *self.image.size))
+        self.send(struct.pack(">BBHHHH", 3, incremental, *(area or (0, 0, *self.image.size))))
         kind, count = self.unpack(">BxH")
         assert kind == 0
         for _ in range(count):
@@ -53,9 +57,7 @@ class Viewer:
             if encoding == NEW_SIZE:
                 self.image = Image.new("RGB", (width, height))
                 return self.update()
-            assert encoding == RAW
-            pixels = self.read(width * height * 4)
-            self.image.paste(Image.frombytes("RGB", (width, height), pixels, "raw", "BGRX"), (x, y))
+            self.image.paste(self.read_rectangle((width, height), encoding), (x, y))
         return self.image.copy()
 
     def __enter__(self):
