@@ -1,15 +1,24 @@
 /** Reading a model's tool call, and telling the model what went wrong with it. */
 
-import { ConnectionLost, DeskboxError, SessionEnded } from "../errors.js";
+import {
+  Closed,
+  ConnectionLost,
+  DeskboxError,
+  Incompatible,
+  SessionEnded,
+  Unreachable,
+} from "../errors.js";
 
 const QUOTE_MAX = 80;
+
+const FATAL = [SessionEnded, ConnectionLost, Unreachable, Incompatible, Closed];
 
 /** A call that was malformed or failed. Its text is for the model. */
 export class Mistake extends Error {}
 
 /** What to tell the model about `error`. Throws it again if no model can mend it. */
 export function explain(error: unknown): string {
-  const fatal = error instanceof SessionEnded || error instanceof ConnectionLost;
+  const fatal = FATAL.some((kind) => error instanceof kind);
   if (error instanceof Mistake || (error instanceof DeskboxError && !fatal)) return error.message;
   throw error;
 }
@@ -25,10 +34,17 @@ export function field(item: unknown, name: string): unknown {
   return (item as Record<string, unknown>)[name] ?? undefined;
 }
 
+/** The first `count` characters, with none cut in half. */
+export function head(text: string, count: number): string {
+  if (text.length <= count) return text;
+  const characters = Array.from(text.slice(0, 2 * count));
+  return characters.slice(0, count).join("");
+}
+
 /** `value` as short JSON, for a message. */
 export function quote(value: unknown): string {
   const text = JSON.stringify(value ?? null);
-  const start = Array.from(text.slice(0, 2 * QUOTE_MAX)).slice(0, QUOTE_MAX).join("");
+  const start = head(text, QUOTE_MAX);
   return start === text ? text : `${start}...`;
 }
 

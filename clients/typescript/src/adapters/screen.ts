@@ -45,6 +45,7 @@ export interface Picture {
 export interface StepOptions {
   picture?: boolean;
   region?: readonly number[];
+  jpeg?: boolean;
   timeout_ms?: number;
   expect_change?: boolean;
 }
@@ -154,8 +155,9 @@ export class Screen {
 
   /** The result of `step`, with a fitted picture. The caller looks at `failed`. */
   async step(actions: readonly Action[] = [], options: StepOptions = {}): Promise<Stepped> {
-    const { picture = true, region, ...rest } = options;
-    const shot = picture && { ...this.#shot, region, fit: region ? this.shown : this.box };
+    const { picture = true, region, jpeg, ...rest } = options;
+    const format = jpeg ? "jpeg" : this.#shot.format;
+    const shot = picture && { ...this.#shot, format, region, fit: region ? this.shown : this.box };
     return (await this.#caller.call("step", { actions, shot, ...rest })) as Stepped;
   }
 }

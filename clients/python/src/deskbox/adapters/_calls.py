@@ -4,9 +4,11 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any, TypeGuard
 
-from deskbox.errors import ConnectionLost, DeskboxError, SessionEnded
+from deskbox.errors import ConnectionLost, DeskboxError, Incompatible, NoManager, SessionEnded
 
 QUOTE_MAX = 80
+
+_FATAL = (SessionEnded, ConnectionLost, NoManager, Incompatible)
 
 
 class Mistake(Exception):
@@ -17,7 +19,7 @@ def explain(error: Exception) -> str:
     """What to tell the model about `error`. Raises it again if no model can mend it."""
     if isinstance(error, Mistake):
         return str(error)
-    if isinstance(error, DeskboxError) and not isinstance(error, SessionEnded | ConnectionLost):
+    if isinstance(error, DeskboxError) and not isinstance(error, _FATAL):
         return error.message
     raise error
 

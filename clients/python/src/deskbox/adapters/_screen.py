@@ -99,10 +99,13 @@ class Screen:
         *,
         picture: bool = True,
         region: Sequence[int] | None = None,
+        jpeg: bool = False,
         **options: Any,
     ) -> dict[str, Any]:
         """The result of `step`, with a fitted picture. The caller looks at `failed`."""
         shot = {**self._shot, "fit": list(self.box)}
+        if jpeg:
+            shot["format"] = "jpeg"
         if region:
             shot |= {"region": list(region), "fit": list(self.shown)}
         return await self._caller.call(

@@ -1,0 +1,54 @@
+/** The declarations of Anthropic's tools, and the content blocks that they answer with. */
+
+import { encoded, type Picture } from "./screen.js";
+
+export interface TextBlock {
+  type: "text";
+  text: string;
+}
+
+export interface ImageBlock {
+  type: "image";
+  source: { type: "base64"; media_type: "image/png" | "image/jpeg"; data: string };
+}
+
+export type Block = TextBlock | ImageBlock;
+
+export type ComputerDeclaration =
+  | { type: "computer_toolset_20260801" }
+  | {
+      type: "computer_20250124" | "computer_20251124";
+      name: "computer";
+      display_width_px: number;
+      display_height_px: number;
+      enable_zoom?: boolean;
+    };
+
+export interface BashDeclaration {
+  type: "bash_20241022" | "bash_20250124";
+  name: "bash";
+}
+
+export type EditorDeclaration =
+  | { type: "text_editor_20241022" | "text_editor_20250124"; name: "str_replace_editor" }
+  | { type: "text_editor_20250429"; name: "str_replace_based_edit_tool" }
+  | { type: "text_editor_20250728"; name: "str_replace_based_edit_tool"; max_characters: number };
+
+export type Declaration = ComputerDeclaration | BashDeclaration | EditorDeclaration;
+
+/** A tool, or a toolset: that has no `name` in its declaration. */
+export interface Tool {
+  readonly declaration: Declaration;
+  run(name: string, values: unknown): Promise<Block[]>;
+}
+
+/** A block of the lines that are not empty, or no block: the API refuses an empty one. */
+export function text(...lines: string[]): TextBlock[] {
+  const joined = lines.filter(Boolean).join("\n");
+  return joined ? [{ type: "text", text: joined }] : [];
+}
+
+export function image(shot: Picture): ImageBlock {
+  const media_type = `image/${shot.format}` as const;
+  return { type: "image", source: { type: "base64", media_type, data: encoded(shot) } };
+}
