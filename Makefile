@@ -116,6 +116,7 @@ bench:
 
 docs: manager
 	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_reference.py >docs/api.md
+	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/python_api.py clients/python/src/deskbox
 	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_typescript.py >$(TYPESCRIPT)/src/api.ts
 
 include scripts/fuzz.mk

@@ -999,6 +999,15 @@ export interface BrowserTabsResult {
     title: string;
     /** Whether calls without `tab` go to it. */
     active: boolean;
+    /** Only if one is open. */
+    dialog?: {
+      /** `alert`, `confirm`, `prompt` or `beforeunload`. */
+      type: string;
+      /** The page's words. */
+      message: string;
+      /** What a prompt offers. */
+      default_text?: string;
+    };
   }>;
 }
 
@@ -1041,6 +1050,15 @@ export interface BrowserOpenResult {
     title: string;
     /** Whether calls without `tab` go to it. */
     active: boolean;
+    /** Only if one is open. */
+    dialog?: {
+      /** `alert`, `confirm`, `prompt` or `beforeunload`. */
+      type: string;
+      /** The page's words. */
+      message: string;
+      /** What a prompt offers. */
+      default_text?: string;
+    };
   }>;
   /** The hosts that were denied meanwhile. */
   blocked: string[];

@@ -1,7 +1,6 @@
 """A session's calls, on a connection that is opened again whenever it has been lost."""
 
 import asyncio
-import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,7 +27,6 @@ class Channel:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._dialing = asyncio.Lock()
         self._link: Link | None = None
-        self._finalizer: weakref.finalize[[], Channel] | None = None
 
     async def call(self, method: str, params: Mapping[str, Any]) -> Json:
         for _ in range(REPEATS_MAX if method in REPEATABLE else 0):
@@ -53,9 +51,5 @@ class Channel:
         self._move_to_running_loop()
         async with self._dialing:
             if not self._link or not self._link.is_open:
-                self._link = Link(await self._dialer.dial(self._route))
-                if self._finalizer:
-                    self._finalizer.detach()
-                self._finalizer = weakref.finalize(self, self._link.abandon)
-                self._finalizer.atexit = False
+                self._link = Link(await self._dialer.dial(self._route), self)
             return self._link

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import os
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -58,18 +59,22 @@ def decode(frame: str | bytes) -> Json:
 
 
 class Link:
-    """One that `listens` stops reading while its notifications are not taken."""
+    """Hangs up once its owner is garbage."""
 
-    def __init__(self, websocket: ClientConnection, *, listens: bool = False) -> None:
+    def __init__(self, websocket: ClientConnection, owner: object) -> None:
         self._websocket = websocket
-        self._listens = listens
+        self._listens = False
         self._numbers = itertools.count(1)
         self._answers: dict[int, asyncio.Future[Json | None]] = {}
         self._slots = asyncio.Semaphore(CALLS_IN_FLIGHT_MAX)
         self._notifications: asyncio.Queue[Json | None] = asyncio.Queue()
         self._room = asyncio.Semaphore(NOTIFICATIONS_QUEUED_MAX)
         self._is_garbled = False
+        self._pid = os.getpid()
         self._reader = asyncio.create_task(self._read())
+        self._finalizer = weakref.finalize(owner, self.abandon)
+        self._finalizer.atexit = False
+        self._reader.add_done_callback(self._on_reader_done)
 
     @property
     def is_open(self) -> bool:
@@ -94,6 +99,14 @@ class Link:
         result: Json = message["result"]
         return result
 
+    def listen(self) -> None:
+        """Keeps notifications from now on, and stops reading while they are not taken."""
+        self._listens = True
+
+    def stop_listening(self) -> None:
+        self._listens = False
+        self._room.release()
+
     async def notification(self) -> Json | None:
         """The next one, or None once the connection has closed."""
         message = await self._notifications.get()
@@ -104,13 +117,14 @@ class Link:
 
     async def close(self) -> None:
         """Answers that are on their way still reach their callers."""
-        self._listens = False
-        self._room.release()
+        self.stop_listening()
         await self._websocket.close()
         await asyncio.wait([self._reader])
 
     def abandon(self) -> None:
-        """Hangs up, from any thread."""
+        """Hangs up, from any thread. A forked child leaves its parent's connection alone."""
+        if os.getpid() != self._pid:
+            return
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             self._reader.get_loop().call_soon_threadsafe(self._reader.cancel)
 
@@ -137,12 +151,14 @@ class Link:
             pass
         except (ValueError, TypeError, LookupError):
             self._is_garbled = True
-        finally:
-            self._websocket.transport.abort()
-            self._notifications.put_nowait(None)
-            for answer in self._answers.values():
-                if not answer.done():
-                    answer.set_result(None)
+
+    def _on_reader_done(self, _: object) -> None:
+        self._finalizer.detach()
+        self._websocket.transport.abort()
+        self._notifications.put_nowait(None)
+        for answer in self._answers.values():
+            if not answer.done():
+                answer.set_result(None)
 
     async def _deliver(self, message: Json) -> None:
         if "method" in message:
