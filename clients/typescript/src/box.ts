@@ -3,20 +3,30 @@
 import {
   BoxMethods,
   type CallOptions,
+  type EventsSubscribeParams,
+  type ExecStartParams,
   type Method,
   type ParamsOf,
   type ResultOf,
   type SessionInfo,
 } from "./api.js";
-import { ConnectionLost, NotFound } from "./errors.js";
+import type { Copied } from "./copy.js";
+import { download, type DownloadOptions } from "./download.js";
+import { NotFound } from "./errors.js";
+import { Events } from "./events.js";
+import { despiteLoss } from "./feed.js";
+import { expose, type ExposeOptions, forward, type Port, type PortOptions } from "./ports.js";
+import { Process } from "./process.js";
 import { Route } from "./route.js";
+import { upload } from "./upload.js";
 
 export class Box extends BoxMethods implements AsyncDisposable {
   readonly id: string;
   /** As of the session's start or the latest `get()`. `screen.resize` keeps the size current. */
   info: SessionInfo;
 
-  readonly #route: Route;
+  /** @internal */
+  readonly route: Route;
   readonly #isOwner: boolean;
 
   /** @internal */
@@ -24,7 +34,7 @@ export class Box extends BoxMethods implements AsyncDisposable {
     super();
     this.id = info.id;
     this.info = info;
-    this.#route = route;
+    this.route = route;
     this.#isOwner = isOwner;
   }
 
@@ -34,7 +44,7 @@ export class Box extends BoxMethods implements AsyncDisposable {
     params?: ParamsOf<M>,
     options?: CallOptions,
   ): Promise<ResultOf<M>> {
-    const result: object = await this.#route.call(method, params ?? {}, options?.signal);
+    const result: object = await this.route.call(method, params ?? {}, options?.signal);
 
     if (method === "session.get") this.info = result as SessionInfo;
     if (method === "screen.resize") {
@@ -44,22 +54,52 @@ export class Box extends BoxMethods implements AsyncDisposable {
     return result as ResultOf<M>;
   }
 
+  /** Subscribes. Every event from the answer on is kept for the loop that reads them. */
+  events({ after }: EventsSubscribeParams = {}): Promise<Events> {
+    return Events.open(this.route, after);
+  }
+
+  /** `exec.start`, with the process's output as a stream. */
+  spawn(params: ExecStartParams): Promise<Process> {
+    return Process.start(this.route, params);
+  }
+
+  /** Follows a process that was started earlier, from its recent output on. */
+  attach(process: number): Promise<Process> {
+    return Process.attach(this.route, process);
+  }
+
+  /** Copies a file or a directory into the session, as `remote`. Directories merge. */
+  upload(local: string, remote: string): Promise<Copied> {
+    return upload(this, local, remote);
+  }
+
+  /** Copies a file or a directory out of the session, as `local`, and writes nowhere else. */
+  download(remote: string, local: string, options: DownloadOptions = {}): Promise<Copied> {
+    return download(this, remote, local, options);
+  }
+
+  /** Listens on this machine's loopback, and leads callers to `port` in the session. */
+  forward(port: number, options: PortOptions = {}): Promise<Port> {
+    return forward(this.route, port, options);
+  }
+
+  /** Listens on `port` in the session, and leads callers to this machine, past the egress rules. */
+  expose(port: number, options: ExposeOptions = {}): Promise<Port> {
+    return expose(this.route, port, options);
+  }
+
   /** Hangs up, and ends this box's streams and ports. The session runs on. */
   close(): void {
-    this.#route.close();
+    this.route.close();
   }
 
   /** Ends the session, and answers when nothing is left of it. This may be repeated. */
   async destroy(): Promise<void> {
-    const route = new Route(this.#route.dialer, this.#route.path);
-    const send = () => route.call("session.destroy", {});
+    const route = new Route(this.route.dialer, this.route.path);
 
     try {
-      // The one call that is safe to send twice.
-      await send().catch((error: unknown) => {
-        if (error instanceof ConnectionLost) return send();
-        throw error;
-      });
+      await despiteLoss(() => route.call("session.destroy", {}));
     } catch (error) {
       if (!(error instanceof NotFound)) throw error;
     } finally {

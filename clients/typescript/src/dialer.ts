@@ -6,8 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocket } from "ws";
 
 import { type Endpoint, findEndpoint, type Options } from "./endpoint.js";
-import { Unreachable } from "./errors.js";
-import { refusal, unreachable } from "./refusal.js";
+import { NoManager } from "./errors.js";
+import { noManager, refusal } from "./refusal.js";
 
 const HANDSHAKE_MS = 10_000;
 const RECONNECT_MS = 15_000;
@@ -31,7 +31,7 @@ function openLink(endpoint: Endpoint, path: string): Promise<Link> {
   });
 
   return new Promise((resolve, reject) => {
-    socket.on("error", (cause) => reject(unreachable(endpoint.url, cause)));
+    socket.on("error", (cause) => reject(noManager(endpoint.url, cause)));
     socket.once("unexpected-response", (_, response) => {
       void refusal(endpoint, path, response)
         .then(reject)
@@ -55,7 +55,7 @@ export class Dialer {
   }
 
   /**
-   * Runs `attempt` until it throws anything but Unreachable, which means that nothing was sent. The
+   * Runs `attempt` until it throws anything but NoManager, which means that nothing was sent. The
    * manager is looked for each time, since the next one may have another port.
    */
   async reach<T>(attempt: (endpoint: Endpoint) => Promise<T>, signal?: AbortSignal): Promise<T> {
@@ -69,7 +69,7 @@ export class Dialer {
         this.#hasConnected = true;
         return result;
       } catch (error) {
-        if (!(error instanceof Unreachable) || performance.now() >= deadline) throw error;
+        if (!(error instanceof NoManager) || performance.now() >= deadline) throw error;
       }
       await sleep(pause);
     }

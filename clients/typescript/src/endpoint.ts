@@ -3,7 +3,7 @@
 import { closeSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { InvalidParams, PermissionDenied, Unreachable } from "./errors.js";
+import { InvalidParams, PermissionDenied, NoManager } from "./errors.js";
 import { isWriteLocked } from "./lock.js";
 
 const SYSTEM_DIR = "/var/lib/deskbox";
@@ -123,5 +123,5 @@ export function findEndpoint(options: Options): Endpoint {
       return { url: served, token: token ?? storedToken(directory), ca };
     }
   }
-  throw new Unreachable(whatToDo(url, stateDir));
+  throw new NoManager(whatToDo(url, stateDir));
 }

@@ -48,7 +48,7 @@ export class NotFound extends DeskboxError {
 export class SessionEnded extends DeskboxError {
   override readonly kind = "session_ended";
   /** Such as `destroyed`, `expired` or `crashed`. */
-  readonly reason = String(this.data.reason);
+  readonly reason = this.data.reason as string | undefined;
 }
 
 /** There are too many sessions, calls or connections, or no memory to spare. */
@@ -139,8 +139,8 @@ export class ConnectionLost extends DeskboxError {
 }
 
 /** No manager could be found or reached. The call was not sent. */
-export class Unreachable extends DeskboxError {
-  override readonly kind = "unreachable";
+export class NoManager extends DeskboxError {
+  override readonly kind = "no_manager";
 }
 
 /** The server does not speak this package's version of the API. */

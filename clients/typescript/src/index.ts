@@ -2,6 +2,11 @@
 
 export type * from "./api.js";
 export { Box } from "./box.js";
+export type { Copied } from "./copy.js";
 export { Deskbox } from "./deskbox.js";
+export type { DownloadOptions } from "./download.js";
 export type { Options } from "./endpoint.js";
 export * from "./errors.js";
+export type { Events, SessionEvent } from "./events.js";
+export type { ExposeOptions, Port, PortOptions } from "./ports.js";
+export type { Exit, Output, Process } from "./process.js";

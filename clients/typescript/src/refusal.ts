@@ -8,7 +8,7 @@ import {
   Forbidden,
   fromWire,
   Incompatible,
-  Unreachable,
+  NoManager,
   type WireError,
 } from "./errors.js";
 
@@ -47,19 +47,19 @@ export async function refusal(
   }
   // Every manager of this version has the routes that end in /rpc, even for an unknown session.
   if (error && !(status === 404 && path.endsWith("/rpc"))) return fromWire(error);
-  if (GATEWAY_STATUSES.includes(status)) return unreachable(url, new Error(`HTTP ${status}`));
+  if (GATEWAY_STATUSES.includes(status)) return noManager(url, new Error(`HTTP ${status}`));
   return new Incompatible(
     `${url} does not serve version 1 of deskbox's API (HTTP ${status}); check the URL, or if the ` +
       "manager is newer, install the package that came with it.",
   );
 }
 
-export function unreachable(url: string, cause: NodeJS.ErrnoException): Unreachable {
+export function noManager(url: string, cause: NodeJS.ErrnoException): NoManager {
   const advice = /CERT|SIGNATURE/.test(cause.code ?? "")
     ? "give the authority of its certificate as the option `ca`"
     : "start one with `deskbox serve`, or correct DESKBOX_URL";
 
-  return new Unreachable(
+  return new NoManager(
     `No manager can be reached at ${url} (${cause.message || cause.code}); ${advice}.`,
     {},
     { cause },

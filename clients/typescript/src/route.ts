@@ -61,6 +61,14 @@ export class Route {
     return connection;
   }
 
+  /** A route to the same place, which closes with this one or sooner. */
+  branch(): Route {
+    const branch = new Route(this.dialer, this.path);
+
+    branch.onClose(this.onClose(() => branch.close()));
+    return branch;
+  }
+
   /** Runs `end` when the route closes, or now if it has. The result takes that back. */
   onClose(end: () => void): () => void {
     if (this.closed.aborted) end();

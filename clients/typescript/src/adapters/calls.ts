@@ -5,13 +5,13 @@ import {
   ConnectionLost,
   DeskboxError,
   Incompatible,
+  NoManager,
   SessionEnded,
-  Unreachable,
 } from "../errors.js";
 
 const QUOTE_MAX = 80;
 
-const FATAL = [SessionEnded, ConnectionLost, Unreachable, Incompatible, Closed];
+const FATAL = [SessionEnded, ConnectionLost, NoManager, Incompatible, Closed];
 
 /** A call that was malformed or failed. Its text is for the model. */
 export class Mistake extends Error {}

@@ -1,0 +1,29 @@
+/** What the two directions of a copy share. */
+
+/** Files up to this size travel as calls, and larger ones through the files route. */
+export const SMALL_MAX = 1 << 20;
+/** Setuid, setgid and the sticky bit are not copied. */
+export const MODE_BITS = 0o777;
+const JOBS_MAX = 16;
+
+export interface Copied {
+  /** Regular files and links. */
+  files: number;
+  bytes: number;
+  /** The FIFOs, sockets and devices, which cannot be copied. */
+  skipped: string[];
+}
+
+/** @internal */
+export type Job = () => Promise<void>;
+
+/** Runs several at a time. After a failure it starts no more, and lets the rest end. @internal */
+export async function runJobs(jobs: AsyncGenerator<Job>): Promise<void> {
+  const work = async () => {
+    for await (const job of jobs) await job();
+  };
+
+  for (const outcome of await Promise.allSettled(Array.from({ length: JOBS_MAX }, work))) {
+    if (outcome.status === "rejected") throw outcome.reason;
+  }
+}

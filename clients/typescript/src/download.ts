@@ -1,0 +1,110 @@
+/** From a session to this machine. Every name that the session gives goes through a Landing. */
+
+import { mkdir } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+
+import type { FileStatResult as Entry } from "./api.js";
+import type { Box } from "./box.js";
+import { type Copied, type Job, runJobs, SMALL_MAX } from "./copy.js";
+import { InvalidPath, PermissionDenied, TooLarge } from "./errors.js";
+import { nameToBytes } from "./filename.js";
+import { landFile, Landing, landLink } from "./landing.js";
+import { getFile } from "./transfer.js";
+
+const BYTES_MAX = 64 * 2 ** 30;
+const ENTRIES_MAX = 1_000_000;
+
+/** A session can claim to hold any amount. */
+export interface DownloadOptions {
+  /** The default is 64 GiB. */
+  maxBytes?: number | undefined;
+  /** Files, links and directories. The default is 1,000,000. */
+  maxEntries?: number | undefined;
+}
+
+class Download {
+  readonly copied: Copied = { files: 0, bytes: 0, skipped: [] };
+
+  constructor(
+    readonly box: Box,
+    readonly limits: DownloadOptions,
+  ) {}
+
+  async fetchFile(remote: string, local: string, { size, mode }: Entry): Promise<void> {
+    await landFile(local, this.#contents(remote, size), mode);
+    this.copied.files++;
+  }
+
+  async *jobs(root: string, landing: Landing): AsyncGenerator<Job> {
+    for await (const entry of this.#list(root)) {
+      const remote = `${root}/${entry.name}`;
+      const local = landing.place(entry.name);
+
+      if (entry.unreadable) throw new PermissionDenied(`Cannot read ${JSON.stringify(remote)}.`);
+      if (entry.type === "directory") await landing.makeDirectory(entry.name, entry.mode);
+      else if (entry.type === "file") yield () => this.fetchFile(remote, local, entry);
+      else if (entry.type === "symlink") yield () => this.#makeLink(local, entry);
+      else this.copied.skipped.push(remote);
+    }
+  }
+
+  async #makeLink(local: string, { target = "" }: Entry): Promise<void> {
+    await landLink(local, target);
+    this.copied.files++;
+  }
+
+  async *#list(path: string): AsyncGenerator<Entry> {
+    const { maxEntries = ENTRIES_MAX } = this.limits;
+    let count = 0;
+    let after: string | undefined;
+
+    do {
+      const { entries, truncated } = await this.box.file.list({ path, recursive: true, after });
+
+      count += entries.length;
+      if (count > maxEntries) {
+        throw new TooLarge(`${path} holds more than ${maxEntries} entries; raise maxEntries.`);
+      }
+      yield* entries;
+      after = truncated ? entries.at(-1)?.name : undefined;
+    } while (after !== undefined);
+  }
+
+  async *#contents(path: string, size: number): AsyncGenerator<Uint8Array> {
+    const { maxBytes = BYTES_MAX } = this.limits;
+    const chunks =
+      size > SMALL_MAX ? getFile(this.box.route, path) : [(await this.box.file.read({ path })).data];
+
+    for await (const chunk of chunks) {
+      this.copied.bytes += chunk.length;
+      if (this.copied.bytes > maxBytes) {
+        throw new TooLarge(`The copy is larger than ${maxBytes} bytes; raise maxBytes.`);
+      }
+      yield chunk;
+    }
+  }
+}
+
+export async function download(
+  box: Box,
+  remote: string,
+  local: string,
+  limits: DownloadOptions,
+): Promise<Copied> {
+  const copy = new Download(box, limits);
+  const top = await box.file.stat({ path: remote, follow: true });
+
+  if (top.type !== "file" && top.type !== "directory") {
+    throw new InvalidPath(`${JSON.stringify(remote)} is neither a regular file nor a directory.`);
+  }
+  await mkdir(nameToBytes(dirname(resolve(local))), { recursive: true });
+  if (top.type === "file") {
+    await copy.fetchFile(remote, local, top);
+  } else {
+    const landing = new Landing();
+
+    await landing.makeRoot(resolve(local), top.mode);
+    await runJobs(copy.jobs(remote, landing)).finally(() => landing.finish());
+  }
+  return copy.copied;
+}

@@ -1,0 +1,113 @@
+/** Notifications on a connection of their own, so that a slow reader holds up no other call. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+
+import type { Connection } from "./connection.js";
+import { ConnectionLost } from "./errors.js";
+import type { Fields, Message } from "./frame.js";
+import type { Route } from "./route.js";
+
+/** Past this much unread, the manager is made to wait. */
+const UNREAD_MAX = 8 << 20;
+const MESSAGE_WEIGHT = 1024;
+const ATTEMPTS_MAX = 3;
+const RETRY_MS = 50;
+
+export interface Request {
+  method: string;
+  params: object;
+  /** Whether nothing follows this notification, so that the connection can go. */
+  isLast: (message: Message) => boolean;
+}
+
+/** Only for calls that do no more when sent twice than when sent once. */
+export async function despiteLoss<T>(attempt: () => Promise<T>): Promise<T> {
+  for (let count = 1; ; count++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof ConnectionLost) || count === ATTEMPTS_MAX) throw error;
+    }
+    await sleep(RETRY_MS);
+  }
+}
+
+export class Feed {
+  onFull?: () => void;
+  /** The result of the call that started it. */
+  result: Fields = {};
+
+  readonly #unread: Message[] = [];
+  #weight = 0;
+  #hasEnded = false;
+  #wakers: (() => void)[] = [];
+
+  private constructor(
+    readonly connection: Connection,
+    isLast: Request["isLast"],
+  ) {
+    connection.onNotification = (message) => {
+      this.#add(message);
+      if (isLast(message)) this.close();
+    };
+    connection.onClose = () => {
+      this.#hasEnded = true;
+      this.#wake();
+    };
+  }
+
+  static async open(route: Route, { method, params, isLast }: Request): Promise<Feed> {
+    const feed = new Feed(await route.connect(), isLast);
+
+    try {
+      feed.result = await feed.connection.call(method, params);
+      return feed;
+    } catch (error) {
+      feed.close();
+      throw error;
+    }
+  }
+
+  /** In place of one that has ended. The pause keeps a peer that only hangs up from a busy loop. */
+  static async reopen(route: Route, request: Request): Promise<Feed> {
+    await sleep(RETRY_MS);
+    return despiteLoss(() => Feed.open(route, request));
+  }
+
+  get isFull(): boolean {
+    return this.#weight > UNREAD_MAX;
+  }
+
+  /** Gives nothing once the connection has ended and all is read. */
+  async next(): Promise<Message | undefined> {
+    while (this.#unread.length === 0 && !this.#hasEnded) {
+      this.connection.hold(true);
+      await new Promise<void>((wake) => this.#wakers.push(wake));
+      this.connection.hold(false);
+    }
+
+    const message = this.#unread.shift();
+    if (message) this.#weight -= MESSAGE_WEIGHT + message.tail.length;
+    if (!this.isFull) this.connection.resume();
+    return message;
+  }
+
+  /** What has come can still be read. */
+  close(): void {
+    this.connection.close();
+  }
+
+  #add(message: Message): void {
+    this.#unread.push(message);
+    this.#weight += MESSAGE_WEIGHT + message.tail.length;
+    if (this.isFull) {
+      this.connection.pause();
+      this.onFull?.();
+    }
+    this.#wake();
+  }
+
+  #wake(): void {
+    for (const wake of this.#wakers.splice(0)) wake();
+  }
+}

@@ -1,0 +1,138 @@
+/** A long-running process in a session. */
+
+import type { CallOptions, ExecSignalParams, ExecStartParams, ExecWaitResult } from "./api.js";
+import { fromWire, InvalidRequest } from "./errors.js";
+import { despiteLoss, Feed, type Request } from "./feed.js";
+import type { Fields, Message } from "./frame.js";
+import type { Route } from "./route.js";
+
+export interface Output {
+  stream: "stdout" | "stderr";
+  data: Uint8Array;
+  /** `data` as UTF-8. A character that two pieces divide comes whole with the second. */
+  text: string;
+  /** How many bytes before these were lost, because nobody followed the process for too long. */
+  dropped: number;
+}
+
+export type Exit = ExecWaitResult & { exit_code: number };
+
+const isLast: Request["isLast"] = ({ method }) => method === "exec.exit";
+
+function attachment(process: number): Request {
+  return { method: "exec.attach", params: { process }, isLast };
+}
+
+/**
+ * Iterate over it for its output. A loop that is slow holds the process up. With no loop the
+ * process runs freely, and a later loop goes on from where the last one was left.
+ */
+export class Process implements AsyncIterable<Output> {
+  /** Its number in the session, for `box.attach` and `box.exec`. */
+  readonly id: number;
+
+  readonly #route: Route;
+  readonly #decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
+  #feed!: Feed;
+  /** Offsets into both streams together: of the feed's next byte, and of the next to give out. */
+  #received = 0;
+  #delivered = 0;
+  #isReading = false;
+  #hasExited = false;
+
+  private constructor(route: Route, feed: Feed) {
+    this.id = feed.result.process as number;
+    this.#route = route;
+    this.#follow(feed);
+  }
+
+  /** @internal */
+  static async start(route: Route, params: ExecStartParams): Promise<Process> {
+    return new Process(route, await Feed.open(route, { method: "exec.start", params, isLast }));
+  }
+
+  /** @internal */
+  static async attach(route: Route, id: number): Promise<Process> {
+    return new Process(route, await Feed.open(route, attachment(id)));
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Output, void> {
+    if (this.#isReading) throw new InvalidRequest("Another loop reads this output; use attach.");
+    this.#isReading = true;
+    try {
+      while (!this.#hasExited) {
+        const message = await this.#feed.next();
+
+        if (!message) this.#follow(await Feed.reopen(this.#route, attachment(this.id)));
+        else if (isLast(message)) this.#onExit(message);
+        else yield* this.#unseen(message);
+      }
+    } finally {
+      this.#isReading = false;
+      this.#letRun();
+    }
+  }
+
+  async write(data: Uint8Array | string): Promise<void> {
+    await this.#call("exec.write", { data });
+  }
+
+  /** Closes standard input. */
+  async end(): Promise<void> {
+    await this.#call("exec.write", { eof: true });
+  }
+
+  /** Signals the process group, by default with `TERM`. */
+  async signal(signal?: ExecSignalParams["signal"]): Promise<void> {
+    await this.#call("exec.signal", { signal });
+  }
+
+  /** For a process that was started with `pty`. */
+  async resize(cols: number, rows: number): Promise<void> {
+    await this.#call("exec.resize", { cols, rows });
+  }
+
+  /** Answers at the exit, with the last MiB of the output. */
+  async wait(options?: CallOptions): Promise<Exit> {
+    for (;;) {
+      const result = await despiteLoss(() => this.#call("exec.wait", {}, options));
+      if (!result.running) return result as object as Exit;
+    }
+  }
+
+  #call(method: string, params: object, options?: CallOptions): Promise<Fields> {
+    return this.#route.call(method, { process: this.id, ...params }, options?.signal);
+  }
+
+  #follow(feed: Feed): void {
+    this.#feed = feed;
+    this.#received = (feed.result.dropped as number | undefined) ?? 0;
+    feed.onFull = () => this.#letRun();
+  }
+
+  /** A follower that does not read would block the process. */
+  #letRun(): void {
+    if (this.#feed.isFull && !this.#isReading) this.#feed.close();
+  }
+
+  #onExit({ params }: Message): void {
+    const error = params?.error as { kind: string; message: string } | undefined;
+
+    if (error) throw fromWire({ message: error.message, data: error });
+    this.#hasExited = true;
+  }
+
+  /** Attaching again replays the recent output, some of which has been given out. */
+  *#unseen({ params, tail }: Message): Generator<Output> {
+    const stream = params?.stream as Output["stream"];
+    const gap = this.#received - this.#delivered;
+    const data = tail.subarray(Math.max(0, -gap));
+
+    this.#received += tail.length;
+    if (data.length === 0) return;
+    this.#delivered = this.#received;
+
+    const text = this.#decoders[stream].decode(data, { stream: true });
+    yield { stream, data, text, dropped: Math.max(0, gap) };
+  }
+}
