@@ -73,3 +73,8 @@ def run(
         raise
     assert job.task
     return job.task.result()
+
+
+async def relay(coroutine: Coroutine[Any, Any, T]) -> T:
+    """As `run`, but awaited from another loop, which goes on meanwhile."""
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, _running_loop()))
