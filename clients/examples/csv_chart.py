@@ -10,7 +10,7 @@ from deskbox import Deskbox
 
 HERE = Path(__file__).parent
 
-with Deskbox().create(kind="headless", width=800, height=450) as box:
+with Deskbox().create(kind="headless", width=800, height=340) as box:
     box.upload(sys.argv[1] if len(sys.argv) > 1 else HERE / "sales.csv", "/home/agent/data.csv")
     box.upload(HERE / "csv_analysis.py")  # In place of code that a model has written.
 

@@ -96,7 +96,7 @@ def sessions(manager):
 
 
 def test_a_task_runs_in_a_new_session_after_the_setup_script(run, manager, tmp_path):
-    (tmp_path / "setup.sh").write_text('echo "it\'s ${FROM_HOST}" >prepared\n')
+    (tmp_path / "setup.sh").write_text('echo "it\'s ${FROM_HOST} in $$HOME" >prepared\n')
     script = (
         use("execute", command="id -un; pwd; cat prepared"),
         use("execute", command="seq 99999"),
@@ -106,7 +106,7 @@ def test_a_task_runs_in_a_new_session_after_the_setup_script(run, manager, tmp_p
     assert (done.returncode, "All done." in done.stdout) == (0, True)
     first, looked, counted = vendor.bodies
     assert "/home/agent" in json.dumps(first["system"])
-    assert result_in(looked).startswith("agent\n/home/agent\nit's ready\n")
+    assert result_in(looked).startswith("agent\n/home/agent\nit's ready in /home/agent\n")
     assert "/large_tool_results/" in result_in(counted)
     eventually(lambda: not sessions(manager))
 
