@@ -12,7 +12,25 @@ export interface ImageBlock {
   source: { type: "base64"; media_type: "image/png" | "image/jpeg"; data: string };
 }
 
-export type Block = TextBlock | ImageBlock;
+export type StateChange =
+  | { type: "tab_opened"; tab_id: string }
+  | { type: "download_started"; download_id: string; url: string }
+  | { type: "download_failed"; download_id: string; url: string; error: string }
+  | {
+      type: "download_completed";
+      download_id: string;
+      url: string;
+      path?: string;
+      size_bytes: number;
+    };
+
+export interface BrowserStateBlock {
+  type: "browser_state";
+  tabs: { tab_id: string; title: string; url: string; active?: boolean }[];
+  state_changes?: StateChange[];
+}
+
+export type Block = TextBlock | ImageBlock | BrowserStateBlock;
 
 export type ComputerDeclaration =
   | { type: "computer_toolset_20260801" }
@@ -24,6 +42,11 @@ export type ComputerDeclaration =
       enable_zoom?: boolean;
     };
 
+export interface BrowserDeclaration {
+  type: "browser_toolset_20260801";
+  configs?: Record<string, { enabled: boolean }>;
+}
+
 export interface BashDeclaration {
   type: "bash_20241022" | "bash_20250124";
   name: "bash";
@@ -34,7 +57,11 @@ export type EditorDeclaration =
   | { type: "text_editor_20250429"; name: "str_replace_based_edit_tool" }
   | { type: "text_editor_20250728"; name: "str_replace_based_edit_tool"; max_characters: number };
 
-export type Declaration = ComputerDeclaration | BashDeclaration | EditorDeclaration;
+export type Declaration =
+  | ComputerDeclaration
+  | BrowserDeclaration
+  | BashDeclaration
+  | EditorDeclaration;
 
 /** A tool, or a toolset: that has no `name` in its declaration. */
 export interface Tool {

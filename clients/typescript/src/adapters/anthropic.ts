@@ -2,12 +2,18 @@
 
 import { Bash } from "./anthropic-bash.js";
 import { type Block, type Declaration, text, type Tool } from "./anthropic-blocks.js";
+import {
+  Browser,
+  type BrowserCheck,
+  type BrowserMembers,
+  type Confirm,
+} from "./anthropic-browser.js";
 import { Computer, largestBox } from "./anthropic-computer.js";
 import { Editor } from "./anthropic-editor.js";
 import { explain, field, Mistake, quote } from "./calls.js";
 import { type Caller, Screen, type ShotOptions, type Size } from "./screen.js";
 
-export type { Block, Declaration };
+export type { Block, BrowserCheck, BrowserMembers, Declaration };
 
 const VERSIONS = {
   computer: ["computer_20250124", "computer_20251124", "computer_toolset_20260801"],
@@ -38,6 +44,10 @@ export interface AnthropicOptions {
   computer?: (typeof VERSIONS.computer)[number] | null;
   bash?: (typeof VERSIONS.bash)[number] | null;
   editor?: (typeof VERSIONS.editor)[number] | null;
+  /** Offers the browser toolset: true, or the members to turn on and off. */
+  browser?: boolean | BrowserMembers;
+  /** Allows each of its scripts and uploads, by returning true. */
+  confirm?: Confirm;
   /** Pictures are shrunk into this, and always into the model's limits. */
   fit?: Size;
   /** Raises those limits to the ones of Claude 4.7 and later. */
@@ -86,9 +96,13 @@ export class AnthropicAdapter {
       throw new RangeError("fit, timeoutS and maxCharacters must be above 0.");
     }
 
-    if (computer) {
-      const screen = new Screen(box, (size) => largestBox(size, highResolution, fit), options.shot);
-      this.#tools.push(new Computer(screen, computer, options.alwaysScreenshot));
+    const screen = (): Screen =>
+      new Screen(box, (size) => largestBox(size, highResolution, fit), options.shot);
+    if (computer) this.#tools.push(new Computer(screen(), computer, options.alwaysScreenshot));
+    if (options.browser) {
+      const { browser, confirm, alwaysScreenshot = false } = options;
+      const members = browser === true ? {} : browser;
+      this.#tools.push(new Browser(box, screen(), members, confirm, alwaysScreenshot));
     }
     if (bash) this.#tools.push(new Bash(box, bash, timeoutS, maxCharacters));
     if (editor) this.#tools.push(new Editor(box, editor, maxCharacters));

@@ -1,17 +1,18 @@
 """Claude's computer, bash and text editor tools, run in a session."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Literal, Protocol, TypeVar, get_args
 
 from deskbox._once import BlockingCaller, Caller, blocking, finish
 from deskbox.adapters._anthropic_bash import Bash
 from deskbox.adapters._anthropic_blocks import Block, text
+from deskbox.adapters._anthropic_browser import Browser, BrowserCheck, Confirm
 from deskbox.adapters._anthropic_computer import Computer, largest_box
 from deskbox.adapters._anthropic_editor import Editor
 from deskbox.adapters._calls import Mistake, explain, field, quote
 from deskbox.adapters._screen import Screen, Size
 
-__all__ = ["AnthropicAdapter", "AsyncAnthropicAdapter"]
+__all__ = ["AnthropicAdapter", "AsyncAnthropicAdapter", "BrowserCheck"]
 
 ComputerVersion = Literal["computer_20250124", "computer_20251124", "computer_toolset_20260801"]
 BashVersion = Literal["bash_20241022", "bash_20250124"]
@@ -70,6 +71,8 @@ class _Adapter(Generic[_Box]):
         computer: ComputerVersion | None = "computer_toolset_20260801",
         bash: BashVersion | None = "bash_20250124",
         editor: EditorVersion | None = "text_editor_20250728",
+        browser: bool | Mapping[str, bool] = False,
+        confirm: Confirm | None = None,
         fit: Size | None = None,
         high_resolution: bool = False,
         always_screenshot: bool | None = None,
@@ -78,6 +81,9 @@ class _Adapter(Generic[_Box]):
         max_characters: int = 30_000,
     ) -> None:
         """Offers each tool in that version, or not at all for None.
+
+        `browser` offers the browser toolset: True, or the members to turn on and off. `confirm`
+        allows each of its scripts and uploads by returning True.
 
         Pictures are shrunk into `fit` and the model's limits, which `high_resolution` raises to
         those of Claude 4.7 and later. `shot` has options of `screen.shot`. `always_screenshot`
@@ -92,9 +98,15 @@ class _Adapter(Generic[_Box]):
 
         caller = self._caller(box)
         self._tools: list[_Tool] = []
+
+        def screen() -> Screen:
+            return Screen(caller, lambda size: largest_box(size, high_resolution, fit), shot)
+
         if computer:
-            screen = Screen(caller, lambda size: largest_box(size, high_resolution, fit), shot)
-            self._tools.append(Computer(screen, computer, always_screenshot))
+            self._tools.append(Computer(screen(), computer, always_screenshot))
+        if browser or isinstance(browser, Mapping):
+            members = browser if isinstance(browser, Mapping) else {}
+            self._tools.append(Browser(caller, screen(), members, confirm, bool(always_screenshot)))
         if bash:
             self._tools.append(Bash(caller, bash, timeout_s, max_characters))
         if editor:
