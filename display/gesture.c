@@ -179,6 +179,10 @@ void gesture_release(struct gesture *gesture, uint8_t button)
 
 void gesture_click(struct gesture *gesture, uint8_t button, int count)
 {
+	/* Chromium would forget a first press that has the time of any other, near or far. */
+	if (count > 1)
+		add(gesture, TOUCH_TICK, 0);
+
 	for (int i = 0; i < count; i++) {
 		add_click(gesture, button);
 		if (count > 1)

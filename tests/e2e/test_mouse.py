@@ -99,6 +99,15 @@ def test_clicks_in_quick_succession_are_counted_exactly(desktop, report, at):
     assert report()["presses"] == [press for n in counts for press in range(1, n + 1)]
 
 
+def test_a_double_click_right_after_a_click_elsewhere(desktop, report, at):
+    clicks = [
+        {"method": "mouse.click", "params": at(x, 500) | {"count": count}}
+        for x, count in [(50, 1), (70, 1), (90, 1), (110, 1), (130, 2)]
+    ]
+    desktop.call("step", actions=clicks * 20, shot=False, timeout_ms=0)
+    assert report()["presses"] == [1, 1, 1, 1, 1, 2] * 20
+
+
 def test_html5_drag_up_and_to_the_left(desktop, report, point):
     desktop.call("mouse.drag", path=[point(450, 350), point(50, 60)])
 
