@@ -166,6 +166,7 @@ static void prepare_press(struct mouse *mouse, struct devices *devices)
 /* Also mouse.position, which is a move with no point. */
 static void move_plan(struct mouse *mouse, struct action *action)
 {
+	gesture_begin(&mouse->gesture);
 	go_to_point(mouse, action->devices);
 	action->result = json_pack("{si si}", "x", mouse->point.x, "y", mouse->point.y);
 }

@@ -28,6 +28,12 @@ static const struct param point[] = {
 	{ 0 },
 };
 
+static const struct param move_params[] = {
+	POINT_PARAMS(true),
+	METHOD_MODIFIERS_PARAM,
+	{ 0 },
+};
+
 static const struct param click_params[] = {
 	POINT_PARAMS(false),
 	METHOD_BUTTON_PARAM,
@@ -188,7 +194,7 @@ const struct method methods_input[] = {
 		.name = "mouse.move",
 		.doc = "Move the pointer.",
 		INPUT_METHOD,
-		.params = point,
+		.params = move_params,
 		.results = point,
 		.prepare = mouse_prepare,
 	},

@@ -757,11 +757,18 @@ export interface MouseMoveParams {
   x: number;
   /** Pixels from the top. */
   y: number;
+  /** Keys to hold meanwhile, such as `ctrl+shift`. */
+  modifiers?: string | undefined;
 }
 
-export type MouseMoveResult = MouseMoveParams;
+export interface MouseMoveResult {
+  /** Pixels from the left. */
+  x: number;
+  /** Pixels from the top. */
+  y: number;
+}
 
-export type MousePositionResult = MouseMoveParams;
+export type MousePositionResult = MouseMoveResult;
 
 export interface MouseClickParams {
   /** Pixels from the left. */

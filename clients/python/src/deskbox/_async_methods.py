@@ -69,14 +69,15 @@ class AsyncScreenMethods(AsyncGroup):
 
 
 class AsyncMouseMethods(AsyncGroup):
-    async def move(self, x: int, y: int) -> types.MouseMoveResult:
+    async def move(self, x: int, y: int, *, modifiers: str | None = None) -> types.MouseMoveResult:
         """Move the pointer.
 
         Args:
             x: Pixels from the left.
             y: Pixels from the top.
+            modifiers: Keys to hold meanwhile, such as `ctrl+shift`.
         """
-        return types.MouseMoveResult(await self._call("mouse.move", x=x, y=y))
+        return types.MouseMoveResult(await self._call("mouse.move", x=x, y=y, modifiers=modifiers))
 
     async def position(self) -> types.MouseMoveResult:
         """Say where the pointer is."""

@@ -67,14 +67,15 @@ class ScreenMethods(Group):
 
 
 class MouseMethods(Group):
-    def move(self, x: int, y: int) -> types.MouseMoveResult:
+    def move(self, x: int, y: int, *, modifiers: str | None = None) -> types.MouseMoveResult:
         """Move the pointer.
 
         Args:
             x: Pixels from the left.
             y: Pixels from the top.
+            modifiers: Keys to hold meanwhile, such as `ctrl+shift`.
         """
-        return types.MouseMoveResult(self._call("mouse.move", x=x, y=y))
+        return types.MouseMoveResult(self._call("mouse.move", x=x, y=y, modifiers=modifiers))
 
     def position(self) -> types.MouseMoveResult:
         """Say where the pointer is."""

@@ -22,14 +22,15 @@ def wait(ms: int) -> types.Action:
 
 
 class _Mouse:
-    def move(self, x: int, y: int) -> types.Action:
+    def move(self, x: int, y: int, *, modifiers: str | None = None) -> types.Action:
         """Move the pointer.
 
         Args:
             x: Pixels from the left.
             y: Pixels from the top.
+            modifiers: Keys to hold meanwhile, such as `ctrl+shift`.
         """
-        return _action("mouse.move", x=x, y=y)
+        return _action("mouse.move", x=x, y=y, modifiers=modifiers)
 
     def position(self) -> types.Action:
         """Say where the pointer is."""
