@@ -7,6 +7,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["clients/web/**"], languageOptions: { globals: globals.browser } },
+  { files: ["clients/examples/**"], languageOptions: { globals: globals.node } },
   {
     files: ["session/page/**"],
     languageOptions: { sourceType: "script", globals: globals.browser },

@@ -22,6 +22,7 @@ lint:
 	@$(MAKE) typescript
 	node_modules/.bin/eslint .
 	node_modules/.bin/tsc
+	node_modules/.bin/tsc -p clients/examples
 	shellcheck $(SHELL_SCRIPTS)
 	@$(MAKE) $(JOBS) --keep-going tidy
 
