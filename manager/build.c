@@ -262,8 +262,9 @@ static void on_step_done(struct peer_answer *answer, void *context)
 	struct build *build = context;
 
 	/* Nobody would learn the id of a session whose caller has gone. */
-	if (answer->fault || (build->client && !build->client->transport)) {
-		give_up(build, answer->fault ?: &caller_left);
+	bool has_left = build->client && !build->client->transport;
+	if (has_left || answer->fault) {
+		give_up(build, has_left ? &caller_left : answer->fault);
 		return;
 	}
 

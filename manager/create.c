@@ -107,3 +107,9 @@ void create_session(struct call *call, create_done_fn *on_ready)
 	else
 		start_cold(creation);
 }
+
+void create_abandon(struct call *call)
+{
+	if (call->session)
+		session_end(call->session, "failed");
+}

@@ -262,6 +262,7 @@ const struct method methods_session[] = {
 		.results = session_results,
 		.prepare = create_prepare,
 		.run = create_run,
+		.abandon = create_abandon,
 	},
 	{
 		.name = "session.get",
