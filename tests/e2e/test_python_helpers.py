@@ -10,10 +10,10 @@ import threading
 import urllib.request
 
 import pytest
-
 from deskbox import AsyncDeskbox, Deskbox, errors
 from deskbox._copy import Download
 from deskbox._landing import leads_inside
+
 from harness.client import TIMEOUT_S
 from harness.site import make_certificate
 
@@ -207,7 +207,10 @@ def test_forward_passes_a_half_close(box):
 
 
 def test_a_port_with_nothing_behind_it_says_so(box, caplog):
-    with box.forward(7001) as tunnel, socket.create_connection(("127.0.0.1", tunnel.port)) as caller:
+    with (
+        box.forward(7001) as tunnel,
+        socket.create_connection(("127.0.0.1", tunnel.port)) as caller,
+    ):
         caller.settimeout(TIMEOUT_S)
         assert caller.recv(1) == b""
     assert "nothing listens on port 7001" in caplog.text
