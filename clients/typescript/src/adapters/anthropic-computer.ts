@@ -105,8 +105,8 @@ export class Computer {
 
   async #step(actions: Action[], options: StepOptions): Promise<Stepped> {
     const step = await this.#screen.step(actions, options);
-    if (step.failed) throw new Mistake(`${step.failed.message} ${blockedNote(step.blocked)}`.trim());
-    return step;
+    if (!step.failed) return step;
+    throw new Mistake(`${step.failed.message} ${blockedNote(step.blocked)}`.trim());
   }
 
   async #show(actions: Action[], region?: number[]): Promise<Block[]> {

@@ -170,10 +170,10 @@ export class Editor {
     throw new Mistake(`${path} exists already. Edit it, or remove it first.`);
   }
 
-  async #splice(path: string, data: Bytes, start: number, end: number, add: Bytes): Promise<string> {
-    const after = data.slice(0, start) + add + data.slice(end);
+  async #splice(path: string, data: Bytes, from: number, to: number, add: Bytes): Promise<string> {
+    const after = data.slice(0, from) + add + data.slice(to);
     await this.#write({ path, before: data, after });
-    const [first, last] = [lineAt(after, start), lineAt(after, start + add.length)];
+    const [first, last] = [lineAt(after, from), lineAt(after, from + add.length)];
     const around = this.#numbered(linesOf(after), first - CONTEXT, last + CONTEXT);
     return `Edited ${path}:\n${around || "(empty)"}`;
   }
