@@ -7,18 +7,30 @@
 #include "common/text.h"
 
 static const struct option_spec options[] = {
+	{ "control", 0, OPTION_FLAG, NULL, "The URL that can also take control of the session." },
 	{ "no-open", 0, OPTION_FLAG, NULL, "Only print the URL." },
 	COMMAND_OPTION_JSON,
 	{ 0 },
 };
 
+static bool wants_control(const struct invocation *invocation)
+{
+	return field_is_true(invocation->options, "control");
+}
+
+static const char *url_field(const struct invocation *invocation)
+{
+	return wants_control(invocation) ? "control_url" : "watch_url";
+}
+
 /* The manager shows its URLs to the token only, but a person's ticket makes one by itself. */
-static char *url_from_ticket(const struct client *client)
+static char *url_from_ticket(const struct client *client, bool needs_control)
 {
 	const char *role = client->ticket_role;
 
 	/* An agent's ticket runs commands, which nobody expects of a link to watch with. */
-	if (!role || (!text_after(role, "view.") && !text_after(role, "control.")))
+	if (!role ||
+	    ((needs_control || !text_after(role, "view.")) && !text_after(role, "control.")))
 		return NULL;
 
 	AUTO_FREE char *base = url_format(&client->endpoint.url);
@@ -35,12 +47,15 @@ static int find_url(struct invocation *invocation, char **ret)
 	if (r < 0)
 		return r;
 
-	const char *given = field_text(answer.result, "watch_url");
-	char *url = given ? must_strdup(given) : url_from_ticket(&invocation->client);
+	const char *given = field_text(answer.result, url_field(invocation));
+	char *url = given ? must_strdup(given)
+			  : url_from_ticket(&invocation->client, wants_control(invocation));
 	if (!url)
 		return fault_set(&invocation->fault, FAULT_FORBIDDEN,
-				 "This ticket is not for watching; set DESKBOX_TOKEN to the token "
-				 "or to a view ticket.");
+				 "This ticket is not for %s; set DESKBOX_TOKEN to the token "
+				 "or to a %s ticket.",
+				 wants_control(invocation) ? "taking control" : "watching",
+				 wants_control(invocation) ? "control" : "view");
 	*ret = url;
 	return 0;
 }
@@ -69,7 +84,7 @@ static int watch_one(struct invocation *invocation)
 
 	AUTO_FREE char *page = must_format("deskbox-%s", invocation->session);
 	return show(invocation, url, page,
-		    json_pack("{ss ss}", "id", invocation->session, "watch_url", url));
+		    json_pack("{ss ss}", "id", invocation->session, url_field(invocation), url));
 }
 
 static int watch_all(struct invocation *invocation)
@@ -98,7 +113,7 @@ static int run(struct invocation *invocation)
 		return r;
 
 	if (field_exists(invocation->options, "session") || environment_get("DESKBOX_SESSION") ||
-	    invocation->client.ticket_role)
+	    invocation->client.ticket_role || wants_control(invocation))
 		return watch_one(invocation);
 	return watch_all(invocation);
 }
