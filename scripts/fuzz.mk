@@ -12,6 +12,7 @@ FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 envelope_FUZZES := page
 frame_FUZZES := manager
 masking_FUZZES := manager
+mcp_FUZZES := cli
 page_FUZZES := page
 recording_FUZZES := cli
 reply_FUZZES := manager

@@ -118,6 +118,12 @@ static void on_closed(void *context, const struct fault *fault)
 	bridge_fail(fault);
 }
 
+void bridge_attach(struct invocation *invocation, const struct bridge_handler *handler)
+{
+	bridge.invocation = invocation;
+	bridge.handler = handler;
+}
+
 int bridge_init(struct invocation *invocation, const struct bridge_handler *handler)
 {
 	static const struct client_listener listener = {
@@ -125,8 +131,7 @@ int bridge_init(struct invocation *invocation, const struct bridge_handler *hand
 		.on_closed = on_closed,
 	};
 
-	bridge.invocation = invocation;
-	bridge.handler = handler;
+	bridge_attach(invocation, handler);
 
 	int r = invocation_call(invocation, handler->probe ?: "port.list", NULL, NULL);
 	if (r == 0)

@@ -1,4 +1,4 @@
-/* What `forward`, `expose` and `vnc` share: they hold links to one session until stopped. */
+/* What `forward`, `expose`, `vnc` and `mcp` share: they hold links to one session until stopped. */
 #pragma once
 
 #include "clients/cli/invocation.h"
@@ -7,6 +7,7 @@
 
 /* Below the session's own limit, which a link that has just ended may still count against. */
 #define BRIDGE_LINKS_MAX 200
+#define BRIDGE_EXPOSURES_MAX 32
 
 struct bridge_handler {
 	/* A method that fails unless the session lives and may be used. By default port.list. */
@@ -21,6 +22,10 @@ struct bridge_handler {
 
 /* Finds the session, and checks that it lives. There is one bridge in a process. */
 int bridge_init(struct invocation *invocation, const struct bridge_handler *handler);
+
+/* In place of bridge_init and bridge_run, for a caller that makes its own calls. Only on_full
+ * counts. */
+void bridge_attach(struct invocation *invocation, const struct bridge_handler *handler);
 
 /* Takes fd, and links it to a port in the session. */
 void bridge_connect(uint16_t port, int fd);

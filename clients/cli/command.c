@@ -21,7 +21,7 @@ static const struct command *const commands[] = {
 	&command_egress,     &command_policy,  &command_allow,	 &command_deny,
 	&command_answer,     &command_ask,     &command_release, &command_replay,
 	&command_recordings, &command_pool,    &command_ticket,	 &command_revoke,
-	&command_call,
+	&command_mcp,	     &command_call,
 };
 
 static const struct option_spec session_option = {

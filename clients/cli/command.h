@@ -56,6 +56,7 @@ extern const struct command command_ps, command_attach, command_await, command_k
 extern const struct command command_exec, command_call;
 extern const struct command command_ports, command_forward, command_expose;
 extern const struct command command_pool;
+extern const struct command command_mcp;
 extern const struct command command_vnc;
 extern const struct command command_cp;
 extern const struct command command_ticket, command_revoke;

@@ -1,13 +1,8 @@
-#include <netdb.h>
-#include <string.h>
-
 #include "clients/cli/bridge.h"
 #include "clients/cli/output.h"
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
-
-#define EXPOSURES_MAX 32
 
 static const struct option_spec options[] = {
 	{ "close", 0, OPTION_FLAG, NULL, "Close these ports, whoever exposed them." },
@@ -17,7 +12,7 @@ static const struct option_spec options[] = {
 static struct exposure {
 	struct portspec spec;
 	struct tcp_target target;
-} exposures[EXPOSURES_MAX];
+} exposures[BRIDGE_EXPOSURES_MAX];
 
 static size_t exposure_count;
 static struct invocation *running;
@@ -67,32 +62,6 @@ static void on_full(bool full)
 	client_pause(&running->client, full);
 }
 
-/* Once, at the start, since it blocks. */
-static int resolve(struct exposure *exposure, struct fault *fault)
-{
-	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
-	AUTO_FREE char *port = must_format("%u", exposure->spec.outside);
-	struct tcp_target *target = &exposure->target;
-	struct addrinfo *found;
-
-	/* A server may be on either family, whatever /etc/hosts says. */
-	if (text_equal(exposure->spec.host, "localhost")) {
-		*target = tcp_target_loopback(exposure->spec.outside);
-		return 0;
-	}
-
-	int r = getaddrinfo(exposure->spec.host, port, &hints, &found);
-	if (r != 0)
-		return fault_set(fault, FAULT_NOT_FOUND, "Cannot find the host \"%s\": %s.",
-				 exposure->spec.host, gai_strerror(r));
-	for (const struct addrinfo *a = found; a && target->count < TCP_TARGET_ADDRESSES_MAX;
-	     a = a->ai_next)
-		if (a->ai_addrlen <= sizeof(target->addresses[0]))
-			memcpy(&target->addresses[target->count++], a->ai_addr, a->ai_addrlen);
-	freeaddrinfo(found);
-	return 0;
-}
-
 static int call_for_each(struct invocation *invocation, const char *method)
 {
 	int r = 0;
@@ -130,7 +99,7 @@ static int run(struct invocation *invocation)
 		return call_for_each(invocation, "port.close");
 
 	for (size_t i = 0; r == 0 && i < exposure_count; i++)
-		r = resolve(&exposures[i], &invocation->fault);
+		r = portspec_resolve(&exposures[i].spec, &exposures[i].target, &invocation->fault);
 	if (r == 0)
 		r = bridge_init(invocation, &handler);
 	if (r == 0)
@@ -153,6 +122,6 @@ const struct command command_expose = {
 	.takes_session = true,
 	.takes_ports = true,
 	.words_min = 1,
-	.words_max = EXPOSURES_MAX,
+	.words_max = BRIDGE_EXPOSURES_MAX,
 	.run = run,
 };

@@ -80,15 +80,17 @@ int creation_fill_params(const struct invocation *invocation, json_t *params)
 	return status == 0 && size ? pass_size(size, params) : status;
 }
 
+int creation_gather(const struct invocation *invocation, json_t *params, json_t *places)
+{
+	return creation_fill_params(invocation, params)
+		       ?: rulefile_pass(invocation, "allow-file", params, "allow", places);
+}
+
 int creation_call(struct invocation *invocation, json_t *params, struct client_answer *ret)
 {
 	AUTO_JSON json_t *places = json_object();
 
-	int r = creation_fill_params(invocation, params);
-	if (r == 0)
-		r = rulefile_pass(invocation, "allow-file", params, "allow", places);
-	if (r == 0)
-		r = invocation_find_manager(invocation);
+	int r = creation_gather(invocation, params, places) ?: invocation_find_manager(invocation);
 	if (r != 0)
 		return r;
 

@@ -1,4 +1,4 @@
-/* Making a session from the options that `create` and `run` share. */
+/* Making a session from the options that `create`, `run` and `mcp` share. */
 #pragma once
 
 #include "clients/cli/invocation.h"
@@ -32,6 +32,9 @@
 
 /* Adds those options to params, all but --allow-file. Returns 0 or EXIT_USAGE. */
 int creation_fill_params(const struct invocation *invocation, json_t *params);
+
+/* The same with --allow-file. places is for rulefile_locate. */
+int creation_gather(const struct invocation *invocation, json_t *params, json_t *places);
 
 /*
  * Adds those options to params, and creates the session, which becomes the invocation's. Returns 0,

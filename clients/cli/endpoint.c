@@ -1,6 +1,7 @@
 #include "clients/cli/endpoint.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 
 #include "clients/cli/environment.h"
@@ -72,6 +73,16 @@ bool endpoint_is_served(const char *state_dir)
 	AUTO_FREE char *url_path = must_format("%s/%s", state_dir, STATE_URL_FILE);
 
 	return is_held_by_manager(url_path);
+}
+
+char *endpoint_data_dir(const char *state_dir)
+{
+	AUTO_FREE char *path = must_format("%s/" STATE_DATA_PATH_FILE, state_dir);
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	if (file_read(AT_FDCWD, path, PATH_MAX + 1, &line) < 0 || line.size < 2)
+		return must_format("%s/" STATE_DATA_DIR, state_dir);
+	return must_format("%.*s", (int)line.size - 1, (const char *)line.data);
 }
 
 /* Returns 1 if the directory completes the search, and 0 if it is not that of the manager. */

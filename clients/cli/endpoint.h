@@ -21,3 +21,6 @@ int endpoint_find(const char *state_dir, struct endpoint *ret, struct fault *fau
 
 /* Whether a manager is running in that state directory. */
 bool endpoint_is_served(const char *state_dir);
+
+/* The data directory of the latest manager there, or else the default one. The caller frees it. */
+char *endpoint_data_dir(const char *state_dir);

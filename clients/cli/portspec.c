@@ -1,6 +1,7 @@
 #include "clients/cli/portspec.h"
 
 #include <ctype.h>
+#include <netdb.h>
 #include <string.h>
 
 #include "common/own.h"
@@ -71,4 +72,30 @@ char *portspec_format_outside(const struct portspec *spec)
 	if (strchr(spec->host, ':'))
 		return must_format("[%s]:%u", spec->host, spec->outside);
 	return must_format("%s:%u", spec->host, spec->outside);
+}
+
+int portspec_resolve(const struct portspec *spec, struct tcp_target *ret, struct fault *fault)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
+	AUTO_FREE char *port = must_format("%u", spec->outside);
+	struct addrinfo *found;
+
+	/* A server may be on either family, whatever /etc/hosts says. */
+	if (text_equal(spec->host, "localhost")) {
+		*ret = tcp_target_loopback(spec->outside);
+		return 0;
+	}
+
+	int r = getaddrinfo(spec->host, port, &hints, &found);
+	if (r != 0)
+		return fault_set(fault, FAULT_NOT_FOUND, "Cannot find the host \"%s\": %s.",
+				 spec->host, gai_strerror(r));
+
+	*ret = (struct tcp_target){ 0 };
+	for (const struct addrinfo *a = found; a && ret->count < TCP_TARGET_ADDRESSES_MAX;
+	     a = a->ai_next)
+		if (a->ai_addrlen <= sizeof(ret->addresses[0]))
+			memcpy(&ret->addresses[ret->count++], a->ai_addr, a->ai_addrlen);
+	freeaddrinfo(found);
+	return 0;
 }

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+#include "common/fault.h"
+#include "common/tcp.h"
+
 #define PORTSPEC_HOST_SIZE 256
 
 /* A port in the session, and what it is joined to on this side. */
@@ -20,3 +23,6 @@ int portspec_parse_expose(const char *word, struct portspec *ret);
 
 /* HOST:PORT of this side, to be freed. */
 char *portspec_format_outside(const struct portspec *spec);
+
+/* Looks up the addresses of this side. It blocks, so it is for the start of a command. */
+int portspec_resolve(const struct portspec *spec, struct tcp_target *ret, struct fault *fault);

@@ -13,15 +13,11 @@
 #include "common/recording.h"
 #include "common/state.h"
 
-/* The latest manager has left word of where its data is. */
 static char *shelf_of_state_dir(const char *state_dir)
 {
-	AUTO_FREE char *path = must_format("%s/" STATE_DATA_PATH_FILE, state_dir);
-	AUTO_BUFFER struct buffer line = { 0 };
+	AUTO_FREE char *data_dir = endpoint_data_dir(state_dir);
 
-	if (file_read(AT_FDCWD, path, PATH_MAX + 1, &line) < 0 || line.size < 2)
-		return must_format("%s/" STATE_DATA_DIR "/" RECORDINGS_DIR, state_dir);
-	return must_format("%.*s/" RECORDINGS_DIR, (int)line.size - 1, (const char *)line.data);
+	return must_format("%s/" RECORDINGS_DIR, data_dir);
 }
 
 /* That of the manager which runs, as for other commands, or else the first that exists. */
