@@ -193,13 +193,6 @@ static void create_run(struct call *call)
 	create_session(call, describe_reply);
 }
 
-/* Nobody would learn the id, and `setup` may have long to go. */
-static void create_abandon(struct call *call)
-{
-	if (call->session)
-		session_end(call->session, "abandoned");
-}
-
 static void on_destroyed(void *call)
 {
 	call_reply(call, NULL);
