@@ -1,5 +1,7 @@
 /** One session. */
 
+import { basename, resolve } from "node:path";
+
 import {
   BoxMethods,
   type CallOptions,
@@ -10,7 +12,7 @@ import {
   type ResultOf,
   type SessionInfo,
 } from "./api.js";
-import type { Copied } from "./copy.js";
+import { type Copied, inSession } from "./copy.js";
 import { download, type DownloadOptions } from "./download.js";
 import { NotFound } from "./errors.js";
 import { Events } from "./events.js";
@@ -69,14 +71,17 @@ export class Box extends BoxMethods implements AsyncDisposable {
     return Process.attach(this.route, process);
   }
 
-  /** Copies a file or a directory into the session, as `remote`. Directories merge. */
-  upload(local: string, remote: string): Promise<Copied> {
-    return upload(this, local, remote);
+  /**
+   * Copies into the session, where a relative path starts at the home. A directory merges into
+   * `remote`. A file takes that name, or goes inside if it is a directory or ends with a slash.
+   */
+  upload(local: string, remote = basename(resolve(local))): Promise<Copied> {
+    return upload(this, local, inSession(remote));
   }
 
-  /** Copies a file or a directory out of the session, as `local`, and writes nowhere else. */
+  /** The reverse of `upload`. Whatever the session sends, it writes nowhere but at `local`. */
   download(remote: string, local: string, options: DownloadOptions = {}): Promise<Copied> {
-    return download(this, remote, local, options);
+    return download(this, inSession(remote), local, options);
   }
 
   /** Listens on this machine's loopback, and leads callers to `port` in the session. */

@@ -5,6 +5,7 @@ export const SMALL_MAX = 1 << 20;
 /** Setuid, setgid and the sticky bit are not copied. */
 export const MODE_BITS = 0o777;
 const JOBS_MAX = 16;
+const HOME = "/home/agent";
 
 export interface Copied {
   /** Regular files and links. */
@@ -12,6 +13,11 @@ export interface Copied {
   bytes: number;
   /** The FIFOs, sockets and devices, which cannot be copied. */
   skipped: string[];
+}
+
+/** @internal */
+export function inSession(path: string): string {
+  return path.startsWith("/") ? path : `${HOME}/${path}`;
 }
 
 /** @internal */

@@ -1,7 +1,7 @@
 /** From a session to this machine. Every name that the session gives goes through a Landing. */
 
-import { mkdir } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { mkdir, stat } from "node:fs/promises";
+import { dirname, posix, resolve } from "node:path";
 
 import type { FileStatResult as Entry } from "./api.js";
 import type { Box } from "./box.js";
@@ -72,8 +72,8 @@ class Download {
 
   async *#contents(path: string, size: number): AsyncGenerator<Uint8Array> {
     const { maxBytes = BYTES_MAX } = this.limits;
-    const chunks =
-      size > SMALL_MAX ? getFile(this.box.route, path) : [(await this.box.file.read({ path })).data];
+    const { file, route } = this.box;
+    const chunks = size > SMALL_MAX ? getFile(route, path) : [(await file.read({ path })).data];
 
     for await (const chunk of chunks) {
       this.copied.bytes += chunk.length;
@@ -85,6 +85,12 @@ class Download {
   }
 }
 
+async function isFolder(path: string): Promise<boolean> {
+  const status = await stat(nameToBytes(path)).catch(() => undefined);
+
+  return status?.isDirectory() ?? path.endsWith("/");
+}
+
 export async function download(
   box: Box,
   remote: string,
@@ -92,19 +98,21 @@ export async function download(
   limits: DownloadOptions,
 ): Promise<Copied> {
   const copy = new Download(box, limits);
+  const landing = new Landing();
   const top = await box.file.stat({ path: remote, follow: true });
 
   if (top.type !== "file" && top.type !== "directory") {
     throw new InvalidPath(`${JSON.stringify(remote)} is neither a regular file nor a directory.`);
   }
   await mkdir(nameToBytes(dirname(resolve(local))), { recursive: true });
-  if (top.type === "file") {
-    await copy.fetchFile(remote, local, top);
-  } else {
-    const landing = new Landing();
-
+  if (top.type === "directory") {
     await landing.makeRoot(resolve(local), top.mode);
     await runJobs(copy.jobs(remote, landing)).finally(() => landing.finish());
+  } else if (await isFolder(local)) {
+    await landing.makeRoot(resolve(local));
+    await copy.fetchFile(remote, landing.place(posix.basename(remote)), top);
+  } else {
+    await copy.fetchFile(remote, local, top);
   }
   return copy.copied;
 }

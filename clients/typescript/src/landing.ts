@@ -49,11 +49,12 @@ export class Landing {
   /** Those that it made. Only their owner can enter them until `finish`. */
   readonly #made: { path: Buffer; mode: number }[] = [];
 
-  /** The caller named the root, so it may be a link. */
-  async makeRoot(root: string, mode: number): Promise<void> {
+  /** The caller named the root, so it may be a link. Without `mode`, the umask decides. */
+  async makeRoot(root: string, mode?: number): Promise<void> {
     const path = nameToBytes(root);
+    const isNew = await mkdir(path, { recursive: true, mode: mode === undefined ? 0o777 : 0o700 });
 
-    if (await mkdir(path, { recursive: true, mode: 0o700 })) this.#made.push({ path, mode });
+    if (isNew && mode !== undefined) this.#made.push({ path, mode });
     this.#directories.set("", root);
   }
 

@@ -31,7 +31,7 @@ export interface Connected extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** Playwright makes every page believe that it is in front, so the session marks the one that is. */
+/** Under Playwright every page claims to be in front, so the session marks the one that is. */
 async function activePage(box: Box, context: BrowserContext): Promise<Page> {
   const [first, ...others] = context.pages();
   if (!first || others.length === 0) return first ?? context.newPage();

@@ -56,6 +56,7 @@ async function join(route: Route, tcp: Socket, target: string, onError: PortOpti
   }
 }
 
+/** @internal */
 export async function forward(parent: Route, port: number, options: PortOptions): Promise<Port> {
   const { localPort = 0, onError } = options;
   checkPort(port);
@@ -77,6 +78,7 @@ export async function forward(parent: Route, port: number, options: PortOptions)
   });
 }
 
+/** @internal */
 export async function expose(parent: Route, port: number, options: ExposeOptions): Promise<Port> {
   const { localPort = port, host = "localhost", onError } = options;
   checkPort(port);

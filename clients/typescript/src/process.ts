@@ -19,6 +19,10 @@ export type Exit = ExecWaitResult & { exit_code: number };
 
 const isLast: Request["isLast"] = ({ method }) => method === "exec.exit";
 
+function newDecoder() {
+  return new TextDecoder("utf-8", { ignoreBOM: true });
+}
+
 function attachment(process: number): Request {
   return { method: "exec.attach", params: { process }, isLast };
 }
@@ -32,7 +36,7 @@ export class Process implements AsyncIterable<Output> {
   readonly id: number;
 
   readonly #route: Route;
-  readonly #decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
+  readonly #decoders = { stdout: newDecoder(), stderr: newDecoder() };
   #feed!: Feed;
   /** Offsets into both streams together: of the feed's next byte, and of the next to give out. */
   #received = 0;

@@ -41,14 +41,22 @@ export class Route {
   async call(method: string, params: object, signal?: AbortSignal): Promise<Fields> {
     signal?.throwIfAborted();
     this.closed.throwIfAborted();
-    // While a connection is being made, every call waits for it. That keeps them in order.
-    if (!this.#connecting && this.#connection?.isOpen) {
-      return this.#connection.call(method, params, signal);
-    }
-    this.#connecting ??= this.connect().finally(() => (this.#connecting = undefined));
-    const connection = await abortable(this.#connecting, signal);
-    this.#connection = connection;
-    return connection.call(method, params, signal);
+
+    const fields = { ...params }; // The caller may change its object for the next call.
+    return (await abortable(this.#shared(), signal)).call(method, fields, signal);
+  }
+
+  /** Every call waits on this one promise, which keeps them in order. */
+  #shared(): Promise<Connection> {
+    if (this.#connecting && this.#connection?.isOpen !== false) return this.#connecting;
+
+    this.#connection = undefined;
+    this.#connecting = this.connect();
+    this.#connecting.then(
+      (connection) => (this.#connection = connection),
+      () => (this.#connecting = undefined),
+    );
+    return this.#connecting;
   }
 
   /** A connection of the caller's own, which ends with the route at the latest. */

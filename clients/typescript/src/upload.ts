@@ -2,12 +2,22 @@
 
 import type { Stats } from "node:fs";
 import { lstat, open, readdir, readlink, stat } from "node:fs/promises";
+import { basename } from "node:path";
 
 import type { Box } from "./box.js";
 import { type Copied, type Job, MODE_BITS, runJobs, SMALL_MAX } from "./copy.js";
 import { FileNotFound, InvalidPath } from "./errors.js";
 import { nameFromBytes, nameToBytes } from "./filename.js";
 import { putFile } from "./transfer.js";
+
+async function typeOf(box: Box, path: string): Promise<string | undefined> {
+  try {
+    return (await box.file.stat({ path, follow: true })).type;
+  } catch (error) {
+    if (error instanceof FileNotFound) return undefined;
+    throw error;
+  }
+}
 
 class Upload {
   readonly copied: Copied = { files: 0, bytes: 0, skipped: [] };
@@ -30,10 +40,7 @@ class Upload {
   }
 
   async #makeDirectory(path: string, mode: number): Promise<void> {
-    await this.box.file.stat({ path }).catch((error: unknown) => {
-      if (!(error instanceof FileNotFound)) throw error;
-      this.made.set(path, mode);
-    });
+    if (!(await typeOf(this.box, path))) this.made.set(path, mode);
     await this.box.file.mkdir({ path });
   }
 
@@ -62,6 +69,10 @@ class Upload {
   }
 }
 
+async function isFolder(box: Box, path: string): Promise<boolean> {
+  return path.endsWith("/") || (await typeOf(box, path)) === "directory";
+}
+
 export async function upload(box: Box, local: string, remote: string): Promise<Copied> {
   const copy = new Upload(box);
   const status = await stat(nameToBytes(local));
@@ -69,7 +80,9 @@ export async function upload(box: Box, local: string, remote: string): Promise<C
   if (!status.isFile() && !status.isDirectory()) {
     throw new InvalidPath(`${local} is neither a regular file nor a directory.`);
   }
-  await runJobs(copy.jobs(local, remote, status));
+  const goesInside = status.isFile() && (await isFolder(box, remote));
+
+  await runJobs(copy.jobs(local, goesInside ? `${remote}/${basename(local)}` : remote, status));
   for (const [path, mode] of [...copy.made].reverse()) await box.file.mkdir({ path, mode });
   return copy.copied;
 }
