@@ -61,7 +61,9 @@ def test_a_file_takes_the_name_or_goes_inside_a_folder(box, shell, tmp_path):
 
     for place in tmp_path, f"{tmp_path}/folder/", tmp_path / "other":
         box.download("named", place)
-    assert [(tmp_path / name).read_text() for name in ("named", "folder/named", "other")] == ["x"] * 3
+    assert [(tmp_path / name).read_text() for name in ("named", "folder/named", "other")] == [
+        "x"
+    ] * 3
 
 
 def test_a_listing_of_several_pages_merges_with_what_is_there(box, shell, tmp_path):
