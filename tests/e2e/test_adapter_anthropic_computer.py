@@ -264,21 +264,3 @@ def test_blocked_hosts_are_named(act, desktop):
     finally:
         desktop.call("browser.navigate", url="http://site.test/claude")
         desktop.call("step", actions=[{"method": "mouse.move", "params": {"x": 800, "y": 800}}])
-
-
-@pytest.fixture(scope="module")
-def spare(manager):
-    with manager.create(kind="headless") as session:
-        yield session
-
-
-def test_points_follow_a_resize(make, spare):
-    spare.call("screen.resize", width=1024, height=768)
-    claude = make(spare, computer="computer_20251124", fit=(1280, 720))
-    assert claude.tools()[0]["display_width_px"] == 960
-
-    spare.call("screen.resize", width=1920, height=1080)
-    result = claude.use("computer", {"action": "left_click", "coordinate": [640, 360]})
-    assert spare.call("mouse.position") == {"x": 960, "y": 540}
-    assert picture(result).size == (1280, 720)
-    assert claude.tools()[0]["display_width_px"] == 1280

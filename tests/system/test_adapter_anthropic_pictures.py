@@ -55,3 +55,15 @@ def test_a_picture_too_heavy_for_the_api_becomes_a_jpeg(make, desktop):
     source = result["content"][0]["source"]
     assert source["media_type"] == "image/jpeg" and len(source["data"]) < 5_000_000
     assert picture(result).size == (1920, 1080)
+
+
+def test_points_follow_a_resize(make, desktop):
+    desktop.call("screen.resize", width=1024, height=768)
+    claude = make(desktop, computer="computer_20251124", fit=(1280, 720))
+    assert claude.tools()[0]["display_width_px"] == 960
+
+    desktop.call("screen.resize", width=1920, height=1080)
+    result = claude.use("computer", {"action": "left_click", "coordinate": [640, 360]})
+    assert desktop.call("mouse.position") == {"x": 960, "y": 540}
+    assert picture(result).size == (1280, 720)
+    assert claude.tools()[0]["display_width_px"] == 1280
