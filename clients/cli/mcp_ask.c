@@ -29,12 +29,26 @@ static void report(struct mcp_job *job)
 			job->grant.control_command);
 }
 
-/* It answers at once, since nobody may be watching until the model has spoken. */
+static void on_accepted(void *job, struct client_answer *answer, const struct fault *fault)
+{
+	(void)fault;
+	if (answer)
+		mcp_job_yield(job);
+}
+
+/*
+ * It answers at once, since nobody may be watching until the model has spoken. The second call is
+ * only for its answer, by which time a request that is refused has been.
+ */
 static void ask(struct mcp_job *job)
 {
+	const struct client_request probe = { .method = "control.get" };
+	struct fault fault;
+
 	job->report = report;
 	mcp_job_call(job, "control.request", json_incref(job->params), on_handed_back);
-	mcp_job_yield(job);
+	if (client_send(&job->client, &probe, on_accepted, job, &fault) < 0)
+		mcp_job_fail(job, &fault);
 }
 
 static const struct mcp_param params[] = {

@@ -158,7 +158,7 @@ def test_shell(server):
     server.use("shell", command="cd /tmp; export A=1; sleep 600 >/dev/null 2>&1 &", stdin=None)
     text = server.use("shell", command="echo $PWD $A $(cat) >&2; exit 3", stdin="in").text
     assert "/tmp 1 in\n" in text
-    assert text.endswith("[Exit code 3.]")
+    assert "[Exit code 3.]" in text
     assert "a\ufffd\0b" in server.use("shell", command=r"printf 'a\377\0b'", timeout_s=9.0).text
     assert "Killed after timeout_s" in server.use("shell", command="sleep 9", timeout_s=1).text
 

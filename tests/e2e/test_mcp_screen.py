@@ -161,6 +161,7 @@ def test_a_photograph_comes_as_a_jpeg(page):
 
 
 def test_asking_a_person(manager, server, box):
+    assert server.ask("ask_person", message="x" * 2000).is_error
     asked = server.ask("ask_person", message="Please sign in.")
     assert eventually(lambda: box.call("control.get")["request"])["message"] == "Please sign in."
     command = re.search(r"terminal: \S+ (.*)", asked.text)[1].split()
@@ -170,7 +171,7 @@ def test_asking_a_person(manager, server, box):
     ticket = url.partition("ticket=")[2]
     with manager.connect(token=ticket) as person:
         person.call("control.take")
-        assert "control" in server.refusal("computer", action="key", keys="a")
+        assert "person" in server.refusal("computer", action="key", keys="a")
         person.call("control.release")
     done = server.use("wait", handle=asked.handle)
     assert done.text.startswith("The person has handed control back.")
