@@ -79,7 +79,7 @@ def test_a_copy_that_fails_says_why_and_leaves_the_old_file(box, shell, tmp_path
     old.write_bytes(bytes(2 << 20))
     shell.output("yes | head -c 3M >/tmp/large; mkdir -p /tmp/two/a /tmp/two/b; chmod 0 /tmp/two/b")
     for name, copy, *arguments in [
-        ("PermissionDenied", box.upload, old, "/usr/large"),
+        ("PermissionDenied", box.upload, old, "/tmp/two/b/large"),
         ("InvalidPath", box.upload, old, "/tmp/large/below"),
         ("FileNotFound", box.download, "/tmp/missing", old),
         ("InvalidPath", box.download, "/dev/zero", old),

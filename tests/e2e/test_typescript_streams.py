@@ -171,8 +171,8 @@ def test_after_kill_9_all_goes_on_and_nothing_is_repeated(node, site, iterate, t
             assert [piece["text"] for piece in output] == ["two\n"]
             assert eventually(lambda: fetch(box, 8000)) == "from here"
 
-            box.pause()
-            while seen[-1]["type"] != "paused":
+            box.exec.run({"command": ": last"})
+            while seen[-1].get("command") != ": last":
                 seen.append(next(events))
             assert [event["seq"] for event in seen] == list(range(1, len(seen) + 1))
             box.destroy()
