@@ -8,7 +8,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from deskbox import AsyncDeskbox, Deskbox, actions
+from websockets.sync.client import connect
 
+from harness.client import pack_frame, unpack_frame
 from light import LightClient
 from measure import spread, time_call
 
@@ -18,11 +20,18 @@ STEPS = 10
 FORM = "<input autofocus>"
 
 
+def library_step(websocket, **params):
+    websocket.send(pack_frame({"jsonrpc": "2.0", "id": 1, "method": "step", "params": params}))
+    return unpack_frame(websocket.recv())[1]
+
+
 def time_steps(manager, session):
     """These steps do not wait for the screen, whose timing would hide the client's."""
     raw = LightClient(session)
     move = [actions.mouse.move(5, 400)]
+    url, headers = f"ws{session.url[4:]}/rpc", {"Authorization": f"Bearer {manager.token}"}
     with (
+        connect(url, additional_headers=headers, max_size=None, proxy=None) as plain,
         Deskbox(manager.url, manager.token).session(session.id) as box,
         asyncio.Runner() as runner,
     ):
@@ -35,6 +44,7 @@ def time_steps(manager, session):
 
         clients = {
             "raw": lambda: time_call(lambda: raw.call("step", actions=move, timeout_ms=0)[1]),
+            "plain": lambda: time_call(lambda: library_step(plain, actions=move, timeout_ms=0)),
             "sync": lambda: time_call(lambda: box.step(move, timeout_ms=0).data),
             "async": lambda: runner.run(async_step()),
         }
@@ -49,14 +59,14 @@ def time_steps(manager, session):
 
 def overhead(manager, site, urls):
     print("\n## A step through the Python client\n")
-    print("| Page | PNG, KiB | Raw, ms: median / p99 | Sync | Async | Added: sync, async |")
+    print("| Page | PNG, KiB | Bare, ms: median / p99 | `websockets` adds | Sync | Async |")
     print("|---|---|---|---|---|---|")
     for name, url in urls.items():
         with manager.create(url=url, allow=[site.name]) as session:
             times, size = time_steps(manager, session)
-        raw, *ours = map(statistics.median, times.values())
-        added = ", ".join(f"{median - raw:.2f}" for median in ours)
-        print(f"| {name} | {size >> 10} | {' | '.join(map(spread, times.values()))} | {added} |")
+        raw, *others = map(statistics.median, times.values())
+        added = " | ".join(f"{median - raw:.2f}" for median in others)
+        print(f"| {name} | {size >> 10} | {spread(times['raw'])} | {added} |")
 
 
 def script(number):

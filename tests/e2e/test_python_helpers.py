@@ -246,13 +246,19 @@ def test_the_async_helpers(manager, box, site, tmp_path):
     assert (tmp_path / "got").read_text() == "hello"
 
 
-def test_playwright_gets_the_tab_in_front_and_its_downloads(desk, manager, site, tmp_path):
+def test_playwright_gets_the_tab_in_front_and_its_downloads(
+    desk, manager, site, tmp_path, monkeypatch
+):
     site.add("/data", lambda web: web.respond(LARGE, headers={"Content-Type": "application/zip"}))
     first = site.add("/first", "<script>document.cookie = 'who=me'</script>")
     second = site.add("/second", "<a href=/data download=data.zip>Export</a>")
     with desk.create(kind="headless", url=first, allow=[site.name]) as box:
         box.browser.open(second)
         agent = manager.url, box.ticket("agent").ticket
+        for name in "http_proxy", "https_proxy", "all_proxy":  # Going there would fail.
+            monkeypatch.setenv(name, f"http://127.0.0.1:{site.servers[80].server_port}")
+        for name in "no_proxy", "NO_PROXY":
+            monkeypatch.setenv(name, "")
 
         with Deskbox(*agent).session(box.id) as joined, joined.page() as page:
             assert (page.url, page.evaluate("document.cookie")) == (second, "who=me")
