@@ -353,7 +353,9 @@ def test_events_of_a_session_that_ended_while_the_connection_was_lost(desk):
         link = events._inner._link
         link.abandon()
         eventually(lambda: not link.is_open)
-        box.pause()
-    assert [event.type for event in events if event.type != "resumed"] == ["paused", "ended"]
+        box.exec.run("true")
+        logged = box.events(after=0).next("exec", timeout_s=TIMEOUT_S)
+    rest = list(events)
+    assert (rest[0], rest[-1].type) == (logged, "ended")
     with pytest.raises(errors.SessionEnded):
         events.next()
