@@ -6,9 +6,10 @@
 
 #include "common/limits.h"
 
-/* The launcher's descriptors: a SOCK_SEQPACKET connection to the manager, the state directory. */
+/* The launcher's descriptors: a SOCK_SEQPACKET connection to the manager, and two directories. */
 #define LAUNCHER_FD_MANAGER 3
 #define LAUNCHER_FD_STATE 4
+#define LAUNCHER_FD_DATA 5
 
 /*
  * Started as root, deskbox uses host ids from here up, where systemd and useradd allocate none. The
@@ -28,9 +29,9 @@ struct launch_ready {
 	gid_t gid;
 };
 
-/* The manager's only message. With it comes the new keeper's first connection. */
+/* The manager's only message. With it comes the new process's first connection. */
 struct launch_request {
-	char id[SESSION_ID_SIZE];
+	char id[SESSION_ID_SIZE]; /* For the keeper of that session, or empty for a store. */
 };
 
 /* Lower-case letters, digits and hyphens, short enough, and so safe as the name of a file. */

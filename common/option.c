@@ -146,3 +146,23 @@ void option_print_help(FILE *out, const struct option_spec *options)
 		print_option(out, option);
 	print_option(out, &help_option);
 }
+
+void option_print_example(FILE *out, const char *lines)
+{
+	fputs("\nExample:\n", out);
+	for (size_t length; *lines; lines += length + 1) {
+		length = strcspn(lines, "\n");
+		fprintf(out, "  %.*s\n", (int)length, lines);
+	}
+}
+
+void option_print_page(FILE *out, const struct option_page *page)
+{
+	fprintf(out, "Usage: deskbox %s [OPTIONS]%s%s\n\n%s\n", page->name, page->usage ? " " : "",
+		page->usage ?: "", page->summary);
+	if (page->details)
+		fprintf(out, "\n%s", page->details);
+	fputs("\nOptions:\n", out);
+	option_print_help(out, page->options);
+	option_print_example(out, page->example);
+}

@@ -33,3 +33,16 @@ int option_parse(const struct option_spec *options, char *const *argv, bool stop
 		 json_t **ret_values, json_t **ret_words, struct fault *fault);
 
 void option_print_help(FILE *out, const struct option_spec *options);
+
+/* What `deskbox NAME --help` prints. details and example are whole lines. */
+struct option_page {
+	const char *name;
+	const char *usage; /* What follows the options, or NULL. */
+	const char *summary;
+	const char *details; /* NULL for none. */
+	const struct option_spec *options;
+	const char *example;
+};
+
+void option_print_page(FILE *out, const struct option_page *page);
+void option_print_example(FILE *out, const char *lines);

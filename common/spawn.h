@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#define SPAWN_FDS_MAX 16
+#define SPAWN_FDS_MAX 64
 
 /*
  * For a child between fork and exec. Descriptor i becomes a copy of fds[i], or /dev/null for -1.

@@ -1,6 +1,8 @@
 /* Where a manager keeps its state, and so where its clients look for it. */
 #pragma once
 
+#include <stdbool.h>
+
 #define STATE_SYSTEM_DIR "/var/lib/deskbox"
 
 /* In the state directory. The files hold one line each. */
@@ -13,3 +15,15 @@
 
 /* Returns $XDG_STATE_HOME/deskbox or ~/.local/state/deskbox, to be freed, or NULL with no home. */
 char *state_user_dir(void);
+
+/* What `deskbox serve` uses for this user. Likewise. */
+char *state_default_dir(void);
+
+/* Whether a manager is running in that state directory. */
+bool state_is_served(const char *state_dir);
+
+/* The user's or else the system's, if a manager is running there, to be freed. Otherwise NULL. */
+char *state_served_dir(void);
+
+/* The data directory of the latest manager there, or the default one, to be freed. */
+char *state_data_dir(const char *state_dir);

@@ -50,8 +50,8 @@ static json_t *make_record(const struct build *build)
 static json_t *keeper_params(const struct build *build)
 {
 	static const char *const limits[] = { "memory_mb", "disk_mb", "cpus", "pids" };
-	json_t *params =
-		PICK(build, "kind", "ttl_s", "idle_s", "memory_mb", "disk_mb", "cpus", "pids");
+	json_t *params = PICK(build, "kind", "image", "snapshot", "ttl_s", "idle_s", "memory_mb",
+			      "disk_mb", "cpus", "pids");
 	json_t *required = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
@@ -206,7 +206,7 @@ static void give_up(struct build *build, const struct fault *fault)
 
 	/* What a script prints is the caller's, and may be private. */
 	if (build->plan != BUILD_WARM && fault->kind != FAULT_INVALID_PARAMS &&
-	    fault->kind != FAULT_SETUP_FAILED)
+	    fault->kind != FAULT_NOT_FOUND && fault->kind != FAULT_SETUP_FAILED)
 		log_line("%s: not %s: %s", session->id,
 			 build->plan == BUILD_CLAIM ? "claimed" : "created", fault->message);
 	session_end(session, "failed");

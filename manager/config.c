@@ -80,7 +80,7 @@ static json_t *list_option(json_t *values, const char *name)
 static int default_state_dir(json_t *values, struct fault *fault)
 {
 	const char *named = getenv("DESKBOX_STATE_DIR");
-	AUTO_FREE char *own = geteuid() == 0 ? must_strdup(STATE_SYSTEM_DIR) : state_user_dir();
+	AUTO_FREE char *own = state_default_dir();
 
 	if (field_exists(values, "state-dir"))
 		return 0;

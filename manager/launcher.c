@@ -111,7 +111,7 @@ int launcher_check_proxy_flags(const struct config *config, struct fault *fault)
 	return pid < 0 ? pid : wait_for(pid, "proxy", fault);
 }
 
-int launcher_start(const struct config *config, int state_fd, struct launch_ready *ret,
+int launcher_start(const struct config *config, int state_fd, int data_fd, struct launch_ready *ret,
 		   struct fault *fault)
 {
 	AUTO_JSON json_t *arguments = json_pack("[ss*s*]", "deskbox-launcher",
@@ -123,8 +123,12 @@ int launcher_start(const struct config *config, int state_fd, struct launch_read
 
 	AUTO_CLOSE int ours = pair[0];
 	const int fds[] = {
-		-1, -1,
-		STDERR_FILENO, [LAUNCHER_FD_MANAGER] = pair[1], [LAUNCHER_FD_STATE] = state_fd
+		[STDIN_FILENO] = -1,
+		[STDOUT_FILENO] = -1,
+		[STDERR_FILENO] = STDERR_FILENO,
+		[LAUNCHER_FD_MANAGER] = pair[1],
+		[LAUNCHER_FD_STATE] = state_fd,
+		[LAUNCHER_FD_DATA] = data_fd,
 	};
 	pid_t pid = start_program(arguments, fds, ARRAY_SIZE(fds), fault);
 	close(pair[1]);
@@ -159,6 +163,11 @@ int launcher_start_keeper(const char *id)
 
 	ssize_t n = unix_send(launcher.fd, &(struct iovec){ &request, sizeof(request) }, 1, theirs);
 	return n < 0 ? (int)n : take_fd(&ours);
+}
+
+int launcher_start_store(void)
+{
+	return launcher_start_keeper("");
 }
 
 /* The launcher says nothing after it is ready, so this means that it and its standby have gone. */

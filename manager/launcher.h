@@ -10,7 +10,7 @@
  * the reason itself.
  */
 int launcher_check_proxy_flags(const struct config *config, struct fault *fault);
-int launcher_start(const struct config *config, int state_fd, struct launch_ready *ret,
+int launcher_start(const struct config *config, int state_fd, int data_fd, struct launch_ready *ret,
 		   struct fault *fault);
 
 /* Borrows the directory of the memory cgroup that sessions count against, or gives -1. */
@@ -18,6 +18,9 @@ int launcher_memory_cgroup(void);
 
 /* Returns a socket on which the new keeper of that session will answer. Never blocks. */
 int launcher_start_keeper(const char *id);
+
+/* The same for a new store, which exits when the socket is closed. */
+int launcher_start_store(void);
 
 /* Calls on_exit from the loop if the launcher dies. */
 void launcher_watch(void (*on_exit)(void *context), void *context);

@@ -20,7 +20,7 @@ static const struct {
 	{ "locale", BOND_ALWAYS }, { "timezone", BOND_ALWAYS }, { "setup", BOND_ALWAYS },
 	{ "env", BOND_SETUP },	   { "pids", BOND_SETUP },	{ "setup_timeout_s", BOND_NONE },
 	{ "ttl_s", BOND_NONE },	   { "memory_mb", BOND_NONE },	{ "disk_mb", BOND_NONE },
-	{ "cpus", BOND_NONE },
+	{ "cpus", BOND_NONE },	   { "image", BOND_ALWAYS },	{ "snapshot", BOND_ALWAYS },
 };
 
 json_t *likeness_new(const json_t *params)

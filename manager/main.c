@@ -29,6 +29,7 @@
 #include "manager/server.h"
 #include "manager/signin.h"
 #include "manager/statedir.h"
+#include "manager/store.h"
 #include "manager/stranger.h"
 
 #define EXIT_USAGE 2
@@ -105,8 +106,12 @@ static int open_everything(struct manager *m, struct fault *fault)
 	if (m->listener_fd < 0)
 		return m->listener_fd;
 
-	r = launcher_start(&m->config, m->state.fd, &user, fault)
-		    ?: recordings_init(m->config.data_dir, &m->state, &user, fault);
+	AUTO_CLOSE int data_fd = statedir_open_data(&m->state, m->config.data_dir, fault);
+	if (data_fd < 0)
+		return data_fd;
+
+	r = launcher_start(&m->config, m->state.fd, data_fd, &user, fault)
+		    ?: recordings_init(data_fd, &user, fault);
 	if (r < 0)
 		return r;
 
@@ -198,6 +203,7 @@ static void close_everything(struct manager *m)
 	admission_finish();
 	pool_finish();
 	registry_finish();
+	store_finish();
 	launcher_stop();
 	server_stop();
 	timer_free(m->shutdown_timer);

@@ -3,6 +3,7 @@
 
 #include "common/field.h"
 #include "common/own.h"
+#include "common/store.h"
 #include "common/text.h"
 #include "manager/create.h"
 #include "manager/describe.h"
@@ -31,6 +32,10 @@ const struct param method_create_params[] = {
 	  .min = SCREEN_HEIGHT_MIN, .max = SCREEN_HEIGHT_MAX },
 	{ "url", PARAM_TEXT, "What the browser opens. Without it, a blank page.", .min = 1,
 	  .max = MIB },
+	{ "image", PARAM_TEXT, "An [image](store.md) in place of the host's `/usr`.", .min = 1,
+	  .max = STORE_NAME_MAX },
+	{ "snapshot", PARAM_TEXT, "A [snapshot](store.md) to start from. It brings its own image.",
+	  .min = 1, .max = STORE_NAME_MAX },
 	{ "allow", PARAM_LIST, "Egress rules. With none there is no network.", .fallback = "[]",
 	  .max = RULES_MAX, .inner = &method_rule },
 	{ "deny", PARAM_LIST, "Egress rules that win over `allow`.", .fallback = "[]",
@@ -95,6 +100,10 @@ static const struct param session_results[] = {
 	{ "kind", PARAM_TEXT, "As it was created.", .required = true },
 	{ "state", PARAM_TEXT, "`running` or `paused`.", .required = true },
 	{ "warm", PARAM_BOOLEAN, "Whether it came from [the pool](pool.md).", .required = true },
+	{ "image", PARAM_TEXT, "Null on the host's `/usr`.", .required = true,
+	  .may_be_null = true },
+	{ "snapshot", PARAM_TEXT, "What it started from, or null.", .required = true,
+	  .may_be_null = true },
 	{ "width", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "height", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "expires_at", PARAM_NUMBER, "Seconds since the epoch.", .required = true,
@@ -150,6 +159,12 @@ static int check_pass_fields(const struct call *call, struct fault *fault)
 	return 0;
 }
 
+static int check_store_name(const json_t *params, const char *name, struct fault *fault)
+{
+	return field_exists(params, name) ? store_check_name(name, field_text(params, name), fault)
+					  : 0;
+}
+
 int method_check_create(const json_t *params, struct fault *fault)
 {
 	bool shell = text_equal(field_text(params, "kind"), "shell");
@@ -168,7 +183,7 @@ int method_check_create(const json_t *params, struct fault *fault)
 			"Files are kept in memory, so this \"disk_mb\" needs \"memory_mb\" "
 			"of %lld or more.",
 			needed_mb);
-	return method_check_env(params, fault);
+	return check_store_name(params, "image", fault) ?: check_store_name(params, "snapshot", fault) ?: method_check_env(params, fault);
 }
 
 static int create_prepare(struct call *call, struct fault *fault)

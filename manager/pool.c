@@ -182,6 +182,28 @@ static void watch_for_trouble(struct member *member, enum worker worker)
 		spoil(member);
 }
 
+/* No failure, so the pool does not wait. A claim checks too, and so never gets such a one. */
+static void on_outdated(struct peer_answer *answer, void *session)
+{
+	struct member *member = find_member(session);
+
+	if (member && !answer->fault)
+		dismiss(member);
+}
+
+static void watch_store(struct member *member)
+{
+	const struct peer_request request = {
+		.method = "keeper.outdated",
+		.on_answer = on_outdated,
+		.context = member->session,
+	};
+	struct fault fault;
+
+	if (session_ask(member->session, WORKER_KEEPER, &request, &fault) < 0)
+		spoil(member);
+}
+
 static void on_warmed(void *context, json_t *result)
 {
 	struct member *member = context;
@@ -199,6 +221,8 @@ static void on_warmed(void *context, json_t *result)
 		watch_for_trouble(member, WORKER_GUEST);
 		watch_for_trouble(member, WORKER_PAGE);
 	}
+	if (field_exists(member->like, "image") || field_exists(member->like, "snapshot"))
+		watch_store(member);
 	session_await_end(member->session, on_session_ended, member->session);
 	refill_in(0);
 }

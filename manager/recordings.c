@@ -13,8 +13,8 @@
 #include "common/file.h"
 #include "common/own.h"
 #include "common/recording.h"
-#include "common/state.h"
 #include "manager/offload.h"
+#include "manager/statedir.h"
 
 static struct {
 	int fd;
@@ -64,36 +64,27 @@ static int set_owner(const struct launch_ready *user)
 	return (status.st_mode & ALLPERMS) != mode && fchmod(recordings.fd, mode) < 0 ? -errno : 0;
 }
 
-static int open_directory(const char *data_dir, const struct launch_ready *user)
+static int open_directory(int data_fd, const struct launch_ready *user)
 {
-	AUTO_FREE char *path = must_format("%s/" RECORDINGS_DIR, data_dir);
-
-	int r = file_make_directories(AT_FDCWD, data_dir, 0755);
-	if (r < 0)
-		return r;
-	if (mkdir(path, 0700) < 0 && errno != EEXIST)
+	if (mkdirat(data_fd, RECORDINGS_DIR, 0700) < 0 && errno != EEXIST)
 		return -errno;
 
-	recordings.fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	recordings.fd =
+		openat(data_fd, RECORDINGS_DIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	return recordings.fd < 0 ? -errno : set_owner(user);
 }
 
-int recordings_init(const char *data_dir, const struct statedir *state,
-		    const struct launch_ready *user, struct fault *fault)
+int recordings_init(int data_fd, const struct launch_ready *user, struct fault *fault)
 {
-	AUTO_FREE char *given =
-		data_dir ? must_strdup(data_dir) : must_format("%s/" STATE_DATA_DIR, state->path);
-	AUTO_FREE char *absolute = NULL;
+	int r = open_directory(data_fd, user);
 
-	int r = *given ? open_directory(given, user) : -ENOENT;
-	if (r == 0 && !(absolute = realpath(given, NULL)))
-		r = -errno;
 	if (r < 0)
 		return fault_set(fault, FAULT_INVALID_PATH,
-				 "Cannot keep recordings in %s/" RECORDINGS_DIR
-				 " (%s): choose another data directory with --data-dir.",
-				 given, strerror(-r));
-	return statedir_publish_data_dir(state, absolute, fault);
+				 "Cannot use " RECORDINGS_DIR
+				 "/ in the data directory (%s): choose "
+				 "another with --data-dir.",
+				 strerror(-r));
+	return 0;
 }
 
 void recordings_finish(void)

@@ -3,14 +3,9 @@
 
 #include "common/launch.h"
 #include "manager/session.h"
-#include "manager/statedir.h"
 
-/*
- * Opens the data directory, making it if need be, and tells local clients where it is. data_dir
- * is NULL for the default. `user` is who the manager is about to become.
- */
-int recordings_init(const char *data_dir, const struct statedir *state,
-		    const struct launch_ready *user, struct fault *fault);
+/* data_fd is the data directory, and `user` who the manager is about to become. */
+int recordings_init(int data_fd, const struct launch_ready *user, struct fault *fault);
 void recordings_finish(void);
 
 /* Starts recording as params say, and calls on_done later. fault is NULL if that succeeded. */

@@ -199,10 +199,22 @@ int statedir_publish_url(struct statedir *state, const char *url, struct fault *
 	return 0;
 }
 
-int statedir_publish_data_dir(const struct statedir *state, const char *path, struct fault *fault)
+int statedir_open_data(const struct statedir *state, const char *path, struct fault *fault)
 {
-	int r = write_line(state->fd, STATE_DATA_PATH_FILE, 0644, path);
+	AUTO_FREE char *given =
+		path ? must_strdup(path) : must_format("%s/" STATE_DATA_DIR, state->path);
 
-	return r < 0 ? fault_errno(fault, r, "Cannot write %s/" STATE_DATA_PATH_FILE, state->path)
-		     : 0;
+	int r = file_make_directories(AT_FDCWD, given, 0755);
+	AUTO_FREE char *absolute = realpath(given, NULL);
+	AUTO_CLOSE int fd = absolute ? open(absolute, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return fault_set(fault, FAULT_INVALID_PATH,
+				 "Cannot use %s as the data directory (%s): choose another with "
+				 "--data-dir.",
+				 given, strerror(r < 0 ? -r : errno));
+
+	r = write_line(state->fd, STATE_DATA_PATH_FILE, 0644, absolute);
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot write %s/" STATE_DATA_PATH_FILE, state->path);
+	return take_fd(&fd);
 }

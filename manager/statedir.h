@@ -28,8 +28,11 @@ int statedir_load_token(const struct statedir *state, char **ret_token, struct f
 /* Tells local clients where the manager listens. */
 int statedir_publish_url(struct statedir *state, const char *url, struct fault *fault);
 
-/* Tells them where the data directory is. That stays when the manager has gone. */
-int statedir_publish_data_dir(const struct statedir *state, const char *path, struct fault *fault);
+/*
+ * Makes the data directory at path, or with NULL the default one, and returns an O_PATH descriptor.
+ * Local clients are told where it is, and that stays when the manager has gone.
+ */
+int statedir_open_data(const struct statedir *state, const char *path, struct fault *fault);
 
 /* Whether this process is root by way of sudo. If so, *ret_uid is the user who asked. */
 bool statedir_find_sudo_caller(uid_t *ret_uid);

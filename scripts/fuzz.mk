@@ -14,6 +14,7 @@ frame_FUZZES := manager
 masking_FUZZES := manager
 mcp_FUZZES := cli
 page_FUZZES := page
+record_FUZZES := keeper
 recording_FUZZES := cli
 reply_FUZZES := manager
 request_FUZZES := manager

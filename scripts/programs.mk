@@ -1,6 +1,6 @@
 # Each executable: its folder, the other folders that it is built from, and its libraries.
 
-PROGRAMS := cli manager launcher keeper doctor guest page display proxy
+PROGRAMS := cli manager launcher keeper doctor store guest page display proxy
 COMMON_LIBS := -luv -ljansson
 
 cli_FOLDER := clients/cli
@@ -31,6 +31,10 @@ launcher_LIBS := $(keeper_LIBS)
 doctor_FOLDER := session/doctor
 doctor_USES := session
 doctor_LIBS := $(keeper_LIBS)
+
+store_FOLDER := session/store
+store_USES := session
+store_LIBS := $(keeper_LIBS)
 
 guest_FOLDER := session/guest
 $(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json

@@ -22,14 +22,19 @@ static int change_limits(struct session *session, struct quota *quota, struct fa
 			return fault_set(fault, FAULT_UNSUPPORTED,
 					 "An old limit cannot be lifted.");
 
-	int r = rootfs_resize(&session->sandbox.rootfs,
-			      (uint64_t)quota->limits[QUOTA_DISK_MB].value);
+	int r = disk_resize(&session->sandbox.rootfs.disk,
+			    (uint64_t)quota->limits[QUOTA_DISK_MB].value);
 	return r < 0 ? fault_errno(fault, r, "Cannot resize the session's disk") : 0;
 }
 
 int claim_session(struct session *session, const json_t *params, struct fault *fault)
 {
 	struct quota quota;
+
+	if (!stack_is_current(&session->stack))
+		return fault_set(fault, FAULT_NOT_FOUND,
+				 "The %s \"%s\" has been deleted or replaced.",
+				 record_noun(session->stack.kind), session->stack.name);
 
 	int r = session->background ? cgroup_set_background(&session->cgroup, false) : 0;
 	if (r < 0)

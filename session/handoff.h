@@ -13,6 +13,7 @@ enum {
 	KEEPER_FD_DIRECTORY,   /* The lease on sessions/ID. */
 	KEEPER_FD_TEMPLATE,    /* A share in the lease on the template. */
 	KEEPER_FD_CLAIM,       /* Holds the block of ids, or is /dev/null. */
+	KEEPER_FD_DATA,	       /* The data directory, which has the store. */
 
 	/* In the order of enum program_id, from the guest on. */
 	KEEPER_FD_PROGRAMS,

@@ -87,7 +87,7 @@ int identity_give(const struct identity *identity, const char *path, uid_t insid
 {
 	uid_t id = identity->base + inside_id;
 
-	return identity_has_block(identity) && lchown(path, id, id) < 0 ? -errno : 0;
+	return geteuid() == 0 && lchown(path, id, id) < 0 ? -errno : 0;
 }
 
 int identity_become_worker(const struct identity *identity)

@@ -2,9 +2,9 @@
  * The keeper builds one session, keeps its workers running, ends it on time and removes it.
  *
  * It is root if the launcher was. It trusts the launcher, and lets the manager choose only a kind,
- * limits, a lifetime and files to record to, and add to the event log. The display and the proxy
- * get a few small services (broker.c). From inside the session it reads nothing but log lines,
- * which it escapes and bounds (relay.c).
+ * names in the store, limits, a lifetime and files to record to, and add to the event log. The
+ * display and the proxy get a few small services (broker.c). From inside the session it reads
+ * nothing but log lines, which it escapes and bounds (relay.c).
  */
 #include <signal.h>
 #include <stdio.h>
@@ -21,6 +21,7 @@
 #include "session/claim.h"
 #include "session/ending.h"
 #include "session/events.h"
+#include "session/freshness.h"
 #include "session/handoff.h"
 #include "session/lifetime.h"
 #include "session/pause.h"
@@ -97,6 +98,7 @@ static void on_describe(struct peer_call *call, void *context)
 		quota_usage(&session->quota, &session->cgroup, &session->sandbox.rootfs));
 
 	lifetime_describe(description);
+	stack_describe(&session->stack, description);
 	json_object_set_new(description, "paused", json_boolean(session->is_paused));
 	peer_reply(call, description);
 }
@@ -116,6 +118,9 @@ static int start(struct keeper *keeper, const json_t *params, struct fault *faul
 	session->background = field_is_true(params, "background");
 
 	int r = quota_parse(&session->quota, params, fault);
+	if (r == 0)
+		r = stack_open(&session->stack, KEEPER_FD_DATA, field_text(params, "image"),
+			       field_text(params, "snapshot"), fault);
 	if (r == 0)
 		r = session_start(session, has_screen, fault);
 	if (r < 0)
@@ -158,10 +163,18 @@ static void on_claim(struct peer_call *call, void *context)
 		peer_fail_with(call, &fault);
 	} else {
 		keeper->record = json_incref(json_object_get(call->params, "record"));
+		freshness_finish();
 		events_clear();
 		sentry_forget();
 		peer_reply(call, NULL);
 	}
+}
+
+static void on_outdated(struct peer_call *call, void *context)
+{
+	struct keeper *keeper = context;
+
+	freshness_await(call, &keeper->session.stack);
 }
 
 static void on_commit(struct peer_call *call, void *context)
@@ -242,6 +255,7 @@ static struct peer_options manager_options(struct keeper *keeper)
 	static const struct peer_method methods[] = {
 		{ "keeper.start", on_start },
 		{ "keeper.claim", on_claim },
+		{ "keeper.outdated", on_outdated },
 		{ "keeper.commit", on_commit },
 		{ "keeper.describe", on_describe },
 		{ "keeper.amend", on_amend },
@@ -308,6 +322,7 @@ static int finish(struct keeper *keeper)
 	if (keeper->committed)
 		record_ending(keeper);
 	watch_free(keeper->guest_watch);
+	freshness_finish();
 	sentry_finish();
 	lifetime_finish();
 	if (!keeper->session.is_paused)

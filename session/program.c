@@ -29,6 +29,7 @@ static const struct {
 	[PROGRAM_PAGE] = { "deskbox-page", true },
 	[PROGRAM_DISPLAY] = { "deskbox-display", false },
 	[PROGRAM_PROXY] = { "deskbox-proxy", false },
+	[PROGRAM_STORE] = { "deskbox-store", false },
 };
 
 static const char *const kept_variables[] = { "ASAN_OPTIONS=", "LSAN_OPTIONS=", "UBSAN_OPTIONS=" };

@@ -128,7 +128,7 @@ json_t *quota_usage(struct quota *quota, const struct cgroup *cgroup, const stru
 {
 	return json_pack("{so so so so}", names[QUOTA_MEMORY_MB],
 			 count_or_null(cgroup_memory_bytes(cgroup), MIB), names[QUOTA_DISK_MB],
-			 count_or_null(rootfs_usage(rootfs), MIB), names[QUOTA_CPUS],
+			 count_or_null(disk_usage(&rootfs->disk), MIB), names[QUOTA_CPUS],
 			 cpus_used(quota, cgroup), names[QUOTA_PIDS],
 			 count_or_null(cgroup_pid_count(cgroup), 1));
 }

@@ -1,92 +1,43 @@
 #include "session/rootfs.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
-#include "common/file.h"
 #include "common/own.h"
-#include "session/template.h"
+#include "session/overlay.h"
+#include "session/skeleton.h"
 #include "session/tree.h"
 
-/*
- * All paths are relative to the template, so that the mount options, which the session can read,
- * tell nothing of the host. The tmpfs is mounted at STAGE while the tree is put together.
- */
-#define STAGE TEMPLATE_STAGE "/"
-#define TREE STAGE "tree"
-#define UPPER STAGE "upper/"
+#define UPPER "upper/"
+#define TREE STAGE_TREE
 
-/* The original view has a second skeleton, as a lower layer, in place of the upper one. */
-#define ORIGINAL_TREE STAGE "original"
-#define ORIGINAL_TOP STAGE "top/"
-
-/* One file for each page, which is the least that a file with any content takes. */
-#define FILES_PER_MB 256
-
-#define LOWERS_MAX 2
-
-static const struct overlay {
+static const struct part {
 	const char *name;
 	const char *target;
-	const char *lowers[LOWERS_MAX]; /* From the top down. Without the last it is left out. */
-} overlays[] = {
-	{ "root", "/", { TEMPLATE_ROOT } },
-	{ "usr", "/usr", { TEMPLATE_USR, "/usr" } },
-	{ "dpkg", "/var/lib/dpkg", { TEMPLATE_DPKG, "/var/lib/dpkg" } },
-};
-
-struct directory {
-	const char *path;
+	const char *template; /* Without an image: our own layer, or NULL. */
+	bool is_hosts;	      /* Beneath that is the host's directory at `target`. */
 	mode_t mode;
-	uid_t owner;
+} parts[ROOTFS_PART_COUNT] = {
+	[ROOTFS_ROOT] = { "root", "/", TEMPLATE_ROOT, false, 0755 },
+	[ROOTFS_USR] = { "usr", "/usr", TEMPLATE_USR, true, 0755 },
+	[ROOTFS_DPKG] = { "dpkg", "/var/lib/dpkg", TEMPLATE_DPKG, true, 0755 },
+	[ROOTFS_TMP] = { "tmp", "/tmp", NULL, false, 01777 },
 };
 
-/* A directory in an upper layer decides the owner, so these are writable without id-mapping. */
-static const struct directory skeleton[] = {
-	{ "", 0755, 0 },
-	{ "root", 0755, 0 },
-	{ "root/etc", 0755, 0 },
-	{ "root/etc/ssl", 0755, 0 },
-	{ "root/etc/ssl/certs", 0755, 0 },
-	{ "root/home", 0755, 0 },
-	{ "root" AGENT_HOME, 0755, AGENT_UID },
-	{ "root/mnt", 0755, 0 },
-	{ "root/opt", 0755, 0 },
-	{ "root/root", 0700, 0 },
-	{ "root/run", 0755, 0 },
-	{ "root/run/lock", 01777, 0 },
-	{ "root/srv", 0755, 0 },
-	{ "root/tmp", 01777, 0 },
-	{ "root/tmp/.X11-unix", 01777, 0 },
-	{ "root/var", 0755, 0 },
-	{ "root/var/cache", 0755, 0 },
-	{ "root/var/lib", 0755, 0 },
-	{ "root/var/log", 0755, 0 },
-	{ "root/var/tmp", 01777, 0 },
-	{ "usr", 0755, 0 },
-	{ "usr/local", 0755, 0 },
-	{ "usr/local/bin", 0755, 0 },
-	{ "usr/local/etc", 0755, 0 },
-	{ "usr/local/include", 0755, 0 },
-	{ "usr/local/lib", 0755, 0 },
-	{ "usr/local/sbin", 0755, 0 },
-	{ "usr/local/share", 0755, 0 },
-	{ "usr/local/share/ca-certificates", 0755, 0 },
-	{ "usr/local/src", 0755, 0 },
-	{ "dpkg", 0755, 0 },
+static const struct stage_directory trees[] = {
+	{ STAGE_TREE, 0755, 0 },
+	{ STAGE_ORIGINAL, 0755, 0 },
+	{ STAGE_DISK, 0700, 0 },
+	{ 0 },
 };
 
-static const struct directory staged[] = {
-	{ TREE, 0755, 0 },
-	{ ORIGINAL_TREE, 0755, 0 },
-	{ STAGE "tmp", 01777, 0 },
-	{ STAGE "tmp/.X11-unix", 01777, 0 },
-	{ STAGE "dev", 0755, 0 },
-	{ STAGE "dev/pts", 0755, 0 },
-	{ STAGE "dev/shm", 01777, 0 },
+static const struct stage_directory on_disk[] = {
+	{ UPPER, 0755, 0 },
+	{ "dev", 0755, 0 },
+	{ "dev/pts", 0755, 0 },
+	{ "dev/shm", 01777, 0 },
+	{ 0 },
 };
 
 static const char *const devices[] = {
@@ -102,142 +53,182 @@ static const struct {
 	{ TREE "/dev/stderr", "/proc/self/fd/2" },
 };
 
-static bool overlay_is_wanted(const struct overlay *overlay)
-{
-	for (size_t i = 0; i < LOWERS_MAX && overlay->lowers[i]; i++)
-		if (access(overlay->lowers[i], F_OK) < 0)
-			return false;
-	return true;
-}
+/* One attempt at a root. */
+struct assembly {
+	const struct rootfs_spec *spec; /* NULL for a view, which has no disk. */
+	const struct identity *identity;
+	const struct stack *stack;
+	size_t skipped;
 
-/* Where the id-mapped view of a lower layer is mounted. */
-static char *mapped_path(const struct overlay *overlay, size_t index)
-{
-	return must_format(STAGE "mapped/%s/%zu", overlay->name, index);
-}
-
-static int map_lower(const struct overlay *overlay, size_t index, int userns_fd)
-{
-	AUTO_FREE char *path = mapped_path(overlay, index);
-	struct mount_attr attributes = {
-		.attr_set = MOUNT_ATTR_IDMAP | MOUNT_ATTR_RDONLY,
-		.userns_fd = (unsigned int)userns_fd,
-	};
-
-	int r = file_make_directories(AT_FDCWD, path, 0700);
-	if (r < 0)
-		return r;
-
-	AUTO_CLOSE int fd =
-		open_tree(AT_FDCWD, overlay->lowers[index], OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
-	if (fd < 0 || mount_setattr(fd, "", AT_EMPTY_PATH, &attributes, sizeof(attributes)) < 0 ||
-	    move_mount(fd, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) < 0)
-		return -errno;
-	return 0;
-}
-
-/* Returns NULL with no memory. */
-static char *lower_list(const struct overlay *overlay, bool id_mapped, struct buffer *out)
-{
-	for (size_t i = 0; i < LOWERS_MAX && overlay->lowers[i]; i++) {
-		AUTO_FREE char *mapped = mapped_path(overlay, i);
-
-		if (buffer_printf(out, "%s%s", i ? ":" : "",
-				  id_mapped ? mapped : overlay->lowers[i]) < 0)
-			return NULL;
-	}
-	return buffer_terminate(out) < 0 ? NULL : (char *)out->data;
-}
-
-static int mount_original(const struct overlay *overlay, const struct identity *identity,
-			  const char *lowers)
-{
-	AUTO_FREE char *target = must_format(ORIGINAL_TREE "%s", overlay->target);
-	AUTO_FREE char *options =
-		must_format("lowerdir=" ORIGINAL_TOP "%s:%s%s", overlay->name, lowers,
-			    identity_has_block(identity) ? "" : ",userxattr");
-	unsigned long flags = MS_RDONLY | MS_NODEV | MS_NOSUID | MS_NOEXEC;
-
-	return mount("overlay", target, "overlay", flags, options) < 0 ? -errno : 0;
-}
-
-/* userns_fd is -1 for layers as they are. */
-static int mount_overlay(const struct overlay *overlay, const struct identity *identity,
-			 int userns_fd)
-{
-	AUTO_FREE char *target = must_format(TREE "%s", overlay->target);
-	AUTO_FREE char *work = must_format(STAGE "work/%s", overlay->name);
-	AUTO_BUFFER struct buffer list = { 0 };
-
-	int r = file_make_directories(AT_FDCWD, work, 0700);
-	for (size_t i = 0; userns_fd >= 0 && r == 0 && i < LOWERS_MAX && overlay->lowers[i]; i++)
-		r = map_lower(overlay, i, userns_fd);
-	if (r < 0)
-		return r;
-
-	const char *lowers = lower_list(overlay, userns_fd >= 0, &list);
-	if (!lowers)
-		return -ENOMEM;
-
-	/* With metacopy, a host file that changes under a chmod-ed copy is cut by the next write.
+	/* What the store's layers are mapped to, and what the host's and the template's are; or -1.
 	 */
-	AUTO_FREE char *options = must_format(
-		"lowerdir=%s,upperdir=" UPPER "%s,workdir=%s,%s", lowers, overlay->name, work,
-		identity_has_block(identity) ? "redirect_dir=on,metacopy=off" : "userxattr");
-	unsigned long flags = MS_NODEV | (userns_fd >= 0 ? 0 : MS_NOSUID);
-	if (mount("overlay", target, "overlay", flags, options) < 0)
-		return -errno;
-	return mount_original(overlay, identity, lowers);
+	int store_userns_fd;
+	int host_userns_fd;
+
+	struct rootfs rootfs;
+	struct fault *fault;
+};
+
+const char *rootfs_target(enum rootfs_part part)
+{
+	return parts[part].target;
 }
 
-static int mount_overlays(const struct identity *identity, int userns_fd, struct fault *fault)
+/* Returns whether the layer has anything for that part. */
+static int add_stored_layer(struct overlay *overlay, const struct assembly *assembly,
+			    const struct part *part, const struct layer *layer)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(overlays); i++) {
-		if (!overlay_is_wanted(&overlays[i]))
-			continue;
+	AUTO_CLOSE int outer_fd = layer_open_files(&assembly->stack->catalog, layer->id);
+	AUTO_CLOSE int files_fd = outer_fd < 0 ? outer_fd : tree_reopen(outer_fd);
+	if (files_fd < 0)
+		return files_fd;
 
-		int r = mount_overlay(&overlays[i], identity, userns_fd);
+	AUTO_CLOSE int fd = tree_open_beneath(files_fd, part->target);
+	if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP)
+		return false;
+
+	int r = fd < 0 ? fd : tree_check_empty(fd);
+	if (r != -ENOTEMPTY)
+		return r;
+	return overlay_add(overlay, fd, assembly->store_userns_fd) ?: true;
+}
+
+/* Returns how many of the layers from `first` up to `end` it has added. */
+static int add_stored(struct overlay *overlay, const struct assembly *assembly,
+		      const struct part *part, size_t first, size_t end)
+{
+	const struct stack *stack = assembly->stack;
+	int count = 0;
+
+	for (size_t i = first; i < end; i++) {
+		int r = add_stored_layer(overlay, assembly, part, &stack->layers[i]);
+
+		/* Unmapped, its files would be nobody's, and the private ones out of reach. */
+		if (r == -EOPNOTSUPP)
+			return fault_set(assembly->fault, FAULT_UNSUPPORTED,
+					 "The %s \"%s\" would lose its owners, since the kernel "
+					 "cannot id-map %s: put --data-dir on a file system such "
+					 "as ext4, XFS or Btrfs.",
+					 record_noun(stack->kind), stack->name,
+					 stack->catalog.path);
 		if (r < 0)
-			return fault_errno(fault, r, "Cannot mount the session's overlay for %s",
-					   overlays[i].target);
+			return fault_errno(
+				assembly->fault, r, "Cannot use the layer %s of the %s \"%s\"",
+				stack->layers[i].id, record_noun(stack->kind), stack->name);
+		count += r;
 	}
-	return 0;
+	return count;
 }
 
-static int make_directories(const char *prefix, const struct directory *list, size_t count,
-			    const struct identity *identity)
+static int add_skeleton(struct overlay *overlay, const char *skeleton, const struct part *part)
 {
-	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *path = must_format("%s%s", prefix, list[i].path);
+	AUTO_FREE char *path = must_format("%s%s", skeleton, part->name);
 
-		if (mkdir(path, 0700) < 0 || chmod(path, list[i].mode) < 0)
-			return -errno;
-
-		int r = identity_give(identity, path, list[i].owner);
-		if (r < 0)
-			return r;
-	}
-	return 0;
+	return access(path, F_OK) < 0 ? 0 : overlay_add_staged(overlay, path);
 }
 
-static int make_skeleton(const char *layers, const struct identity *identity)
+static int add_from_host(struct overlay *overlay, const char *path, int userns_fd)
 {
-	AUTO_FREE char *python = must_format("%susr/local/bin/python", layers);
+	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	int r = make_directories(layers, skeleton, ARRAY_SIZE(skeleton), identity);
+	return fd < 0 ? -errno : overlay_add(overlay, fd, userns_fd);
+}
+
+static int add_bottom(struct overlay *overlay, const struct assembly *assembly,
+		      const struct part *part)
+{
+	if (assembly->stack->image)
+		return add_skeleton(overlay, SKELETON_DEFAULTS, part);
+
+	int r = part->template ? add_from_host(overlay, part->template, assembly->host_userns_fd)
+			       : 0;
+	return r == 0 && part->is_hosts
+		       ? add_from_host(overlay, part->target, assembly->host_userns_fd)
+		       : r;
+}
+
+static int fail_part(const struct assembly *assembly, const struct part *part, int error)
+{
+	return fault_errno(assembly->fault, error, "Cannot mount the session's %s", part->target);
+}
+
+/* Returns how many of them are the store's. */
+static int add_lowers(struct overlay *overlay, const struct assembly *assembly,
+		      const struct part *part)
+{
+	const struct stack *stack = assembly->stack;
+
+	int r = add_skeleton(overlay, SKELETON_TOP, part);
+	if (r < 0)
+		return fail_part(assembly, part, r);
+
+	int snapshots = add_stored(overlay, assembly, part, assembly->skipped, stack->depth);
+	if (snapshots < 0)
+		return snapshots;
+	r = add_skeleton(overlay, SKELETON_OWN, part);
+	if (r < 0)
+		return fail_part(assembly, part, r);
+
+	int images = add_stored(overlay, assembly, part, stack->depth, stack->count);
+	if (images < 0)
+		return images;
+	r = add_bottom(overlay, assembly, part);
+	return r < 0 ? fail_part(assembly, part, r) : snapshots + images;
+}
+
+/* overlay is NULL for a part that has no lower layer. */
+static int mount_writable(struct overlay *overlay, const struct assembly *assembly,
+			  const struct part *part)
+{
+	AUTO_FREE char *upper = must_format(STAGE_DISK UPPER "%s", part->name);
+	AUTO_FREE char *target = must_format(TREE "%s", part->target);
+	bool allows_setuid = assembly->host_userns_fd >= 0 && part != &parts[ROOTFS_TMP];
+	const struct stage_directory root[] = { { "", part->mode, 0 }, { 0 } };
+	const struct stage_directory sockets[] = { { "/.X11-unix", 01777, 0 }, { 0 } };
+
+	int r = stage_make(upper, root, assembly->identity);
+	if (r == 0 && part == &parts[ROOTFS_TMP])
+		r = stage_make(upper, sockets, assembly->identity);
 	if (r < 0)
 		return r;
-
-	/* Debian has no `python` unless asked for one, and scripts and models expect it. */
-	if (access("/usr/bin/python", F_OK) < 0 && symlink("/usr/bin/python3", python) < 0)
-		return -errno;
-	return 0;
+	if (!overlay)
+		return mount(upper, target, NULL, MS_BIND, NULL) < 0 ? -errno : 0;
+	return overlay_mount(overlay, upper, TREE, part->target,
+			     MS_NODEV | (allows_setuid ? 0 : MS_NOSUID));
 }
 
-static int mount_tmp_and_dev(void)
+/* A snapshot may have moved a directory above it away. */
+static bool has_mount_point(const struct part *part)
 {
-	if (mount(STAGE "tmp", TREE "/tmp", NULL, MS_BIND, NULL) < 0 ||
-	    mount(STAGE "dev", TREE "/dev", NULL, MS_BIND, NULL) < 0)
+	AUTO_CLOSE int root_fd = tree_open(AT_FDCWD, STAGE_ORIGINAL);
+	AUTO_CLOSE int fd = tree_open_beneath(root_fd, part->target);
+
+	return fd != -ENOENT && fd != -ENOTDIR && fd != -ELOOP;
+}
+
+static int mount_part(const struct assembly *assembly, const struct part *part)
+{
+	AUTO_OVERLAY struct overlay overlay = { 0 };
+
+	if (part->is_hosts &&
+	    (assembly->stack->image || access(part->target, F_OK) < 0 || !has_mount_point(part)))
+		return 0;
+
+	int stored = add_lowers(&overlay, assembly, part);
+	if (stored < 0)
+		return stored;
+
+	bool is_plain = part == &parts[ROOTFS_TMP] && stored == 0;
+	int r = assembly->spec ? mount_writable(is_plain ? NULL : &overlay, assembly, part) : 0;
+	if (r == 0 && !is_plain)
+		r = overlay_mount(&overlay, NULL, STAGE_ORIGINAL, part->target,
+				  MS_NODEV | MS_NOSUID | MS_NOEXEC);
+	return r < 0 ? fail_part(assembly, part, r) : 0;
+}
+
+static int mount_dev(void)
+{
+	if (mount(STAGE_DISK "dev", TREE "/dev", NULL, MS_BIND, NULL) < 0)
 		return -errno;
 
 	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
@@ -252,83 +243,111 @@ static int mount_tmp_and_dev(void)
 	return 0;
 }
 
-static int assemble(struct rootfs *ret, const struct identity *identity, int userns_fd,
-		    struct fault *fault)
+static int mount_disk(struct assembly *assembly)
 {
-	int r = make_directories("", staged, ARRAY_SIZE(staged), identity) ?: make_skeleton(UPPER, identity) ?: make_skeleton(ORIGINAL_TOP, identity);
-	if (r < 0)
-		return fault_errno(fault, r, "Cannot make the session's directories");
-	r = mount_overlays(identity, userns_fd, fault);
+	int r = disk_mount(&assembly->rootfs.disk, &assembly->spec->disk, STAGE_DISK,
+			   assembly->fault);
 	if (r < 0)
 		return r;
-	r = mount_tmp_and_dev();
-	if (r < 0)
-		return fault_errno(fault, r, "Cannot mount the session's /tmp and /dev");
 
-	AUTO_CLOSE int disk_fd = tree_open(AT_FDCWD, STAGE);
-	if (disk_fd < 0)
-		return fault_errno(fault, disk_fd, "Cannot open the session's disk");
-
-	unsigned int flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE;
-	AUTO_CLOSE int original_fd = open_tree(AT_FDCWD, ORIGINAL_TREE, flags);
-	int tree_fd = original_fd < 0 ? -1 : open_tree(AT_FDCWD, TREE, flags);
-	if (tree_fd < 0)
-		return fault_errno(fault, -errno, "Cannot detach the session's root");
-
-	*ret = (struct rootfs){ tree_fd, take_fd(&original_fd), take_fd(&disk_fd),
-				.id_mapped = userns_fd >= 0 };
-	return 0;
+	r = stage_make(STAGE_DISK, on_disk, assembly->identity);
+	return r < 0 ? fault_errno(assembly->fault, r, "Cannot lay out the session's disk") : 0;
 }
 
-static int build_on_new_disk(struct rootfs *ret, const struct identity *identity, int userns_fd,
-			     uint64_t disk_mb, struct fault *fault)
+static int detach(const char *path, int *ret_fd, struct fault *fault)
 {
-	AUTO_FREE char *options = must_format("mode=0700,size=%" PRIu64 "m,nr_inodes=%" PRIu64,
-					      disk_mb, disk_mb * FILES_PER_MB);
+	*ret_fd = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+	return *ret_fd < 0 ? fault_errno(fault, -errno, "Cannot detach the session's root") : 0;
+}
 
-	if (mount("tmpfs", STAGE, "tmpfs", MS_NOSUID | MS_NODEV, options) < 0)
-		return fault_errno(fault, -errno, "Cannot mount the session's disk");
+/* What a session has beyond the parts, and a view has not. */
+static int furnish(struct assembly *assembly)
+{
+	int r = mount_dev();
+	if (r < 0)
+		return fault_errno(assembly->fault, r, "Cannot mount the session's /dev");
+	return detach(STAGE_TREE, &assembly->rootfs.tree_fd, assembly->fault);
+}
 
-	int r = assemble(ret, identity, userns_fd, fault);
+static int assemble(struct assembly *assembly)
+{
+	int r = stage_make("", trees, assembly->identity)
+			?: skeleton_make(assembly->identity, assembly->stack->image != NULL);
+	if (r < 0)
+		return fault_errno(assembly->fault, r, "Cannot make the session's directories");
+
+	r = assembly->spec ? mount_disk(assembly) : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(parts) && r == 0; i++)
+		r = mount_part(assembly, &parts[i]);
+	if (r == 0 && assembly->spec)
+		r = furnish(assembly);
+	return r ?: detach(STAGE_ORIGINAL, &assembly->rootfs.original_fd, assembly->fault);
+}
+
+static int assemble_on_new_stage(struct assembly *assembly)
+{
+	if (mount("tmpfs", STAGE, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0700") < 0)
+		return fault_errno(assembly->fault, -errno, "Cannot mount a tmpfs for the session");
+
+	assembly->rootfs = ROOTFS_EMPTY;
+	assembly->rootfs.id_mapped = assembly->host_userns_fd >= 0;
+
+	int r = assemble(assembly);
 	umount2(STAGE, MNT_DETACH);
+	if (r < 0)
+		rootfs_finish(&assembly->rootfs);
 	return r;
 }
 
-int rootfs_build(struct rootfs *ret, const struct identity *identity, int userns_fd,
-		 uint64_t disk_mb, struct fault *fault)
+int rootfs_build(struct rootfs *ret, const struct rootfs_spec *spec,
+		 const struct identity *identity, int userns_fd, struct fault *fault)
 {
-	/* Only trying tells whether this kernel can id-map each of these file systems. */
-	if (identity_has_block(identity) &&
-	    build_on_new_disk(ret, identity, userns_fd, disk_mb, fault) == 0)
-		return 0;
-	return build_on_new_disk(ret, identity, -1, disk_mb, fault);
+	static const struct stack none = { .catalog.fd = -1 };
+	int mapping_fd = identity_has_block(identity) ? userns_fd : -1;
+	struct assembly assembly = {
+		.spec = spec,
+		.identity = identity,
+		.stack = spec->stack ?: &none,
+		.store_userns_fd = mapping_fd,
+		.host_userns_fd = mapping_fd,
+		.fault = fault,
+	};
+
+	/* Only trying tells whether this kernel can id-map each of the host's file systems. */
+	int r = assemble_on_new_stage(&assembly);
+	if (r < 0 && mapping_fd >= 0 && !assembly.stack->image) {
+		assembly.host_userns_fd = -1;
+		r = assemble_on_new_stage(&assembly);
+	}
+	if (r == 0)
+		*ret = assembly.rootfs;
+	return r;
+}
+
+int rootfs_build_view(const struct stack *stack, size_t skipped, struct fault *fault)
+{
+	struct assembly assembly = {
+		.identity = &(struct identity){ 0 },
+		.stack = stack,
+		.skipped = skipped,
+		.store_userns_fd = -1,
+		.host_userns_fd = -1,
+		.fault = fault,
+	};
+
+	return assemble_on_new_stage(&assembly) ?: assembly.rootfs.original_fd;
 }
 
 void rootfs_finish(struct rootfs *rootfs)
 {
 	close_fd(&rootfs->tree_fd);
 	close_fd(&rootfs->original_fd);
-	close_fd(&rootfs->disk_fd);
+	disk_finish(&rootfs->disk);
 }
 
-int rootfs_resize(const struct rootfs *rootfs, uint64_t disk_mb)
+int rootfs_open_upper(const struct rootfs *rootfs, enum rootfs_part part)
 {
-	AUTO_FREE char *size = must_format("%" PRIu64 "m", disk_mb);
-	AUTO_FREE char *files = must_format("%" PRIu64, disk_mb * FILES_PER_MB);
-	AUTO_CLOSE int fd = fspick(rootfs->disk_fd, "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC);
+	AUTO_FREE char *path = must_format(UPPER "%s", parts[part].name);
 
-	if (fd < 0 || fsconfig(fd, FSCONFIG_SET_STRING, "size", size, 0) < 0 ||
-	    fsconfig(fd, FSCONFIG_SET_STRING, "nr_inodes", files, 0) < 0 ||
-	    fsconfig(fd, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0) < 0)
-		return -errno;
-	return 0;
-}
-
-int64_t rootfs_usage(const struct rootfs *rootfs)
-{
-	struct statfs status;
-
-	if (fstatfs(rootfs->disk_fd, &status) < 0)
-		return -errno;
-	return (int64_t)(status.f_blocks - status.f_bfree) * status.f_bsize;
+	return tree_open(rootfs->disk.fd, path);
 }

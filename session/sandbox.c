@@ -104,7 +104,7 @@ static int furnish(struct sandbox *sandbox, const struct sandbox_spec *spec, int
 		return fault_errno(fault, userns_fd < 0 ? userns_fd : sandbox->network_fd,
 				   "Cannot open the session's namespaces");
 
-	r = rootfs_build(&sandbox->rootfs, spec->identity, userns_fd, spec->disk_mb, fault);
+	r = rootfs_build(&sandbox->rootfs, &spec->rootfs, spec->identity, userns_fd, fault);
 	if (r < 0)
 		return r;
 

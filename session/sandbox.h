@@ -14,7 +14,7 @@ struct sandbox_spec {
 	const struct identity *identity;
 	int template_fd;
 	const struct cgroup *cgroup; /* NULL to stay in the caller's. */
-	uint64_t disk_mb;
+	struct rootfs_spec rootfs;
 	bool browser;	    /* Allow what Chromium's own sandbox needs. */
 	bool as_agent;	    /* Even where the session has a root. */
 	size_t original_at; /* If not 0, the place in run.fds that gets the rootfs's original_fd. */
@@ -28,7 +28,7 @@ struct sandbox {
 	int report_fd;	      /* Until sandbox_await. */
 };
 
-#define SANDBOX_EMPTY ((struct sandbox){ PROCESS_EMPTY, { -1, -1, -1, false }, -1, -1 })
+#define SANDBOX_EMPTY ((struct sandbox){ PROCESS_EMPTY, ROOTFS_EMPTY, -1, -1 })
 
 /*
  * Returns once the namespaces and the root exist, so that the caller can go on while the child

@@ -77,7 +77,7 @@ static void look_at_disk(void)
 {
 	struct statfs disk;
 
-	if (fstatfs(sentry.session->sandbox.rootfs.disk_fd, &disk) == 0)
+	if (fstatfs(sentry.session->sandbox.rootfs.disk.fd, &disk) == 0)
 		judge(QUOTA_DISK_MB, disk.f_bfree == 0 || disk.f_ffree == 0);
 }
 

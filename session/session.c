@@ -14,6 +14,7 @@
 #include "session/lease.h"
 #include "session/network.h"
 #include "session/relay.h"
+#include "session/storejob.h"
 #include "session/supervisor.h"
 #include "session/tree.h"
 
@@ -36,6 +37,7 @@ void session_init(struct session *session, const char *id, struct identity ident
 		.identity = identity,
 		.cgroup_parent = CGROUP_EMPTY,
 		.cgroup = CGROUP_EMPTY,
+		.stack = STACK_EMPTY,
 		.sandbox = SANDBOX_EMPTY,
 	};
 	for (size_t i = 0; i < SOCKET_COUNT; i++)
@@ -108,7 +110,8 @@ static int start_guest(struct session *session, bool has_screen, struct fault *f
 		.identity = &session->identity,
 		.template_fd = KEEPER_FD_TEMPLATE,
 		.cgroup = &session->cgroup,
-		.disk_mb = (uint64_t)session->quota.limits[QUOTA_DISK_MB].value,
+		.rootfs.disk.size_mb = (uint64_t)session->quota.limits[QUOTA_DISK_MB].value,
+		.rootfs.stack = &session->stack,
 		.browser = has_screen,
 		.original_at = GUEST_FD_ORIGINAL,
 		.run.program_fd = keeper_program_fd(PROGRAM_GUEST),
@@ -173,6 +176,15 @@ static void release_template(void)
 		lease_sweep(templates_fd, NULL, NULL);
 }
 
+/* In this order: whoever deletes the name after our look finds the layers free. */
+static void release_stack(struct stack *stack)
+{
+	stack_release(stack);
+	if (!stack_is_current(stack))
+		storejob_collect(keeper_program_fd(PROGRAM_STORE), KEEPER_FD_DATA);
+	stack_finish(stack);
+}
+
 int session_finish(struct session *session)
 {
 	if (session->is_paused) {
@@ -187,6 +199,7 @@ int session_finish(struct session *session)
 	for (size_t i = 0; i < SOCKET_COUNT; i++)
 		close_fd(&session->listeners[i]);
 	release_template();
+	release_stack(&session->stack);
 
 	cgroup_finish(&session->cgroup);
 	int r = cgroup_remove(&session->cgroup_parent, session->id);

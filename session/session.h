@@ -23,6 +23,7 @@ struct session {
 	struct identity identity;
 	struct cgroup cgroup_parent;
 	struct quota quota;
+	struct stack stack;
 	bool background; /* It is to have a low CPU weight; once started, it has one. */
 
 	int listeners[SOCKET_COUNT]; /* The keeper takes its own from here. */
@@ -40,7 +41,8 @@ struct session {
 /* Takes over the descriptors of handoff.h, all but the first connection. */
 void session_init(struct session *session, const char *id, struct identity identity);
 
-/* Builds it, within session->quota. After a failure session_finish removes what there is. */
+/* Builds it, on session->stack and within session->quota. After a failure session_finish removes
+ * what there is. */
 int session_start(struct session *session, bool has_screen, struct fault *fault);
 
 /* Returns when nothing is left. If that fails, the directory stays for the launcher to sweep. */

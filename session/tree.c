@@ -1,10 +1,15 @@
 #include "session/tree.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
+#include "common/buffer.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -109,22 +114,129 @@ int tree_copy_public(int from_fd, int to_fd, const char *name)
 	return copy_entry(from_fd, name, &(struct copy){ .to_fd = to_fd });
 }
 
-static int remove_entry(int dir_fd, const char *name, void *context)
+static int refuse_entry(int dir_fd, const char *name, void *context)
 {
+	(void)dir_fd;
+	(void)name;
 	(void)context;
-	return tree_remove(dir_fd, name);
+	return -ENOTEMPTY;
 }
 
-int tree_remove(int dir_fd, const char *name)
+int tree_check_empty(int dir_fd)
 {
+	return tree_list(dir_fd, refuse_entry, NULL);
+}
+
+static int open_strictly(int dir_fd, const char *path, uint64_t resolve)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+		.resolve = resolve | RESOLVE_NO_SYMLINKS,
+	};
+
+	long fd = syscall(SYS_openat2, dir_fd, path, &how, sizeof(how));
+	return fd < 0 ? -errno : (int)fd;
+}
+
+int tree_open_beneath(int dir_fd, const char *path)
+{
+	return open_strictly(dir_fd, path, RESOLVE_IN_ROOT);
+}
+
+char *tree_path(int fd)
+{
+	AUTO_FREE char *handle = must_format("/proc/self/fd/%d", fd);
+	char path[PATH_MAX];
+
+	ssize_t length = readlink(handle, path, sizeof(path));
+	return length < 0 ? NULL : must_format("%.*s", (int)length, path);
+}
+
+int tree_reopen(int dir_fd)
+{
+	AUTO_FREE char *path = tree_path(dir_fd);
+	struct stat old, new;
+
+	AUTO_CLOSE int fd = path ? open_strictly(AT_FDCWD, path, 0) : -errno;
+	if (fd < 0)
+		return fd;
+	if (fstat(dir_fd, &old) < 0 || fstat(fd, &new) < 0)
+		return -errno;
+	return old.st_dev == new.st_dev &&old.st_ino == new.st_ino ? take_fd(&fd) : -ESTALE;
+}
+
+/* A directory that is still to be removed. They form a stack, with a parent before its children. */
+struct doomed {
+	ino_t parent; /* Once it has been entered. */
+	bool is_entered;
+	char name[NAME_MAX + 1];
+};
+
+static int unlink_or_doom(int dir_fd, const char *name, void *stack)
+{
+	struct doomed doomed = { 0 };
+
 	if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT)
 		return 0;
 	if (errno != EISDIR)
 		return -errno;
+	snprintf(doomed.name, sizeof(doomed.name), "%s", name);
+	return buffer_append(stack, &doomed, sizeof(doomed));
+}
 
-	AUTO_CLOSE int fd = tree_open(dir_fd, name);
-	int r = fd < 0 ? fd : tree_list(fd, remove_entry, NULL);
-	if (r < 0)
-		return r;
-	return unlinkat(dir_fd, name, AT_REMOVEDIR) < 0 ? -errno : 0;
+/* These two move *fd down and up, so that the depth costs no descriptors. */
+static int enter(int *fd, struct doomed *doomed, struct buffer *stack)
+{
+	struct stat parent, child;
+
+	AUTO_CLOSE int parent_fd = take_fd(fd);
+	*fd = open_strictly(parent_fd, doomed->name, RESOLVE_NO_XDEV);
+	if (*fd < 0)
+		return *fd;
+	if (fstat(parent_fd, &parent) < 0 || fstat(*fd, &child) < 0)
+		return -errno;
+	doomed->parent = parent.st_ino;
+	doomed->is_entered = true;
+
+	AUTO_FREE char *handle = must_format("/proc/self/fd/%d", *fd);
+	if ((child.st_mode & S_IRWXU) != S_IRWXU && chmod(handle, S_IRWXU) < 0)
+		return -errno;
+	return tree_list(*fd, unlink_or_doom, stack);
+}
+
+static int leave(int *fd, const struct doomed *doomed, struct buffer *stack)
+{
+	struct stat parent;
+
+	AUTO_CLOSE int child_fd = take_fd(fd);
+	*fd = open_strictly(child_fd, "..", RESOLVE_NO_XDEV);
+	if (*fd < 0)
+		return *fd;
+	if (fstat(*fd, &parent) < 0)
+		return -errno;
+
+	/* If somebody has moved the directory, ".." is no longer the way back. */
+	if (parent.st_ino != doomed->parent)
+		return -ESTALE;
+	stack->size -= sizeof(*doomed);
+	return unlinkat(*fd, doomed->name, AT_REMOVEDIR) < 0 ? -errno : 0;
+}
+
+int tree_remove(int dir_fd, const char *path)
+{
+	AUTO_BUFFER struct buffer stack = { 0 };
+	AUTO_FREE char *parent = must_strdup(path);
+	AUTO_FREE char *name = must_strdup(path);
+
+	AUTO_CLOSE int fd = openat(dir_fd, dirname(parent), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return errno == ENOENT ? 0 : -errno;
+
+	int r = unlink_or_doom(fd, basename(name), &stack);
+	while (r == 0 && stack.size > 0) {
+		struct doomed *top = (struct doomed *)(stack.data + stack.size) - 1;
+
+		r = top->is_entered ? leave(&fd, top, &stack) : enter(&fd, top, &stack);
+	}
+	return r;
 }

@@ -1,6 +1,7 @@
 /* Copying and removing directory trees, by descriptors and never through a link. */
 #pragma once
 
+/* Of a copy. */
 #define TREE_DEPTH_MAX 16
 
 /*
@@ -9,11 +10,29 @@
  */
 int tree_copy_public(int from_fd, int to_fd, const char *name);
 
-/* Removes `name` and all below it. A missing name is no error. */
-int tree_remove(int dir_fd, const char *name);
+/*
+ * Removes path and all below it, at any depth, and whatever the modes if it is the caller's own. It
+ * enters no mount. A missing name is no error.
+ */
+int tree_remove(int dir_fd, const char *path);
 
 /* Calls visit for each entry of a directory, until one call fails. */
 int tree_list(int dir_fd, int (*visit)(int dir_fd, const char *name, void *context), void *context);
 
 /* Opens a directory for reading. Returns a negative errno if name is a link. */
 int tree_open(int dir_fd, const char *name);
+
+/* Returns 0 for an empty directory, and -ENOTEMPTY for any other. */
+int tree_check_empty(int dir_fd);
+
+/* Opens a directory with O_PATH, with dir_fd as the root of path. A link in it gives -ELOOP. */
+int tree_open_beneath(int dir_fd, const char *path);
+
+/* Where an open file is now, to be freed, or NULL with errno set. */
+char *tree_path(int fd);
+
+/*
+ * Opens the very same directory with O_PATH in this process's mount namespace. Only then can it be
+ * mounted, if dir_fd comes from before identity_enter_workshop.
+ */
+int tree_reopen(int dir_fd);

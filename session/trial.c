@@ -30,7 +30,7 @@ static int start_bash(struct sandbox *ret, const struct check_context *context, 
 	const struct sandbox_spec spec = {
 		.identity = &context->identity,
 		.template_fd = context->template_fd,
-		.disk_mb = TRIAL_DISK_MB,
+		.rootfs.disk.size_mb = TRIAL_DISK_MB,
 		.browser = true,
 		.as_agent = as_agent,
 		.run.program_fd = bash_fd,

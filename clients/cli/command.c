@@ -6,22 +6,22 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-	&command_serve,	     &command_doctor,  &command_create,	 &command_ls,
-	&command_top,	     &command_extend,  &command_pause,	 &command_resume,
-	&command_rm,	     &command_watch,   &command_vnc,	 &command_events,
-	&command_step,	     &command_wait,    &command_shot,	 &command_resize,
-	&command_click,	     &command_move,    &command_pointer, &command_mousedown,
-	&command_mouseup,    &command_drag,    &command_scroll,	 &command_type,
-	&command_key,	     &command_keydown, &command_keyup,	 &command_getclip,
-	&command_setclip,    &command_windows, &command_focus,	 &command_close,
-	&command_open,	     &command_read,    &command_pdf,	 &command_exec,
-	&command_shell,	     &command_run,     &command_ps,	 &command_attach,
-	&command_await,	     &command_kill,    &command_cp,	 &command_ports,
-	&command_forward,    &command_expose,  &command_files,	 &command_changes,
-	&command_egress,     &command_policy,  &command_allow,	 &command_deny,
-	&command_answer,     &command_ask,     &command_release, &command_replay,
-	&command_recordings, &command_pool,    &command_ticket,	 &command_revoke,
-	&command_mcp,	     &command_call,
+	&command_serve,	     &command_doctor,  &command_create,	  &command_ls,
+	&command_top,	     &command_extend,  &command_pause,	  &command_resume,
+	&command_rm,	     &command_watch,   &command_vnc,	  &command_events,
+	&command_step,	     &command_wait,    &command_shot,	  &command_resize,
+	&command_click,	     &command_move,    &command_pointer,  &command_mousedown,
+	&command_mouseup,    &command_drag,    &command_scroll,	  &command_type,
+	&command_key,	     &command_keydown, &command_keyup,	  &command_getclip,
+	&command_setclip,    &command_windows, &command_focus,	  &command_close,
+	&command_open,	     &command_read,    &command_pdf,	  &command_exec,
+	&command_shell,	     &command_run,     &command_ps,	  &command_attach,
+	&command_await,	     &command_kill,    &command_cp,	  &command_ports,
+	&command_forward,    &command_expose,  &command_files,	  &command_changes,
+	&command_egress,     &command_policy,  &command_allow,	  &command_deny,
+	&command_answer,     &command_ask,     &command_release,  &command_replay,
+	&command_recordings, &command_pool,    &command_ticket,	  &command_revoke,
+	&command_mcp,	     &command_image,   &command_snapshot, &command_call,
 };
 
 static const struct option_spec session_option = {
@@ -37,6 +37,19 @@ const struct command *command_find(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (text_equal(commands[i]->name, name))
 			return commands[i];
+	return NULL;
+}
+
+static const char *last_word(const struct command *member)
+{
+	return strchr(member->name, ' ') + 1;
+}
+
+const struct command *command_find_member(const struct command *group, const char *word)
+{
+	for (const struct command *const *member = group->members; *member; member++)
+		if (text_equal(last_word(*member), word))
+			return *member;
 	return NULL;
 }
 
@@ -57,26 +70,27 @@ struct option_spec *command_options(const struct command *command)
 	return options;
 }
 
-static void print_indented(FILE *out, const char *lines)
+static void print_group_help(FILE *out, const struct command *group)
 {
-	for (size_t length; *lines; lines += length + 1) {
-		length = strcspn(lines, "\n");
-		fprintf(out, "  %.*s\n", (int)length, lines);
-	}
+	fprintf(out, "Usage: deskbox %s COMMAND [OPTIONS] ...\n\n%s\n\nCommands:\n", group->name,
+		group->summary);
+	for (const struct command *const *member = group->members; *member; member++)
+		fprintf(out, "  %-11s%s\n", last_word(*member), (*member)->summary);
+	option_print_example(out, group->example);
 }
 
 void command_print_help(FILE *out, const struct command *command)
 {
 	AUTO_FREE struct option_spec *options = command_options(command);
+	const struct option_page page = {
+		command->name,	  command->usage, command->summary,
+		command->details, options,	  command->example,
+	};
 
-	fprintf(out, "Usage: deskbox %s [OPTIONS]%s%s\n\n%s\n", command->name,
-		command->usage ? " " : "", command->usage ? command->usage : "", command->summary);
-	if (command->details)
-		fprintf(out, "\n%s", command->details);
-	fputs("\nOptions:\n", out);
-	option_print_help(out, options);
-	fputs("\nExample:\n", out);
-	print_indented(out, command->example);
+	if (command->members)
+		print_group_help(out, command);
+	else
+		option_print_page(out, &page);
 }
 
 void command_print_overview(FILE *out)

@@ -23,6 +23,9 @@ struct command {
 	/* For a command that is another executable: its path from this one's directory. */
 	const char *program;
 
+	/* For a group, such as "image": its commands, such as "image ls", and then NULL. */
+	const struct command *const *members;
+
 	const char *usage;		   /* What follows the options: "[ID] X Y". */
 	const char *details;		   /* Whole lines for the help, or NULL. */
 	const char *example;		   /* Whole lines. */
@@ -56,6 +59,7 @@ extern const struct command command_ps, command_attach, command_await, command_k
 extern const struct command command_exec, command_call;
 extern const struct command command_ports, command_forward, command_expose;
 extern const struct command command_pool;
+extern const struct command command_image, command_snapshot;
 extern const struct command command_mcp;
 extern const struct command command_vnc;
 extern const struct command command_cp;
@@ -67,6 +71,7 @@ extern const struct command command_allow, command_deny, command_answer;
 
 /* Returns NULL if there is none of that name. */
 const struct command *command_find(const char *name);
+const struct command *command_find_member(const struct command *group, const char *word);
 
 /* Its own options and the shared ones, ending with { 0 }. The caller frees the array. */
 struct option_spec *command_options(const struct command *command);

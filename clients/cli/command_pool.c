@@ -6,6 +6,8 @@
 
 static const struct option_spec options[] = {
 	{ "kind", 0, OPTION_TEXT, "KIND", "desktop (the default), headless or shell." },
+	{ "image", 0, OPTION_TEXT, "NAME", "An image in place of the host's /usr." },
+	{ "snapshot", 0, OPTION_TEXT, "NAME", "A snapshot to start from." },
 	{ "size", 0, OPTION_TEXT, "WxH", "The screen, in pixels." },
 	{ "locale", 0, OPTION_TEXT, "TAG", "The language and region, such as de-DE." },
 	{ "timezone", 0, OPTION_TEXT, "ZONE", "The time zone, such as Europe/Berlin." },
@@ -30,8 +32,9 @@ static json_t *make_row(const json_t *pool)
 {
 	const json_t *like = json_object_get(pool, "like");
 
-	return json_pack("[sosssos]", field_text(like, "kind"), screen_cell(like),
+	return json_pack("[sossssos]", field_text(like, "kind"), screen_cell(like),
 			 field_text(like, "locale"), field_text(like, "timezone"),
+			 field_text(like, "snapshot") ?: field_text(like, "image") ?: "-",
 			 field_exists(like, "setup") ? "yes" : "no",
 			 json_sprintf("%lld/%lld", field_integer(pool, "ready"),
 				      field_integer(pool, "size")),
@@ -40,8 +43,8 @@ static json_t *make_row(const json_t *pool)
 
 static int print_table(const json_t *pools, struct fault *fault)
 {
-	AUTO_JSON json_t *rows = json_pack("[[sssssss]]", "KIND", "SCREEN", "LOCALE", "TIMEZONE",
-					   "SETUP", "READY", "ERROR");
+	AUTO_JSON json_t *rows = json_pack("[[ssssssss]]", "KIND", "SCREEN", "LOCALE", "TIMEZONE",
+					   "FROM", "SETUP", "READY", "ERROR");
 	AUTO_BUFFER struct buffer table = { 0 };
 
 	for (size_t i = 0; i < json_array_size(pools); i++)
@@ -100,7 +103,7 @@ const struct command command_pool = {
 	.usage = "[COUNT]",
 	.details =
 		"`deskbox create` takes a warm session if one has the same kind, screen, locale,\n"
-		"time zone and setup. A COUNT of 0 removes the pool.\n",
+		"time zone, image, snapshot and setup. A COUNT of 0 removes the pool.\n",
 	.example = "deskbox pool 4 --kind headless --size 1920x1080\n"
 		   "deskbox pool\n",
 	.options = options,

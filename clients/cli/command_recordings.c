@@ -1,5 +1,4 @@
 #include <string.h>
-#include <time.h>
 
 #include "clients/cli/output.h"
 #include "clients/cli/reel.h"
@@ -43,17 +42,6 @@ static json_t *describe_oldest_first(const struct shelf *shelf)
 	return all;
 }
 
-static json_t *start_cell(const json_t *recording)
-{
-	time_t start = (time_t)field_number(recording, "started_at");
-	struct tm local;
-	char text[32];
-
-	if (!localtime_r(&start, &local) || !strftime(text, sizeof(text), "%F %R", &local))
-		return json_string("-");
-	return json_string(text);
-}
-
 static json_t *length_cell(const json_t *recording)
 {
 	long long seconds = (long long)field_number(recording, "duration_s");
@@ -63,14 +51,6 @@ static json_t *length_cell(const json_t *recording)
 	return json_sprintf("%lld:%02lld:%02lld", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
-static json_t *size_cell(const json_t *recording)
-{
-	double size = field_number(recording, "size");
-
-	return size < MIB ? json_sprintf("%.1f KiB", size / KIB)
-			  : json_sprintf("%.1f MiB", size / MIB);
-}
-
 static json_t *row(const json_t *recording)
 {
 	json_t *id = json_object_get(recording, "id");
@@ -78,8 +58,9 @@ static json_t *row(const json_t *recording)
 
 	if (field_exists(recording, "error"))
 		return json_pack("[OsssOs]", id, "-", "-", "-", state, "");
-	return json_pack("[OoooOo]", id, start_cell(recording), length_cell(recording),
-			 size_cell(recording), state,
+	return json_pack("[OoooOo]", id, output_format_time(field_number(recording, "started_at")),
+			 length_cell(recording),
+			 output_format_size(field_number(recording, "size")), state,
 			 output_format_labels(json_object_get(recording, "labels")));
 }
 

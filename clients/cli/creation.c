@@ -18,11 +18,12 @@ static const struct {
 	const char *option;
 	const char *parameter;
 } passed[] = {
-	{ "kind", "kind" },	   { "url", "url" },	   { "allow", "allow" },
-	{ "deny", "deny" },	   { "ttl", "ttl_s" },	   { "idle", "idle_s" },
-	{ "memory", "memory_mb" }, { "disk", "disk_mb" },  { "cpus", "cpus" },
-	{ "pids", "pids" },	   { "locale", "locale" }, { "timezone", "timezone" },
-	{ "ask", "ask" },	   { "record", "record" }, { "record-limit", "record_mb" },
+	{ "kind", "kind" },	   { "url", "url" },	       { "allow", "allow" },
+	{ "deny", "deny" },	   { "ttl", "ttl_s" },	       { "idle", "idle_s" },
+	{ "memory", "memory_mb" }, { "disk", "disk_mb" },      { "cpus", "cpus" },
+	{ "pids", "pids" },	   { "locale", "locale" },     { "timezone", "timezone" },
+	{ "ask", "ask" },	   { "record", "record" },     { "record-limit", "record_mb" },
+	{ "image", "image" },	   { "snapshot", "snapshot" },
 };
 
 static int pass_size(const char *text, json_t *params)

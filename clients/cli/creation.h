@@ -7,6 +7,8 @@
 /* clang-format off */
 #define CREATION_OPTIONS \
 	{ "url", 0, OPTION_TEXT, "URL", "The page that the browser opens." }, \
+	{ "image", 0, OPTION_TEXT, "NAME", "An image in place of the host's /usr." }, \
+	{ "snapshot", 0, OPTION_TEXT, "NAME", "A snapshot to start from." }, \
 	{ "size", 0, OPTION_TEXT, "WxH", "The screen, in pixels." }, \
 	{ "locale", 0, OPTION_TEXT, "TAG", "Its language and region, such as de-DE." }, \
 	{ "timezone", 0, OPTION_TEXT, "ZONE", "Its time zone, such as Europe/Berlin." }, \

@@ -1,7 +1,6 @@
 #include "clients/cli/endpoint.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 
 #include "clients/cli/environment.h"
@@ -59,32 +58,6 @@ static int read_line(const char *path, struct buffer *line, struct fault *fault)
 	return 0;
 }
 
-/* A manager that crashed has left its URL behind, and anybody may have that port by now. */
-static bool is_held_by_manager(const char *url_path)
-{
-	AUTO_CLOSE int fd = open(url_path, O_RDONLY | O_CLOEXEC);
-	struct flock lock = { .l_type = F_RDLCK };
-
-	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
-}
-
-bool endpoint_is_served(const char *state_dir)
-{
-	AUTO_FREE char *url_path = must_format("%s/%s", state_dir, STATE_URL_FILE);
-
-	return is_held_by_manager(url_path);
-}
-
-char *endpoint_data_dir(const char *state_dir)
-{
-	AUTO_FREE char *path = must_format("%s/" STATE_DATA_PATH_FILE, state_dir);
-	AUTO_BUFFER struct buffer line = { 0 };
-
-	if (file_read(AT_FDCWD, path, PATH_MAX + 1, &line) < 0 || line.size < 2)
-		return must_format("%s/" STATE_DATA_DIR, state_dir);
-	return must_format("%.*s", (int)line.size - 1, (const char *)line.data);
-}
-
 /* Returns 1 if the directory completes the search, and 0 if it is not that of the manager. */
 static int try_directory(const char *directory, struct search *search, struct fault *fault)
 {
@@ -97,7 +70,7 @@ static int try_directory(const char *directory, struct search *search, struct fa
 	int r = read_line(url_path, &url_line, fault);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
-	if (url_line.size == 0 || !is_held_by_manager(url_path))
+	if (url_line.size == 0 || !state_is_served(directory))
 		return 0;
 	if (set_url(&url, (const char *)url_line.data, url_path, fault) < 0)
 		return -EINVAL;

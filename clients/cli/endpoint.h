@@ -18,9 +18,3 @@ struct endpoint {
  * directory's token is only ever paired with that directory's own URL.
  */
 int endpoint_find(const char *state_dir, struct endpoint *ret, struct fault *fault);
-
-/* Whether a manager is running in that state directory. */
-bool endpoint_is_served(const char *state_dir);
-
-/* The data directory of the latest manager there, or else the default one. The caller frees it. */
-char *endpoint_data_dir(const char *state_dir);

@@ -60,6 +60,21 @@ static bool asks_for_help(const char *word)
 	return text_equal(word, "help") || text_equal(word, "--help") || text_equal(word, "-h");
 }
 
+/* argv is all of ours, since a member that is another executable gets both of its words. */
+static int run_member(const struct command *group, char **argv)
+{
+	if (!argv[2] || asks_for_help(argv[2])) {
+		command_print_help(argv[2] ? stdout : stderr, group);
+		return argv[2] ? EXIT_SUCCESS : EXIT_USAGE;
+	}
+
+	const struct command *member = command_find_member(group, argv[2]);
+	if (!member)
+		return invocation_refuse("There is no command \"%s %s\"; try `deskbox %s --help`.",
+					 group->name, argv[2], group->name);
+	return member->program ? become_program(member->program, argv) : run(member, argv + 3);
+}
+
 int main(int argc, char **argv)
 {
 	static char help_option[] = "--help";
@@ -73,8 +88,8 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	if (asks_for_help(argv[1])) {
-		argv[1] = argv[2];
-		argv[2] = help_option;
+		memmove(argv + 1, argv + 2, (size_t)(argc - 2) * sizeof(*argv));
+		argv[argc - 1] = help_option;
 	}
 
 	const struct command *command = command_find(argv[1]);
@@ -84,6 +99,8 @@ int main(int argc, char **argv)
 					 argv[1]);
 	if (!command)
 		return invocation_refuse("There is no command \"%s\"; try --help.", argv[1]);
+	if (command->members)
+		return run_member(command, argv);
 	return command->program ? become_program(command->program, argv + 1)
 				: run(command, argv + 2);
 }

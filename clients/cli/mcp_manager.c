@@ -23,7 +23,7 @@ static char *find_data_dir(const char *state_dir)
 	AUTO_FREE char *usual = geteuid() == 0 ? must_strdup(STATE_SYSTEM_DIR) : state_user_dir();
 	const char *chosen = state_dir ?: environment_get("DESKBOX_STATE_DIR") ?: usual;
 
-	return chosen ? endpoint_data_dir(chosen) : NULL;
+	return chosen ? state_data_dir(chosen) : NULL;
 }
 
 static int make_state_dir(struct mcp_manager *manager, struct fault *fault)

@@ -3,9 +3,11 @@
 #include <assert.h>
 #include <signal.h>
 #include <string.h>
+#include <time.h>
 
 #include "common/file.h"
 #include "common/frame.h"
+#include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -155,4 +157,23 @@ json_t *output_format_labels(json_t *labels)
 		    buffer_append(&text, json_string_value(value), json_string_length(value)) < 0)
 			return NULL;
 	return text_to_json(text.data, text.size);
+}
+
+json_t *output_format_size(double size)
+{
+	if (size >= KIB * MIB)
+		return json_sprintf("%.1f GiB", size / (KIB * MIB));
+	return size < MIB ? json_sprintf("%.1f KiB", size / KIB)
+			  : json_sprintf("%.1f MiB", size / MIB);
+}
+
+json_t *output_format_time(double time)
+{
+	time_t seconds = time > 0 && time < UINT32_MAX ? (time_t)time : 0;
+	struct tm local;
+	char text[32];
+
+	if (!localtime_r(&seconds, &local) || !strftime(text, sizeof(text), "%F %R", &local))
+		return json_string("-");
+	return json_string(text);
 }

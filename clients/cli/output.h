@@ -22,3 +22,7 @@ int output_format_table(struct buffer *out, const json_t *rows);
 
 /* A cell for such a table: NAME=VALUE for each label. NULL with no memory. */
 json_t *output_format_labels(json_t *labels);
+
+/* Cells too: a number of bytes, and seconds since the epoch as the local date and time. */
+json_t *output_format_size(double size);
+json_t *output_format_time(double time);

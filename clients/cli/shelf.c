@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "clients/cli/endpoint.h"
 #include "clients/cli/environment.h"
 #include "clients/cli/id.h"
 #include "common/field.h"
@@ -15,7 +14,7 @@
 
 static char *shelf_of_state_dir(const char *state_dir)
 {
-	AUTO_FREE char *data_dir = endpoint_data_dir(state_dir);
+	AUTO_FREE char *data_dir = state_data_dir(state_dir);
 
 	return must_format("%s/" RECORDINGS_DIR, data_dir);
 }
@@ -27,9 +26,9 @@ static char *usual_shelf(void)
 	AUTO_FREE char *own = user_dir ? shelf_of_state_dir(user_dir) : NULL;
 	AUTO_FREE char *shared = shelf_of_state_dir(STATE_SYSTEM_DIR);
 
-	if (own && endpoint_is_served(user_dir))
+	if (own && state_is_served(user_dir))
 		return take_ptr(&own);
-	if (!own || endpoint_is_served(STATE_SYSTEM_DIR))
+	if (!own || state_is_served(STATE_SYSTEM_DIR))
 		return take_ptr(&shared);
 	return access(own, F_OK) < 0 && access(shared, F_OK) == 0 ? take_ptr(&shared)
 								  : take_ptr(&own);

@@ -61,6 +61,12 @@ static bool is_untouched(const struct side *sides)
 	       same_time(sides[BEFORE].status.st_ctim, sides[NOW].status.st_ctim);
 }
 
+/* A write copies nothing up beyond its own mount. */
+static bool leads_to_mount(const char *path)
+{
+	return text_equal(path, "/mnt") || text_equal(path, "/var") || text_equal(path, "/var/lib");
+}
+
 static bool contents_differ(const struct side *sides, const char *name)
 {
 	static char blocks[VIEWS][COMPARE_SIZE];
@@ -140,7 +146,7 @@ static bool compare_below(struct comparison *comparison, const struct side *side
 static bool compare_entry(struct comparison *comparison, struct side *sides, const char *name,
 			  const char *after)
 {
-	if (is_untouched(sides) ||
+	if ((is_untouched(sides) && !leads_to_mount(comparison->path)) ||
 	    (sides[NOW].exists && roots_is_pristine(comparison->path, &sides[NOW].status)))
 		return true;
 	if (!after && !report(comparison, sides, name))

@@ -7,10 +7,12 @@
 #include "common/own.h"
 #include "common/state.h"
 #include "common/text.h"
+#include "session/catalog.h"
 #include "session/ending.h"
 #include "session/handoff.h"
 #include "session/identity.h"
 #include "session/lease.h"
+#include "session/storejob.h"
 #include "session/template.h"
 #include "session/tree.h"
 
@@ -87,11 +89,12 @@ static bool has_any_controller(const struct cgroup *parent)
 	return false;
 }
 
-int launcher_init(struct launcher *launcher, int state_fd, const char *cgroup_path,
+int launcher_init(struct launcher *launcher, int state_fd, int data_fd, const char *cgroup_path,
 		  struct fault *fault)
 {
 	*launcher = (struct launcher){
 		.is_root = geteuid() == 0,
+		.data_fd = data_fd,
 		.sessions_fd = -1,
 		.endings_fd = -1,
 		.templates_fd = -1,
@@ -112,6 +115,9 @@ int launcher_init(struct launcher *launcher, int state_fd, const char *cgroup_pa
 		if (launcher->programs[id] < 0)
 			return launcher->programs[id];
 	}
+
+	/* So that it is ours, whoever first writes to it. Its users say what is wrong with it. */
+	mkdirat(data_fd, CATALOG_DIR, 0700);
 
 	int r = open_for_manager(launcher, state_fd, STATE_SESSIONS_DIR, &launcher->sessions_fd,
 				 fault);
@@ -154,6 +160,7 @@ static int exec_keeper(const struct launcher *launcher, const struct grant *gran
 		[KEEPER_FD_DIRECTORY] = grant->directory_fd,
 		[KEEPER_FD_TEMPLATE] = launcher->template_fd,
 		[KEEPER_FD_CLAIM] = grant->claim_fd,
+		[KEEPER_FD_DATA] = launcher->data_fd,
 	};
 
 	for (enum program_id id = PROGRAM_GUEST; id < PROGRAM_COUNT; id++)
@@ -198,16 +205,47 @@ int launcher_spawn(const struct launcher *launcher, const char *id, int connecti
 	return pid < 0 ? fault_errno(fault, pid, "Cannot start the keeper of session %s", id) : 0;
 }
 
+int launcher_spawn_store(const struct launcher *launcher, int connection_fd, struct fault *fault)
+{
+	pid_t pid = storejob_start(&(struct storejob){
+		.verb = "serve",
+		.program_fd = launcher->programs[PROGRAM_STORE],
+		.data_fd = launcher->data_fd,
+		.caller_fd = connection_fd,
+	});
+
+	return pid < 0 ? fault_errno(fault, pid, "Cannot start the store") : 0;
+}
+
+void launcher_collect(const struct launcher *launcher)
+{
+	storejob_collect(launcher->programs[PROGRAM_STORE], launcher->data_fd);
+}
+
+struct sweep {
+	const struct launcher *launcher;
+	bool has_released;
+};
+
 static int release_session(const char *id, void *context)
 {
-	const struct launcher *launcher = context;
+	struct sweep *sweep = context;
 
-	ending_record(launcher->endings_fd, id, "crashed");
-	return cgroup_remove(&launcher->hierarchy.parent, id);
+	ending_record(sweep->launcher->endings_fd, id, "crashed");
+
+	int r = cgroup_remove(&sweep->launcher->hierarchy.parent, id);
+	sweep->has_released |= r == 0;
+	return r;
 }
 
 bool launcher_sweep(struct launcher *launcher)
 {
+	struct sweep sweep = { launcher, false };
+
 	ending_prune(launcher->endings_fd);
-	return lease_sweep(launcher->sessions_fd, release_session, launcher) > 0;
+
+	int remaining = lease_sweep(launcher->sessions_fd, release_session, &sweep);
+	if (sweep.has_released)
+		launcher_collect(launcher);
+	return remaining > 0;
 }

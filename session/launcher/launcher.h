@@ -8,6 +8,7 @@
 struct launcher {
 	bool is_root;
 	int programs[PROGRAM_COUNT];
+	int data_fd; /* Borrowed. */
 	int sessions_fd;
 	int endings_fd;
 	int templates_fd;
@@ -19,7 +20,7 @@ struct launcher {
  * Opens the executables, finds the cgroups, and prepares the state directory. cgroup_path is the
  * value of --cgroup, or NULL. After a failure launcher_finish is still needed.
  */
-int launcher_init(struct launcher *launcher, int state_fd, const char *cgroup_path,
+int launcher_init(struct launcher *launcher, int state_fd, int data_fd, const char *cgroup_path,
 		  struct fault *fault);
 
 /* Removes what no session uses any more. */
@@ -28,6 +29,12 @@ void launcher_finish(struct launcher *launcher);
 /* Starts a keeper for the session `id`, with a copy of connection_fd. */
 int launcher_spawn(const struct launcher *launcher, const char *id, int connection_fd,
 		   struct fault *fault);
+
+/* Starts a store for the manager's calls, with a copy of connection_fd. */
+int launcher_spawn_store(const struct launcher *launcher, int connection_fd, struct fault *fault);
+
+/* Has the store's unused layers removed, in the background. */
+void launcher_collect(const struct launcher *launcher);
 
 /* Removes what dead keepers left. Returns whether some of it has to be tried again. */
 bool launcher_sweep(struct launcher *launcher);

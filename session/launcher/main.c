@@ -1,5 +1,6 @@
 /*
- * The launcher starts a keeper for each request of the manager, and sweeps up after dead ones.
+ * The launcher starts a keeper or a store for each request of the manager, and sweeps up after dead
+ * keepers.
  *
  * It stays root if the manager was started as root, so it takes nothing from the manager but a
  * session's id and a socket to pass on. It never reads from the network or from a session.
@@ -101,8 +102,11 @@ static void on_request(void *context, int events)
 	if (n <= 0) {
 		loop_stop();
 	} else if (n != sizeof(message.request) || connection_fd < 0 ||
-		   !launch_id_is_valid(message.request.id)) {
+		   (message.request.id[0] && !launch_id_is_valid(message.request.id))) {
 		log_line("the launcher got a malformed request");
+	} else if (!message.request.id[0]) {
+		if (launcher_spawn_store(&launcher, connection_fd, &fault) < 0)
+			log_line("%s", fault.message);
 	} else if (launcher_spawn(&launcher, message.request.id, connection_fd, &fault) < 0) {
 		log_line("%s", fault.message);
 		timer_start(sweep_timer, 0);
@@ -115,14 +119,6 @@ static void on_terminate(void *context)
 	loop_stop();
 }
 
-static int refuse_entry(int dir_fd, const char *name, void *context)
-{
-	(void)dir_fd;
-	(void)name;
-	(void)context;
-	return -ENOTEMPTY;
-}
-
 /* With no session left, any child is about to exit, and until then it occupies our cgroup. */
 static bool children_are_leaving(void)
 {
@@ -130,7 +126,7 @@ static bool children_are_leaving(void)
 
 	while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
 		;
-	return pid == 0 && tree_list(launcher.sessions_fd, refuse_entry, NULL) == 0;
+	return pid == 0 && tree_check_empty(launcher.sessions_fd) == 0;
 }
 
 static void settle(void)
@@ -150,6 +146,7 @@ static int serve(void)
 
 	warn_of_missing_limits(&launcher.hierarchy.parent);
 	settle();
+	launcher_collect(&launcher);
 
 	AUTO_CLOSE int memory_fd = hierarchy_open_memory(&launcher.hierarchy);
 	ssize_t n = unix_send(LAUNCHER_FD_MANAGER, &(struct iovec){ &ready, sizeof(ready) }, 1,
@@ -201,7 +198,8 @@ int main(int argc, char **argv)
 	if (chdir("/") < 0 || check_machine() < 0)
 		return EXIT_FAILURE;
 
-	int r = launcher_init(&launcher, LAUNCHER_FD_STATE, field_text(values, "cgroup"), &fault);
+	int r = launcher_init(&launcher, LAUNCHER_FD_STATE, LAUNCHER_FD_DATA,
+			      field_text(values, "cgroup"), &fault);
 	if (r < 0)
 		log_line("%s", fault.message);
 	else

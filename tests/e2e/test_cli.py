@@ -31,7 +31,7 @@ COMMANDS += ["move", "pointer", "mousedown", "mouseup", "drag", "scroll", "keydo
 COMMANDS += ["getclip", "setclip", "windows", "focus", "close"]
 COMMANDS += ["files", "changes"]
 COMMANDS += ["egress", "policy", "allow", "deny", "answer"]
-COMMANDS += ["cp", "pool"]
+COMMANDS += ["cp", "pool", "image", "snapshot"]
 COMMANDS += ["shell", "run", "ps", "attach", "await", "kill"]
 GREEN = (0, 160, 80)
 

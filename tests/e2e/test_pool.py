@@ -218,7 +218,7 @@ def test_the_command(manager):
     assert manager.cli("pool", "2", "--kind", "shell", "--timezone", "Asia/Tokyo").returncode == 0
     await_full(manager)
     row = manager.cli("pool").stdout.decode().splitlines()[1]
-    assert row.split() == ["shell", "-", "en-US", "Asia/Tokyo", "no", "2/2", "-"]
+    assert row.split() == ["shell", "-", "en-US", "Asia/Tokyo", "-", "no", "2/2", "-"]
     assert manager.cli("pool", "many").returncode == 2
     assert manager.cli("pool", "--kind", "shell").returncode == 2
     done = manager.cli("pool", "0", "--kind", "shell", "--timezone", "Asia/Tokyo", "--json")

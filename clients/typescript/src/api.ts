@@ -53,6 +53,9 @@ export interface Methods {
   "session.resume": { params: Empty; result: Empty };
   "pool.set": { params: PoolSetParams; result: PoolSetResult };
   "pool.list": { params: Empty; result: PoolListResult };
+  "image.list": { params: Empty; result: ImageListResult };
+  "snapshot.list": { params: Empty; result: SnapshotListResult };
+  "snapshot.delete": { params: SnapshotDeleteParams; result: Empty };
   "screen.shot": { params: ScreenShotParams; result: ScreenShotResult };
   "screen.resize": { params: ScreenResizeParams; result: Empty };
   "mouse.move": { params: MouseMoveParams; result: MouseMoveResult };
@@ -147,6 +150,12 @@ export abstract class ManagerMethods extends Caller {
       this.call("console.pass", params, options),
   };
 
+  readonly image = {
+    /** Describe the images in the store. */
+    list: (params?: Empty, options?: CallOptions): Promise<ImageListResult> =>
+      this.call("image.list", params, options),
+  };
+
   readonly pool = {
     /**
      * Keep sessions warm, so that `session.create` answers at once. It does not wait for
@@ -163,6 +172,18 @@ export abstract class ManagerMethods extends Caller {
     /** Describe every method, as an OpenRPC document. */
     discover: (params?: Empty, options?: CallOptions): Promise<RpcDiscoverResult> =>
       this.call("rpc.discover", params, options),
+  };
+
+  readonly snapshot = {
+    /** Describe the snapshots in the store. */
+    list: (params?: Empty, options?: CallOptions): Promise<SnapshotListResult> =>
+      this.call("snapshot.list", params, options),
+    /**
+     * Remove a snapshot's name. Its files stay while a session or another snapshot needs
+     * them.
+     */
+    delete: (params: SnapshotDeleteParams, options?: CallOptions): Promise<Empty> =>
+      this.call("snapshot.delete", params, options),
   };
 }
 
@@ -475,6 +496,10 @@ export interface SessionCreateParams {
   height?: number | undefined;
   /** What the browser opens. Without it, a blank page. */
   url?: string | undefined;
+  /** An image in place of the host's `/usr`. */
+  image?: string | undefined;
+  /** A snapshot to start from. It brings its own image. */
+  snapshot?: string | undefined;
   /** Egress rules. With none there is no network. Default: `[]`. */
   allow?: readonly string[] | undefined;
   /** Egress rules that win over `allow`. Default: `[]`. */
@@ -536,6 +561,10 @@ export interface SessionInfo {
   state: string;
   /** Whether it came from the pool. */
   warm: boolean;
+  /** Null on the host's `/usr`. */
+  image: string | null;
+  /** What it started from, or null. */
+  snapshot: string | null;
   /** Null with no screen. */
   width: number | null;
   /** Null with no screen. */
@@ -644,6 +673,10 @@ export interface PoolSetParams {
     height?: number | undefined;
     /** What the browser opens. Without it, a blank page. */
     url?: string | undefined;
+    /** An image in place of the host's `/usr`. */
+    image?: string | undefined;
+    /** A snapshot to start from. It brings its own image. */
+    snapshot?: string | undefined;
     /** Egress rules. With none there is no network. Default: `[]`. */
     allow?: readonly string[] | undefined;
     /** Egress rules that win over `allow`. Default: `[]`. */
@@ -718,6 +751,45 @@ export interface PoolSetResult {
 }
 
 export type PoolListResult = PoolSetResult;
+
+export interface ImageListResult {
+  /** In the order of their names. */
+  images: Array<{
+    /** As `session.create` takes it. */
+    name: string;
+    /** Why it cannot be read. Then it has only `name` besides. */
+    error?: string;
+    /** Seconds since the epoch. */
+    created?: number;
+    /** Of its files, in bytes. */
+    size?: number;
+    /** Names its content. */
+    digest?: string;
+  }>;
+}
+
+export interface SnapshotListResult {
+  /** In the order of their names. */
+  snapshots: Array<{
+    /** As `session.create` takes it. */
+    name: string;
+    /** Why it cannot be read. Then it has only `name` besides. */
+    error?: string;
+    /** Seconds since the epoch. */
+    created?: number;
+    /** Of the files that it saved, in bytes. */
+    size?: number;
+    /** What it was taken on, or null for the host's `/usr`. */
+    image?: string | null;
+    /** 1, and one more for each snapshot beneath it. */
+    depth?: number;
+  }>;
+}
+
+export interface SnapshotDeleteParams {
+  /** The snapshot's. */
+  name: string;
+}
 
 export interface ScreenShotParams {
   /** PNG is exact. JPEG is smaller for photographs. Default: `"png"`. */

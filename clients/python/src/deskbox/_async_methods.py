@@ -1209,6 +1209,26 @@ class AsyncPoolMethods(AsyncGroup):
         return types.Pools(await self._call("pool.list"))
 
 
+class AsyncImageMethods(AsyncGroup):
+    async def list(self) -> types.ImageListResult:
+        """Describe the images in the store."""
+        return types.ImageListResult(await self._call("image.list"))
+
+
+class AsyncSnapshotMethods(AsyncGroup):
+    async def list(self) -> types.SnapshotListResult:
+        """Describe the snapshots in the store."""
+        return types.SnapshotListResult(await self._call("snapshot.list"))
+
+    async def delete(self, name: str) -> None:
+        """Remove a snapshot's name. Its files stay while a session or another snapshot needs them.
+
+        Args:
+            name: The snapshot's.
+        """
+        await self._call("snapshot.delete", name=name)
+
+
 class AsyncConsoleMethods(AsyncGroup):
     async def code(
         self,
@@ -1243,6 +1263,8 @@ class AsyncDeskboxMethods(AsyncGroup):
         width: int | None = None,
         height: int | None = None,
         url: str | None = None,
+        image: str | None = None,
+        snapshot: str | None = None,
         allow: Sequence[str] | None = None,
         deny: Sequence[str] | None = None,
         ask: bool | None = None,
@@ -1270,6 +1292,8 @@ class AsyncDeskboxMethods(AsyncGroup):
             width: Of the screen, in pixels. Default: `1280`.
             height: Of the screen, in pixels. Default: `800`.
             url: What the browser opens. Without it, a blank page.
+            image: An image in place of the host's `/usr`.
+            snapshot: A snapshot to start from. It brings its own image.
             allow: Egress rules. With none there is no network.
             deny: Egress rules that win over `allow`.
             ask: Once it is ready, hold a connection that no rule matches for `egress.answer`. Default: `False`.
@@ -1290,7 +1314,7 @@ class AsyncDeskboxMethods(AsyncGroup):
             cpus: How many CPUs' worth of time it may use. Default: `2`.
             pids: Processes and threads. A browser needs 256. Default: `2048`.
         """
-        return self._create(kind=kind, width=width, height=height, url=url, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids)
+        return self._create(kind=kind, width=width, height=height, url=url, image=image, snapshot=snapshot, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids)
 
     def _create(self, **params: Any) -> Opening[AsyncBox]:
         raise NotImplementedError
@@ -1306,6 +1330,14 @@ class AsyncDeskboxMethods(AsyncGroup):
     @cached_property
     def pool(self) -> AsyncPoolMethods:
         return AsyncPoolMethods(self._call)
+
+    @cached_property
+    def image(self) -> AsyncImageMethods:
+        return AsyncImageMethods(self._call)
+
+    @cached_property
+    def snapshot(self) -> AsyncSnapshotMethods:
+        return AsyncSnapshotMethods(self._call)
 
     @cached_property
     def console(self) -> AsyncConsoleMethods:

@@ -15,6 +15,7 @@ REPEATABLE = frozenset(
     browser.tabs browser.text clipboard.get control.get egress.get egress.log exec.list exec.wait
     file.changes file.glob file.grep file.list file.read file.stat mouse.position pool.list
     port.list rpc.discover screen.shot session.destroy session.get session.list window.list
+    image.list snapshot.list
     """.split()  # noqa: SIM905
 )
 REPEATS_MAX = 2

@@ -1201,6 +1201,26 @@ class PoolMethods(Group):
         return types.Pools(self._call("pool.list"))
 
 
+class ImageMethods(Group):
+    def list(self) -> types.ImageListResult:
+        """Describe the images in the store."""
+        return types.ImageListResult(self._call("image.list"))
+
+
+class SnapshotMethods(Group):
+    def list(self) -> types.SnapshotListResult:
+        """Describe the snapshots in the store."""
+        return types.SnapshotListResult(self._call("snapshot.list"))
+
+    def delete(self, name: str) -> None:
+        """Remove a snapshot's name. Its files stay while a session or another snapshot needs them.
+
+        Args:
+            name: The snapshot's.
+        """
+        self._call("snapshot.delete", name=name)
+
+
 class ConsoleMethods(Group):
     def code(
         self,
@@ -1235,6 +1255,8 @@ class DeskboxMethods(Group):
         width: int | None = None,
         height: int | None = None,
         url: str | None = None,
+        image: str | None = None,
+        snapshot: str | None = None,
         allow: Sequence[str] | None = None,
         deny: Sequence[str] | None = None,
         ask: bool | None = None,
@@ -1262,6 +1284,8 @@ class DeskboxMethods(Group):
             width: Of the screen, in pixels. Default: `1280`.
             height: Of the screen, in pixels. Default: `800`.
             url: What the browser opens. Without it, a blank page.
+            image: An image in place of the host's `/usr`.
+            snapshot: A snapshot to start from. It brings its own image.
             allow: Egress rules. With none there is no network.
             deny: Egress rules that win over `allow`.
             ask: Once it is ready, hold a connection that no rule matches for `egress.answer`. Default: `False`.
@@ -1282,7 +1306,7 @@ class DeskboxMethods(Group):
             cpus: How many CPUs' worth of time it may use. Default: `2`.
             pids: Processes and threads. A browser needs 256. Default: `2048`.
         """
-        return self._create(kind=kind, width=width, height=height, url=url, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids)
+        return self._create(kind=kind, width=width, height=height, url=url, image=image, snapshot=snapshot, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids)
 
     def _create(self, **params: Any) -> Box:
         raise NotImplementedError
@@ -1298,6 +1322,14 @@ class DeskboxMethods(Group):
     @cached_property
     def pool(self) -> PoolMethods:
         return PoolMethods(self._call)
+
+    @cached_property
+    def image(self) -> ImageMethods:
+        return ImageMethods(self._call)
+
+    @cached_property
+    def snapshot(self) -> SnapshotMethods:
+        return SnapshotMethods(self._call)
 
     @cached_property
     def console(self) -> ConsoleMethods:

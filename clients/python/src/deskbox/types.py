@@ -55,6 +55,10 @@ class SessionInfo(Result):
     """`running` or `paused`."""
     warm: bool
     """Whether it came from the pool."""
+    image: str | None
+    """Null on the host's `/usr`."""
+    snapshot: str | None
+    """What it started from, or null."""
     width: int | None
     """Null with no screen."""
     height: int | None
@@ -109,6 +113,10 @@ class SessionOptions(TypedDict, total=False):
     """Of the screen, in pixels. Default: `800`."""
     url: str
     """What the browser opens. Without it, a blank page."""
+    image: str
+    """An image in place of the host's `/usr`."""
+    snapshot: str
+    """A snapshot to start from. It brings its own image."""
     allow: Sequence[str]
     """Egress rules. With none there is no network."""
     deny: Sequence[str]
@@ -171,6 +179,48 @@ class Pools(Result):
     """Every pool."""
 
     _nested = {"pools": PoolsPool}
+
+
+class ImageListResultImage(Result):
+    name: str
+    """As `session.create` takes it."""
+    error: str | None
+    """Why it cannot be read. Then it has only `name` besides."""
+    created: float | None
+    """Seconds since the epoch."""
+    size: int | None
+    """Of its files, in bytes."""
+    digest: str | None
+    """Names its content."""
+
+
+class ImageListResult(Result):
+    images: list[ImageListResultImage]
+    """In the order of their names."""
+
+    _nested = {"images": ImageListResultImage}
+
+
+class SnapshotListResultSnapshot(Result):
+    name: str
+    """As `session.create` takes it."""
+    error: str | None
+    """Why it cannot be read. Then it has only `name` besides."""
+    created: float | None
+    """Seconds since the epoch."""
+    size: int | None
+    """Of the files that it saved, in bytes."""
+    image: str | None
+    """What it was taken on, or null for the host's `/usr`."""
+    depth: int | None
+    """1, and one more for each snapshot beneath it."""
+
+
+class SnapshotListResult(Result):
+    snapshots: list[SnapshotListResultSnapshot]
+    """In the order of their names."""
+
+    _nested = {"snapshots": SnapshotListResultSnapshot}
 
 
 class Screenshot(Picture):

@@ -1,0 +1,14 @@
+/* What every process agrees on about the names of images and snapshots. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/fault.h"
+
+#define STORE_NAME_MAX 128
+
+/* Letters, digits and "._:-", with a letter or a digit first, and so safe as the name of a file. */
+bool store_name_is_valid(const char *name);
+
+/* The same, with invalid_params. noun is "image" or "snapshot". NULL is no valid name. */
+int store_check_name(const char *noun, const char *name, struct fault *fault);
