@@ -2,7 +2,8 @@
  * RFC 6455 has a server close a connection on which a frame comes unmasked. libwebsockets 4.1.6
  * reads such a frame like any other, and its callbacks cannot tell. So this file defines
  * recv(), by which the library reads, and follows the frame headers of the sockets that it is told
- * about. To the library, an unmasked frame looks like the end of the stream.
+ * about. To the library, an unmasked frame looks like the end of the stream. Bytes that came in
+ * the same read as the handshake, which the RFC forbids too, are not seen.
  */
 #pragma once
 
