@@ -61,10 +61,8 @@ const struct mcp_tool mcp_tool_ask = {
 	.name = "ask_person",
 	.help = "Ask the person to take over the sandbox's screen, for what only they should do: "
 		"signing in, a second factor, a CAPTCHA, a payment. It returns at once, with what "
-		"to "
-		"tell them and a handle. The tool `wait` then returns a screenshot when they have "
-		"handed "
-		"back. While they have control, your own input is refused.",
+		"to tell them and a handle. The tool `wait` then returns a screenshot when they "
+		"have handed back. While they have control, your own input is refused.",
 	.params = params,
 	.actions =
 		(const struct mcp_action[]){

@@ -101,10 +101,8 @@ static const struct mcp_action actions[] = {
 const struct mcp_tool mcp_tool_browser = {
 	.name = "browser",
 	.help = "Use the sandbox's browser by its pages' structure, in the tab that is in front. "
-		"Get "
-		"refs from read or find, and act on them. An action waits until the page has "
-		"settled. "
-		"To press keys, use the tool `computer`.",
+		"Get refs from read or find, and act on them. An action waits until the page has "
+		"settled. To press keys, use the tool `computer`.",
 	.params = params,
 	.actions = actions,
 	.needs_screen = true,

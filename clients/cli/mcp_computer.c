@@ -56,10 +56,8 @@ const struct mcp_tool mcp_tool_computer = {
 	.name = "computer",
 	.help = "See the sandbox's screen, which shows a Chromium browser, and use its mouse and "
 		"keyboard. Input waits until the screen has settled and returns a screenshot, so "
-		"you "
-		"need not ask for one afterwards. Coordinates are pixels of that screenshot. For "
-		"web "
-		"pages, the tool `browser` is cheaper and more exact.",
+		"you need not ask for one afterwards. Coordinates are pixels of that screenshot. "
+		"For web pages, the tool `browser` is cheaper and more exact.",
 	.params = params,
 	.actions = actions,
 	.needs_screen = true,

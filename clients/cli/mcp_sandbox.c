@@ -20,8 +20,7 @@ static struct {
 	struct invocation *invocation; /* Its client holds the ports. */
 	size_t exposure_count;
 	size_t next_exposure;
-	json_t *url;
-	bool owes_url;
+	json_t *url; /* NULL once it has been opened. */
 
 	int fd;
 	struct watch *watch;
@@ -78,22 +77,24 @@ static void on_notification(void *context, const char *method, json_t *params, s
 	}
 }
 
-static void forget_ports(void)
-{
-	for (size_t i = 0; i < sandbox.exposure_count; i++)
-		exposures[i].is_open = false;
-}
-
 static void on_closed(void *context, const struct fault *fault)
 {
 	(void)context;
 	(void)fault;
-	forget_ports();
+	for (size_t i = 0; i < sandbox.exposure_count; i++)
+		exposures[i].is_open = false;
 }
 
 static void on_full(bool full)
 {
 	client_pause(&sandbox.invocation->client, full);
+}
+
+static void report(const struct mcp_grant *grant, const struct fault *fault)
+{
+	mcp_opened_fn *on_opened = take_ptr(&sandbox.on_opened);
+
+	on_opened(grant, fault);
 }
 
 static void prepare(void);
@@ -117,6 +118,7 @@ static void on_prepared(void *context, struct client_answer *answer, const struc
 /* Sends the next call that the session needs, or else says that it is ready. */
 static void prepare(void)
 {
+	struct client *client = &sandbox.invocation->client;
 	struct client_request request = { 0 };
 	struct exposure *exposure = NULL;
 	struct fault fault;
@@ -127,31 +129,22 @@ static void prepare(void)
 	if (exposure) {
 		request.method = "port.expose";
 		request.params = json_pack("{si}", "port", exposure->spec.inside);
-	} else if (sandbox.owes_url) {
-		sandbox.owes_url = false;
+	} else if (sandbox.url) {
 		request.method = "browser.navigate";
-		request.params = json_pack("{sO}", "url", sandbox.url);
+		request.params = json_pack("{sO}", "url", take_ptr(&sandbox.url));
 	}
 
 	if (!request.method)
-		take_ptr (&sandbox.on_opened)(&sandbox.grant, NULL);
-	else if (client_send(&sandbox.invocation->client, &request, on_prepared, exposure, &fault) <
-		 0)
-		take_ptr (&sandbox.on_opened)(NULL, &fault);
+		report(&sandbox.grant, NULL);
+	else if (client_send(client, &request, on_prepared, exposure, &fault) < 0)
+		report(NULL, &fault);
 }
 
 static void adopt(const struct mcp_grant *grant)
 {
 	struct invocation *invocation = sandbox.invocation;
 
-	if (!text_equal(grant->session, invocation->session)) {
-		client_finish(&invocation->client);
-		forget_ports();
-		snprintf(invocation->session, sizeof(invocation->session), "%s", grant->session);
-		sandbox.owes_url = sandbox.url != NULL;
-	}
-	if (!text_equal(grant->watch_url, sandbox.grant.watch_url))
-		sandbox.is_introduced = false;
+	snprintf(invocation->session, sizeof(invocation->session), "%s", grant->session);
 	sandbox.grant = *grant;
 	mcp_grant_to_client(grant, &invocation->client);
 }
@@ -169,7 +162,7 @@ static void on_warden(void *context, int events)
 				  "A process of this MCP server has died. Ask the person to "
 				  "restart the server.");
 	if (answer.result < 0) {
-		take_ptr (&sandbox.on_opened)(NULL, &answer.fault);
+		report(NULL, &answer.fault);
 		return;
 	}
 	adopt(&answer.grant);

@@ -12,7 +12,7 @@ int mcp_sandbox_expose(struct invocation *invocation);
 
 /*
  * fd leads to the warden, and stays the caller's. url, if not NULL, is borrowed, and is opened in
- * each new session once its ports are exposed.
+ * the session once its ports are exposed.
  */
 void mcp_sandbox_init(struct invocation *invocation, int fd, json_t *url);
 void mcp_sandbox_finish(void);

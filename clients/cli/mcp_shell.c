@@ -1,5 +1,4 @@
-/* The MCP tool `shell`. It follows its command, so that one which runs long shows its output so
- * far. */
+/* The MCP tool `shell`. It follows its command, so that a long one shows its output so far. */
 #include <string.h>
 #include <sys/param.h>
 
@@ -161,14 +160,11 @@ static const struct mcp_param params[] = {
 const struct mcp_tool mcp_tool_shell = {
 	.name = "shell",
 	.help = "Run a bash command in the sandbox, as the user `agent`, at first in /home/agent. "
-		"The "
-		"directory, variables and functions carry over to the next call. It returns "
-		"standard "
-		"output and error together, without the middle if they are long, and the exit "
-		"code. "
-		"There is no terminal. A command that runs long returns its output so far and a "
-		"handle "
-		"for the tool `wait`. Start a server in the background: `COMMAND >log 2>&1 &`.",
+		"The directory, variables and functions carry over to the next call. It returns "
+		"standard output and error together, without the middle if they are long, and the "
+		"exit code. There is no terminal. A command that runs long returns its output so "
+		"far and a handle for the tool `wait`. Start a server in the background: `COMMAND "
+		">log 2>&1 &`.",
 	.params = params,
 	.actions =
 		(const struct mcp_action[]){

@@ -25,13 +25,14 @@ static struct {
 	json_t *places;
 	struct mcp_manager manager;
 
-	/* On each session made here, so that one whose id never arrived is found too. */
+	/* On the session, so that one whose id never arrived is found too. */
 	char label[2 * LABEL_BYTES + 1];
 	bool has_created;
 
 	/* One for the life of the session, so that revoking it shuts the model out. */
 	char ticket[ENDPOINT_TOKEN_SIZE];
 	char announced_url[MCP_LINK_SIZE];
+	unsigned int announced_count;
 
 	int fd;
 	struct watch *watch;
@@ -137,7 +138,10 @@ static int create(json_t **ret_info, struct fault *fault)
 	return 0;
 }
 
-/* The model has to hear that its work is gone, so the call that finds out does not go on. */
+/*
+ * A session that has ended is not replaced. A new one would undo `deskbox rm`, --ttl, a revocation
+ * and every rule taken away since the start, and a model can bring some ends about itself.
+ */
 static int look_up(json_t **ret_info, struct fault *fault)
 {
 	struct fault cause;
@@ -146,13 +150,10 @@ static int look_up(json_t **ret_info, struct fault *fault)
 		return 0;
 	if (!warden.params || (cause.kind != FAULT_SESSION_ENDED && cause.kind != FAULT_NOT_FOUND))
 		return fault_set(fault, cause.kind, "%s", cause.message);
-
-	warden.invocation->session[0] = warden.ticket[0] = '\0';
-	return fault_set(
-		fault, FAULT_SESSION_ENDED,
-		"%s Its files and pages are gone, and this call did not run. The next call "
-		"starts a new sandbox.",
-		cause.message);
+	return fault_set(fault, FAULT_SESSION_ENDED,
+			 "%s Its files and pages are gone, and no call can run. The person gets a "
+			 "new sandbox by restarting this MCP server.",
+			 cause.message);
 }
 
 static int find_session(json_t **ret_info, struct fault *fault)
@@ -195,9 +196,12 @@ static void announce(const json_t *info)
 	if (!watch_url || text_equal(watch_url, warden.announced_url))
 		return;
 	snprintf(warden.announced_url, sizeof(warden.announced_url), "%s", watch_url);
+	warden.announced_count++;
 	log_line("Watch the session at %s", watch_url);
 	if (control_url)
 		log_line("Take control of it at %s", control_url);
+	if (warden.manager.state_dir)
+		log_line("Other commands reach it with --state-dir %s", warden.manager.state_dir);
 }
 
 static void fill_grant(const json_t *info, struct mcp_grant *grant)
@@ -213,7 +217,10 @@ static void fill_grant(const json_t *info, struct mcp_grant *grant)
 	grant->height = (int)field_integer(info, "height");
 	if (!field_text(info, "watch_url"))
 		return;
-	snprintf(grant->watch_url, sizeof(grant->watch_url), "%s", field_text(info, "watch_url"));
+
+	/* A later URL may be the successor of one that was revoked. */
+	if (warden.announced_count == 1)
+		snprintf(grant->watch_url, sizeof(grant->watch_url), "%s", warden.announced_url);
 	snprintf(grant->control_command, sizeof(grant->control_command),
 		 "%s watch --control %s%s%s", program_invocation_name, invocation->session,
 		 state_dir ? " --state-dir " : "", state_dir ?: "");

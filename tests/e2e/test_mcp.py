@@ -233,6 +233,9 @@ def test_the_model_has_only_an_agents_rights(manager):
             server.use("shell", command="true")
             box.call("session.revoke", all=True)
             assert "refused" in server.refusal("shell", command="true")
+            new_url = manager.call("session.get", session=box.id)["watch_url"]
+            assert new_url in server.log()
+            assert new_url not in str(server.heard)
         with McpServer(env=reaching(manager) | {"DESKBOX_TOKEN": box.ticket("agent")}) as server:
             assert server.use("shell", command="whoami").text == "agent\n[Exit code 0.]"
         done = manager.cli("mcp", env={"DESKBOX_TOKEN": box.ticket("control")})
@@ -251,20 +254,30 @@ def test_a_session_that_cannot_start(manager, flags, env, complaint):
         assert complaint in server.refusal("shell", command="true")
 
 
-def test_an_ended_session_is_replaced_and_a_restart_is_survived(site, tmp_path):
+@pytest.mark.parametrize(
+    ("method", "params", "reason"),
+    [("session.destroy", {}, "destroyed"), ("session.extend", {"ttl_s": 1}, "expired")],
+)
+def test_an_ended_session_stays_ended(manager, method, params, reason):
+    with McpServer("--kind", "shell", env=reaching(manager)) as server:
+        server.use("shell", command="true")
+        manager.call(method, session=server.session_id(), **params)
+        eventually(lambda: own_sessions(manager) == [])
+        for _ in range(2):
+            text = server.refusal("shell", command="true")
+            assert reason in text
+            assert "restarting this MCP server" in text
+        assert own_sessions(manager) == []
+
+
+def test_a_restart_of_the_manager_is_survived(site, tmp_path):
     site.add("/", "exposed")
     state = tmp_path / "state"
     flags = ["--kind", "shell", "--expose", f"3000=127.0.0.1:{site.servers[80].server_port}"]
     with contextlib.ExitStack() as stack:
         first = stack.enter_context(Manager("--keep-sessions", state_dir=state))
         server = stack.enter_context(McpServer(*flags, "--state-dir", state, env={}))
-        assert "exposed" in server.use("shell", command="touch old; curl -s localhost:3000").text
-
-        first.call("session.destroy", session=server.session_id())
-        assert "The next call starts a new sandbox" in server.refusal("shell", command="true")
-        text = server.use("shell", command="ls old || curl -s localhost:3000 | tee new").text
-        assert "exposed" in text
-        assert f"/{server.session_id()}/watch" in text
+        assert "exposed" in server.use("shell", command="curl -s localhost:3000 | tee new").text
 
         cut = server.begin("shell", command="sleep 600")
         eventually(
@@ -324,7 +337,8 @@ def test_a_private_manager_goes_with_the_server(stranger, ending):
         assert list(home.iterdir()) == []
         assert "agent" in server.use("shell", command="whoami").text
         processes = host.descendants(server.process.pid)
-        assert len(list(home.glob("deskbox-mcp-*/sessions/*"))) == 1
+        (directory,) = home.glob("deskbox-mcp-*/sessions/*")
+        assert f"--state-dir {directory.parents[1]}\n" in server.log()
         if ending:
             os.killpg(server.process.pid, ending)
         else:
