@@ -66,6 +66,15 @@ static const struct stage_directory usr_local[] = {
 	{ 0 },
 };
 
+/* The guest puts the session's authority here, and that is none of the session's changes. */
+static const struct stage_directory authorities[] = {
+	{ "root/usr", 0755, 0 },
+	{ "root/usr/local", 0755, 0 },
+	{ "root/usr/local/share", 0755, 0 },
+	{ "root/usr/local/share/ca-certificates", 0755, 0 },
+	{ 0 },
+};
+
 static const struct stage_directory above_image[] = {
 	{ "", 0755, 0 },
 	{ "root", 0755, 0 },
@@ -93,7 +102,7 @@ static int copy_own_settings(const struct identity *identity)
 
 static int make_for_image(const struct identity *identity)
 {
-	return stage_make(SKELETON_DEFAULTS, usual, identity)
+	return stage_make(SKELETON_DEFAULTS, usual, identity) ?: stage_make(SKELETON_DEFAULTS, authorities, identity)
 		       ?: stage_make(SKELETON_OWN, above_image, identity)
 		       ?: copy_own_settings(identity);
 }

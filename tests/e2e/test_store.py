@@ -110,6 +110,7 @@ def test_an_image_replaces_the_host(manager, store):
     with manager.create(kind="shell", image="small:1.0") as box:
         assert (box.info["image"], box.info["snapshot"]) == ("small:1.0", None)
         assert box.output("cat /etc/issue; readlink /opt") == "small/usr\n"
+        assert box.call("file.changes", path="/")["changes"] == []
         assert "deskbox" in box.output("cat /etc/hosts")
         box.output("test ! -e /usr/bin/python3 -a ! -e /etc/fonts && touch new /var/tmp/new")
         assert box.output("stat -c %u /bin/bash /etc/hosts") == ("0\n" if IS_ROOT else "1000\n") * 2
