@@ -33,8 +33,30 @@ static void take_header_byte(struct masking *masking, uint8_t byte)
 	masking->header_size = 0;
 }
 
+static enum masking_stage stage_after(enum masking_stage stage, uint8_t byte)
+{
+	if (stage == MASKING_HEAD_DONE)
+		return MASKING_PAST_HEAD;
+	if (byte == '\n')
+		return stage == MASKING_LINE ? MASKING_LINE_START : MASKING_HEAD_DONE;
+	return byte == '\r' ? stage : MASKING_LINE;
+}
+
+bool masking_upgrade(struct masking *masking)
+{
+	if (masking->stage != MASKING_HEAD_DONE)
+		return false;
+	masking->stage = MASKING_FRAMES;
+	return true;
+}
+
 bool masking_check(struct masking *masking, const uint8_t *data, size_t size)
 {
+	for (size_t at = 0; at < size && masking->stage < MASKING_PAST_HEAD; at++)
+		masking->stage = stage_after(masking->stage, data[at]);
+	if (masking->stage != MASKING_FRAMES)
+		return true;
+
 	for (size_t at = 0; at < size && !masking->has_failed;) {
 		size_t skipped = masking->payload_left < size - at ? (size_t)masking->payload_left
 								   : size - at;

@@ -10,6 +10,7 @@
 #include "manager/address.h"
 #include "manager/doorway.h"
 #include "manager/http.h"
+#include "manager/masking.h"
 #include "manager/stranger.h"
 #include "manager/websocket.h"
 
@@ -23,6 +24,8 @@ static struct {
 } server;
 
 struct connection {
+	int fd;
+	struct masking masking;
 	struct stranger stranger;
 	struct timer *head_deadline; /* The library's own is no match for a byte now and then. */
 
@@ -164,7 +167,8 @@ static int on_established(struct lws *wsi, struct connection *connection)
 	struct route route;
 
 	route_connection(wsi, true, &route);
-	if (route.kind >= ARRAY_SIZE(services) || !services[route.kind])
+	if (route.kind >= ARRAY_SIZE(services) || !services[route.kind] ||
+	    !masking_upgrade(&connection->masking))
 		return -1;
 	timer_stop(connection->head_deadline);
 	stranger_remove(&connection->stranger);
@@ -178,6 +182,7 @@ static int on_closed(struct lws *wsi)
 
 	if (connection) {
 		lws_set_opaque_user_data(wsi, NULL);
+		masking_watch(connection->fd, NULL);
 		stranger_remove(&connection->stranger);
 		timer_free(connection->head_deadline);
 		http_free(connection->http);
@@ -228,12 +233,17 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 
 static void on_request_line(int fd, const struct buffer *line)
 {
+	struct connection *connection = must_alloc(sizeof(*connection));
+
+	connection->fd = fd;
+	masking_watch(fd, &connection->masking);
+
 	struct lws *wsi = lws_adopt_socket_vhost_readbuf(server.vhost, fd, (const char *)line->data,
 							 line->size);
-
-	if (wsi) {
-		struct connection *connection = must_alloc(sizeof(*connection));
-
+	if (!wsi) {
+		masking_watch(fd, NULL);
+		free(connection);
+	} else {
 		lws_set_opaque_user_data(wsi, connection);
 		stranger_add(&connection->stranger, close_now, wsi);
 		connection->head_deadline = timer_new(close_now, wsi);

@@ -7,7 +7,6 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/budget.h"
-#include "manager/masking.h"
 #include "manager/reply.h"
 #include "manager/server.h"
 #include "manager/visit.h"
@@ -32,8 +31,6 @@ struct websocket {
 	const struct websocket_service *service;
 	void *context;
 	struct visit *visit;
-	int fd;
-	struct masking masking;
 
 	STAILQ_HEAD(, queued) queue;
 	size_t queued_size;
@@ -268,8 +265,6 @@ struct websocket *websocket_new(struct lws *wsi, const struct websocket_service 
 	websocket->wsi = wsi;
 	websocket->service = service;
 	websocket->reading = true;
-	websocket->fd = lws_get_socket_fd(wsi);
-	masking_watch(websocket->fd, &websocket->masking);
 	STAILQ_INIT(&websocket->queue);
 	memcpy(websocket->identity, route->grant.identity, sizeof(websocket->identity));
 	memcpy(websocket->session_id, route->session_id, sizeof(websocket->session_id));
@@ -289,7 +284,6 @@ void websocket_free(struct websocket *websocket)
 	if (!websocket)
 		return;
 	stop_serving(websocket);
-	masking_watch(websocket->fd, NULL);
 	LIST_REMOVE(websocket, link);
 	visit_free(websocket->visit);
 	charge_finish(&websocket->memory);

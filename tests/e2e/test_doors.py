@@ -191,6 +191,22 @@ def test_an_unmasked_frame_is_not_served(manager, padding):
     connection.shutdown()
 
 
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_frame_must_wait_for_the_upgrade(manager, waits):
+    """A6."""
+    head = (
+        "GET /v1/rpc HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+        f"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}==\r\n"
+        f"Authorization: Bearer {manager.token}\r\n\r\n"
+    ).encode()
+    frame = ABNF.create_frame('{"jsonrpc":"2.0","id":1,"method":"pool.list"}', ABNF.OPCODE_TEXT)
+    with dial(manager, head if waits else head + frame.format()) as connection:
+        if waits:
+            assert connection.recv(4096).endswith(b"\r\n\r\n")
+            connection.sendall(frame.format())
+        assert (b"result" in (connection.recv(4096) if waits else read_to_end(connection))) == waits
+
+
 def begin_request(session, ticket, verb, path, size, body=""):
     head = f"{verb} /v1/sessions/{session.id}/{path} HTTP/1.1\r\nHost: localhost\r\n"
     head += f"Authorization: Bearer {ticket}\r\n" + (f"Content-Length: {size}\r\n" if size else "")

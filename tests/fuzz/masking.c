@@ -30,6 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct masking masking = { 0 };
 		bool is_masked = true;
 
+		masking_check(&masking, (const uint8_t *)"Host: a\r\n\r\n", 11);
+		REQUIRE(masking_upgrade(&masking));
 		for (size_t at = 0, n; at < size; at += n) {
 			n = size - at < reads[i] ? size - at : reads[i];
 			is_masked = masking_check(&masking, data + at, n);
