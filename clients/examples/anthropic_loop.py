@@ -7,6 +7,7 @@ import sys
 
 import anthropic
 from anthropic.types.beta import BetaMessageParam
+
 from deskbox import Deskbox
 from deskbox.adapters.anthropic import AnthropicAdapter
 

@@ -6,6 +6,7 @@ Needs a running manager, ANTHROPIC_API_KEY, and `pip install './clients/python[d
 import argparse
 
 from deepagents import create_deep_agent
+
 from deskbox import Deskbox
 from deskbox.deepagents import DeskboxSandbox
 

@@ -5,10 +5,11 @@ GEMINI_API_KEY=... python gemini_loop.py "What does example.com say?" example.co
 
 import sys
 
-from deskbox import Deskbox
-from deskbox.adapters.gemini import GeminiAdapter, NotConfirmed, SafetyCheck
 from google import genai
 from google.genai import types
+
+from deskbox import Deskbox
+from deskbox.adapters.gemini import GeminiAdapter, NotConfirmed, SafetyCheck
 
 MODEL = "gemini-3.8-flash"
 TURNS_MAX = 50

@@ -6,6 +6,7 @@ OPENAI_API_KEY=... python openai_loop.py "What does example.com say?" example.co
 import sys
 
 import openai
+
 from deskbox import Deskbox
 from deskbox.adapters.openai import NotConfirmed, OpenAIAdapter, SafetyCheck
 

@@ -7,9 +7,9 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from deskbox import AsyncDeskbox, Deskbox, actions
 from websockets.sync.client import connect
 
+from deskbox import AsyncDeskbox, Deskbox, actions
 from harness.client import pack_frame, unpack_frame
 from light import LightClient
 from measure import spread, time_call

@@ -11,10 +11,10 @@ import json
 import statistics
 from urllib.parse import parse_qsl
 
-from deskbox import Deskbox
-from deskbox.adapters.anthropic import AnthropicAdapter
 from PIL import Image, ImageChops
 
+from deskbox import Deskbox
+from deskbox.adapters.anthropic import AnthropicAdapter
 from harness.claude import picture, tool_use
 from measure import heading, row, time_call
 

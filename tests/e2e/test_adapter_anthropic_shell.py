@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from types import SimpleNamespace
 
 import pytest
 
@@ -182,6 +183,29 @@ def test_a_session_that_has_ended_raises(make, manager):
     with pytest.raises(Exception) as raised:
         bash(claude, "true")
     assert raised.value.kind == "session_ended"
+
+
+def test_a_ticket_that_may_not_act_raises(make, shell):
+    manager = SimpleNamespace(url=shell.manager.url, token=shell.ticket("view"))
+    claude = make(SimpleNamespace(id=shell.id, manager=manager))
+    with pytest.raises(Exception) as raised:
+        bash(claude, "true")
+    assert raised.value.kind == "forbidden"
+
+
+def test_the_wrong_kind_of_box_is_refused_at_once(manager, shell):
+    from deskbox import AsyncDeskbox, Deskbox
+    from deskbox.adapters.anthropic import AnthropicAdapter, AsyncAnthropicAdapter
+
+    async def main():
+        async with AsyncDeskbox(manager.url, manager.token).session(shell.id) as box:
+            AnthropicAdapter(box, computer=None)
+
+    with pytest.raises(TypeError, match="takes a Box"):
+        asyncio.run(main())
+    box = Deskbox(manager.url, manager.token).session(shell.id)
+    with box, pytest.raises(TypeError, match="takes an AsyncBox"):
+        AsyncAnthropicAdapter(box, computer=None)
 
 
 def test_the_async_class(manager, shell):

@@ -6,9 +6,9 @@ import json
 import time
 
 import pytest
+
 from deskbox import AsyncDeskbox, Deskbox
 from deskbox.adapters.gemini import AsyncGeminiAdapter, GeminiAdapter, NotConfirmed
-
 from harness.witness import Witness, decoded
 
 POINT = {"x": 500, "y": 500}

@@ -5,10 +5,10 @@ import base64
 import time
 
 import pytest
+
 from deskbox import AsyncDeskbox, Deskbox
 from deskbox.adapters.openai import AsyncOpenAIAdapter, NotConfirmed, OpenAIAdapter
 from deskbox.errors import SessionEnded
-
 from harness.client import Client
 from harness.node import Node, NodeError
 from harness.witness import Witness, decoded, mark_in

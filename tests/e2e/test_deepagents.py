@@ -4,6 +4,7 @@ import asyncio
 import random
 
 import pytest
+
 from deskbox import AsyncDeskbox, Deskbox, errors
 
 # More than the threads of any loop's default executor.

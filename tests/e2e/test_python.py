@@ -16,12 +16,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import deskbox
 import pytest
-from deskbox import AsyncDeskbox, Deskbox, actions, errors
-from deskbox._channel import REPEATABLE
 from PIL import Image
 
+import deskbox
+from deskbox import AsyncDeskbox, Deskbox, actions, errors
+from deskbox._channel import REPEATABLE
 from harness.client import TIMEOUT_S, pack_frame, unpack_frame
 from harness.manager import ROOT, Manager, clean_environment
 from harness.waiting import eventually

@@ -10,10 +10,10 @@ import threading
 import urllib.request
 
 import pytest
-from deskbox import AsyncDeskbox, Deskbox, errors
+
+from deskbox import AsyncDeskbox, Deskbox, actions, errors
 from deskbox._copy import Download
 from deskbox._landing import leads_inside
-
 from harness.client import TIMEOUT_S
 from harness.site import make_certificate
 
@@ -274,7 +274,27 @@ def test_playwright_gets_the_tab_in_front_and_its_downloads(
 
         asyncio.run(again())
         assert len(box.browser.tabs().tabs) == 2
+        shot = box.step([actions.browser.shot()], shot=False).results[0]
+        assert shot["data"].startswith(b"\x89PNG")
     assert (tmp_path / "data.zip").read_bytes() == (tmp_path / "again.zip").read_bytes() == LARGE
+
+
+def test_playwright_gets_the_tab_in_front_among_its_twins(desk, manager):
+    from playwright.sync_api import sync_playwright
+
+    async def in_front(id):
+        async with AsyncDeskbox(manager.url, manager.token).session(id) as box, box.page() as page:
+            return await page.evaluate("window.own")
+
+    with desk.create(kind="headless") as box:
+        tabs = [box.browser.open("about:blank").tab for _ in range(3)]
+        with sync_playwright() as playwright:
+            for tab in reversed(tabs):
+                box.browser.switch(tab)
+                box.browser.eval(f"own = '{tab}'")
+                with box.page(playwright) as page:
+                    assert page.evaluate("window.own") == tab
+        assert asyncio.run(in_front(box.id)) == tabs[0]
 
 
 @contextlib.contextmanager

@@ -216,5 +216,5 @@ def test_https_through_a_load_balancer(node, connect, manager, shell, tmp_path):
 
     box = connect(**options, ca=certificate).session(shell.id)
     box.exec.run({"command": "truncate -s 2M /tmp/large"})
-    assert box.download("/tmp/large", tmp_path / "large")["bytes"] == 2 << 20
+    assert box.download("/tmp/large", tmp_path / "large")["size"] == 2 << 20
     assert front["paths"]() == [f"/v1/sessions/{shell.id}/{route}" for route in ("rpc", "files")]

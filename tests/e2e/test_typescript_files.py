@@ -41,14 +41,22 @@ def test_a_tree_comes_back_as_it_went(box, shell, tmp_path):
     (source / os.fsdecode(b"caf\xe9 +%&\n")).write_bytes(large)
     (source / "\U0010fee9").write_bytes(b"#!/bin/sh\n")
     (source / "\U0010fee9").chmod(0o755)
-    (source / "link").symlink_to(os.fsdecode(b"../\xff"))
+    (source / "links").mkdir()
+    (source / "links/up").symlink_to(os.fsdecode(b"../\xff"))
     expected = survey(source)
     os.mkfifo(source / "fifo")
+    escapes = {"a": "/etc/passwd", "b": "../x", "c": "links/up/../.."}
+    for name, target in escapes.items():
+        (source / name).symlink_to(target)
 
-    copied = {"files": 4, "bytes": len(large) + 10}
+    copied = {"files": 3, "size": len(large) + 10, "path": "/tmp/new/tree"}
     assert box.upload(source, "/tmp/new/tree") == {**copied, "skipped": [f"{source}/fifo"]}
     assert shell.output("stat -c %s /tmp/new/tree/$'caf\\xe9 +%&\\n'") == f"{len(large)}\n"
-    assert box.download("/tmp/new/tree", tmp_path / "new/copy") == {**copied, "skipped": []}
+    assert box.download("/tmp/new/tree", tmp_path / "new/copy") == {
+        **copied,
+        "path": f"{tmp_path}/new/copy",
+        "skipped": [f"/tmp/new/tree/{name}" for name in escapes],
+    }
     assert survey(tmp_path / "new/copy") == expected
 
 
@@ -121,7 +129,7 @@ def test_no_listing_writes_outside_the_target(node, box, tmp_path):
             {
                 "name": chance.choice(chance.choice([names[:7], names])),
                 "type": chance.choice(["file", "directory", "symlink"]),
-                "target": str(chance.choice([outside, outside / "a"])),
+                "target": str(chance.choice([outside, outside / "a", "old", "file"])),
             }
             for _ in range(chance.randint(1, 4))
         ]
@@ -154,11 +162,11 @@ def test_playwright_gets_the_tab_in_front_and_saves_a_download(node, manager, si
     url = site.add("/page", "<a href=/report download=report.txt>Export</a>")
     site.add("/report", "the report")
     script = """
-        const {page, save, close} = await playwright.connect(box);
+        const {page, saveDownload, close} = await playwright.connect(box);
         const started = page.waitForEvent("download");
         await page.click("text=Export");
-        await save(await started, path);
-        const seen = await page.evaluate("[window.front, document.cookie]");
+        const saved = await saveDownload(await started, path);
+        const seen = [saved, ...await page.evaluate("[window.front, document.cookie]")];
         await close();
         return seen;"""
     with manager.create(kind="headless", url=url, allow=[site.name]) as session:
@@ -169,10 +177,13 @@ def test_playwright_gets_the_tab_in_front_and_saves_a_download(node, manager, si
         box.browser.eval({"expression": "front = true; document.cookie = 'own=profile'"})
 
         playwright, path = node.load("deskbox/playwright"), tmp_path / "saved.txt"
-        assert node.run(script, playwright=playwright, box=box, path=path) == [True, "own=profile"]
+        seen = node.run(script, playwright=playwright, box=box, path=path)
+        assert seen == [str(path), True, "own=profile"]
         assert path.read_text() == "the report"
 
         box.screen.resize({"width": 640, "height": 480})
         assert box.info.width.value() == 640
         assert box.step()["data"].startswith(b"\x89PNG")
-        assert "data" not in box.step({"shot": False})
+        step = box.step({"actions": [{"method": "browser.shot"}], "shot": False})
+        assert "data" not in step
+        assert step["results"][0]["data"].startswith(b"\x89PNG")

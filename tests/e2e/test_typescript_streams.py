@@ -72,6 +72,16 @@ def test_a_terminal_is_resized_and_signalled(box, iterate):
     assert job.wait()["exit_code"] == 128 + signal.SIGTERM
 
 
+def test_disposing_of_a_process_kills_it_unless_it_was_attached(node, box, shell):
+    dispose = node.function("(job) => job[Symbol.asyncDispose]()")
+    job = box.spawn({"command": "yes"})
+    dispose(box.attach(job.id))
+    assert shell.call("exec.wait", process=job.id.value(), timeout_s=0)["running"]
+    dispose(job)
+    assert shell.call("exec.wait", process=job.id.value(), timeout_s=0)["exit_code"] == 137
+    dispose(job)
+
+
 def test_output_waits_for_a_reader_but_not_for_nobody(node, box):
     count = """
         const job = await box.spawn({command: "read a; head -c 40000000 /dev/zero"});

@@ -4,9 +4,9 @@ import inspect
 import warnings
 
 import pytest
+
 from deskbox import Deskbox
 from deskbox.deepagents import DeskboxSandbox
-
 from harness.manager import Manager
 
 with warnings.catch_warnings(action="ignore", category=pytest.PytestUnknownMarkWarning):

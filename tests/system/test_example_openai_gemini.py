@@ -8,10 +8,10 @@ import sys
 import time
 
 import pytest
+
 from deskbox import Deskbox
 from deskbox.adapters.gemini import GeminiAdapter
 from deskbox.adapters.openai import OpenAIAdapter
-
 from harness.manager import ROOT, Manager
 from harness.site import Site
 from harness.vendor import Vendor

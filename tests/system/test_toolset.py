@@ -5,10 +5,10 @@ import threading
 from types import SimpleNamespace
 
 import pytest
+
 from deskbox import AsyncDeskbox
 from deskbox.adapters.anthropic import AnthropicAdapter, AsyncAnthropicAdapter
 from deskbox.errors import DeskboxError
-
 from harness.browsing import failure, only_tab, value_of
 from harness.client import TIMEOUT_S
 from harness.elements import Pages, publish

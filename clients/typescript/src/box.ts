@@ -22,6 +22,13 @@ import { Process } from "./process.js";
 import { Route } from "./route.js";
 import { upload } from "./upload.js";
 
+/** A frame has one tail, so the `data` of a step's action comes in base64. */
+function decodeData(result: unknown): void {
+  const fields = result as { data?: unknown } | null;
+
+  if (typeof fields?.data === "string") fields.data = Buffer.from(fields.data, "base64");
+}
+
 export class Box extends BoxMethods implements AsyncDisposable {
   readonly id: string;
   /** As of the session's start or the latest `get()`. `screen.resize` keeps the size current. */
@@ -49,6 +56,8 @@ export class Box extends BoxMethods implements AsyncDisposable {
     const result: object = await this.route.call(method, params ?? {}, options?.signal);
 
     if (method === "session.get") this.info = result as SessionInfo;
+    if (method === "session.extend") this.info = { ...this.info, ...result };
+    if (method === "step") (result as ResultOf<"step">).results.forEach(decodeData);
     if (method === "screen.resize") {
       const { width, height } = params as ParamsOf<"screen.resize">;
       this.info = { ...this.info, width, height };

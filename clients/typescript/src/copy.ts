@@ -8,10 +8,13 @@ const JOBS_MAX = 16;
 const HOME = "/home/agent";
 
 export interface Copied {
-  /** Regular files and links. */
+  /** Where the copy is. */
+  path: string;
+  /** Regular files. */
   files: number;
-  bytes: number;
-  /** The FIFOs, sockets and devices, which cannot be copied. */
+  /** Of all files, in bytes. */
+  size: number;
+  /** FIFOs, sockets and devices, and in a download the links that lead out of the copy. */
   skipped: string[];
 }
 

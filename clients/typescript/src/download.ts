@@ -8,7 +8,7 @@ import type { Box } from "./box.js";
 import { type Copied, type Job, runJobs, SMALL_MAX } from "./copy.js";
 import { InvalidPath, PermissionDenied, TooLarge } from "./errors.js";
 import { nameToBytes } from "./filename.js";
-import { landFile, Landing, landLink } from "./landing.js";
+import { landFile, Landing, landLink, leadsInside } from "./landing.js";
 import { getFile } from "./transfer.js";
 
 const BYTES_MAX = 64 * 2 ** 30;
@@ -23,7 +23,7 @@ export interface DownloadOptions {
 }
 
 class Download {
-  readonly copied: Copied = { files: 0, bytes: 0, skipped: [] };
+  readonly copied: Copied = { path: "", files: 0, size: 0, skipped: [] };
 
   constructor(
     readonly box: Box,
@@ -39,18 +39,15 @@ class Download {
     for await (const entry of this.#list(root)) {
       const remote = `${root}/${entry.name}`;
       const local = landing.place(entry.name);
+      const { target = "" } = entry;
+      const isSafeLink = entry.type === "symlink" && leadsInside(entry.name, target);
 
       if (entry.unreadable) throw new PermissionDenied(`Cannot read ${JSON.stringify(remote)}.`);
       if (entry.type === "directory") await landing.makeDirectory(entry.name, entry.mode);
       else if (entry.type === "file") yield () => this.fetchFile(remote, local, entry);
-      else if (entry.type === "symlink") yield () => this.#makeLink(local, entry);
+      else if (isSafeLink) yield () => landLink(local, target);
       else this.copied.skipped.push(remote);
     }
-  }
-
-  async #makeLink(local: string, { target = "" }: Entry): Promise<void> {
-    await landLink(local, target);
-    this.copied.files++;
   }
 
   async *#list(path: string): AsyncGenerator<Entry> {
@@ -76,8 +73,8 @@ class Download {
     const chunks = size > SMALL_MAX ? getFile(route, path) : [(await file.read({ path })).data];
 
     for await (const chunk of chunks) {
-      this.copied.bytes += chunk.length;
-      if (this.copied.bytes > maxBytes) {
+      this.copied.size += chunk.length;
+      if (this.copied.size > maxBytes) {
         throw new TooLarge(`The copy is larger than ${maxBytes} bytes; raise maxBytes.`);
       }
       yield chunk;
@@ -95,22 +92,27 @@ export async function download(
   box: Box,
   remote: string,
   local: string,
-  limits: DownloadOptions,
+  limits: DownloadOptions & { onlyFile?: boolean },
 ): Promise<Copied> {
   const copy = new Download(box, limits);
   const landing = new Landing();
   const top = await box.file.stat({ path: remote, follow: true });
 
+  if (limits.onlyFile && top.type !== "file") {
+    throw new InvalidPath(`${JSON.stringify(remote)} is no longer a file.`);
+  }
   if (top.type !== "file" && top.type !== "directory") {
     throw new InvalidPath(`${JSON.stringify(remote)} is neither a regular file nor a directory.`);
   }
   await mkdir(nameToBytes(dirname(resolve(local))), { recursive: true });
+  copy.copied.path = local;
   if (top.type === "directory") {
     await landing.makeRoot(resolve(local), top.mode);
     await runJobs(copy.jobs(remote, landing)).finally(() => landing.finish());
   } else if (await isFolder(local)) {
     await landing.makeRoot(resolve(local));
-    await copy.fetchFile(remote, landing.place(posix.basename(remote)), top);
+    copy.copied.path = landing.place(posix.basename(remote));
+    await copy.fetchFile(remote, copy.copied.path, top);
   } else {
     await copy.fetchFile(remote, local, top);
   }

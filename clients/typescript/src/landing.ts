@@ -16,6 +16,7 @@ import { nameToBytes } from "./filename.js";
 
 /** Windows would drop a last dot or space, and take the other two for more than a name. */
 const BAD_NAME = sep === "/" ? /^\.{0,2}$|\0/ : /^$|[. ]$|[\0\\:]/;
+const BAD_TARGET = sep === "/" ? /^$|^\/|\0/ : /^$|^\/|[\0\\:]/;
 
 export type Contents = Uint8Array | AsyncIterable<Uint8Array>;
 
@@ -37,6 +38,14 @@ export function landFile(path: string, contents: Contents, mode: number): Promis
     await writeFile(staged, contents, { flag: "wx", mode: 0o600 });
     await chmod(staged, mode & MODE_BITS);
   });
+}
+
+/** A `..` after a name may follow a link, so only leading ones can be judged. */
+export function leadsInside(name: string, target: string): boolean {
+  const parts = target.split("/").filter((part) => part !== "" && part !== ".");
+  const ups = parts.filter((part) => part === "..").length;
+
+  return !BAD_TARGET.test(target) && ups < name.split("/").length && !parts.includes("..", ups);
 }
 
 export function landLink(path: string, target: string): Promise<void> {

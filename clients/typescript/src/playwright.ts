@@ -13,6 +13,7 @@ import {
 } from "playwright-core";
 
 import type { Box } from "./box.js";
+import { download as copyOut } from "./download.js";
 import { LoadFailed, NotFound } from "./errors.js";
 
 /** Playwright can hear of a download's end before the session has given the file its name. */
@@ -25,8 +26,8 @@ export interface Connected extends AsyncDisposable {
   readonly context: BrowserContext;
   /** The tab that was in front. */
   readonly page: Page;
-  /** Waits for a download's end, and copies it to `path` here. `download.saveAs` cannot. */
-  save(download: Download, path: string): Promise<void>;
+  /** Does what `download.saveAs` would, if the browser were on this machine. Gives the path. */
+  saveDownload(download: Download, local: string): Promise<string>;
   /** Hangs up. The browser and its tabs stay. */
   close(): Promise<void>;
 }
@@ -80,11 +81,13 @@ export async function connect(box: Box): Promise<Connected> {
   try {
     const context = browser.contexts()[0] as BrowserContext;
     const page = await activePage(box, context);
-    const save = async (download: Download, path: string) => {
-      await box.download(await pathInSession(box, basename(await download.path())), path);
+    const saveDownload = async (download: Download, local: string) => {
+      const remote = await pathInSession(box, basename(await download.path()));
+
+      return (await copyOut(box, remote, local, { onlyFile: true })).path;
     };
 
-    return { browser, context, page, save, close, [Symbol.asyncDispose]: close };
+    return { browser, context, page, saveDownload, close, [Symbol.asyncDispose]: close };
   } catch (error) {
     await close();
     throw error;

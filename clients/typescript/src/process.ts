@@ -1,7 +1,7 @@
 /** A long-running process in a session. */
 
 import type { CallOptions, ExecSignalParams, ExecStartParams, ExecWaitResult } from "./api.js";
-import { fromWire, InvalidRequest } from "./errors.js";
+import { Closed, fromWire, InvalidRequest, NotFound, SessionEnded } from "./errors.js";
 import { despiteLoss, Feed, type Request } from "./feed.js";
 import type { Fields, Message } from "./frame.js";
 import type { Route } from "./route.js";
@@ -31,11 +31,12 @@ function attachment(process: number): Request {
  * Iterate over it for its output. A loop that is slow holds the process up. With no loop the
  * process runs freely, and a later loop goes on from where the last one was left.
  */
-export class Process implements AsyncIterable<Output> {
+export class Process implements AsyncIterable<Output>, AsyncDisposable {
   /** Its number in the session, for `box.attach` and `box.exec`. */
   readonly id: number;
 
   readonly #route: Route;
+  readonly #isOwner: boolean;
   readonly #decoders = { stdout: newDecoder(), stderr: newDecoder() };
   #feed!: Feed;
   /** Offsets into both streams together: of the feed's next byte, and of the next to give out. */
@@ -44,20 +45,23 @@ export class Process implements AsyncIterable<Output> {
   #isReading = false;
   #hasExited = false;
 
-  private constructor(route: Route, feed: Feed) {
+  private constructor(route: Route, feed: Feed, isOwner: boolean) {
     this.id = feed.result.process as number;
     this.#route = route;
+    this.#isOwner = isOwner;
     this.#follow(feed);
   }
 
   /** @internal */
   static async start(route: Route, params: ExecStartParams): Promise<Process> {
-    return new Process(route, await Feed.open(route, { method: "exec.start", params, isLast }));
+    const feed = await Feed.open(route, { method: "exec.start", params, isLast });
+
+    return new Process(route, feed, true);
   }
 
   /** @internal */
   static async attach(route: Route, id: number): Promise<Process> {
-    return new Process(route, await Feed.open(route, attachment(id)));
+    return new Process(route, await Feed.open(route, attachment(id)), false);
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Output, void> {
@@ -101,6 +105,20 @@ export class Process implements AsyncIterable<Output> {
     for (;;) {
       const result = await despiteLoss(() => this.#call("exec.wait", {}, options));
       if (!result.running) return result as object as Exit;
+    }
+  }
+
+  /** Kills a process that `spawn` started, and only stops following one that was attached. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    try {
+      if (this.#isOwner && !this.#hasExited) {
+        await this.signal("KILL");
+        await this.wait();
+      }
+    } catch (error) {
+      if (![Closed, NotFound, SessionEnded].some((kind) => error instanceof kind)) throw error;
+    } finally {
+      this.#feed.close();
     }
   }
 

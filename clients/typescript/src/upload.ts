@@ -20,7 +20,7 @@ async function typeOf(box: Box, path: string): Promise<string | undefined> {
 }
 
 class Upload {
-  readonly copied: Copied = { files: 0, bytes: 0, skipped: [] };
+  readonly copied: Copied = { path: "", files: 0, size: 0, skipped: [] };
   /** The directories that it made. Their modes wait until they are filled. */
   readonly made = new Map<string, number>();
 
@@ -48,7 +48,6 @@ class Upload {
     const target = nameFromBytes(await readlink(nameToBytes(local), "buffer"));
 
     await this.box.file.symlink({ path, target });
-    this.copied.files++;
   }
 
   async #sendFile(local: string, path: string): Promise<void> {
@@ -62,7 +61,7 @@ class Upload {
       if (size > SMALL_MAX) await putFile(this.box.route, path, { file, size, mode });
       else await this.box.file.write({ path, data: await file.readFile(), mode });
       this.copied.files++;
-      this.copied.bytes += size;
+      this.copied.size += size;
     } finally {
       await file.close();
     }
@@ -82,7 +81,8 @@ export async function upload(box: Box, local: string, remote: string): Promise<C
   }
   const goesInside = status.isFile() && (await isFolder(box, remote));
 
-  await runJobs(copy.jobs(local, goesInside ? `${remote}/${basename(local)}` : remote, status));
+  copy.copied.path = goesInside ? `${remote.replace(/\/$/, "")}/${basename(local)}` : remote;
+  await runJobs(copy.jobs(local, copy.copied.path, status));
   for (const [path, mode] of [...copy.made].reverse()) await box.file.mkdir({ path, mode });
   return copy.copied;
 }

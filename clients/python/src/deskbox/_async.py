@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import contextlib
 import os
 import weakref
@@ -66,6 +67,10 @@ class AsyncBox(AsyncBoxMethods, AsyncResource):
         result = await self._channel.call(method, params)
         if method == "file.read":
             result.setdefault("data", b"")
+        elif method == "step":
+            for entry in result["results"]:
+                if "data" in entry:  # A frame has one tail, so these come in base64.
+                    entry["data"] = base64.b64decode(entry["data"])
         elif method in ("session.get", "session.extend"):
             self.info.update(result)
         elif method == "screen.resize":
@@ -135,13 +140,18 @@ class AsyncBox(AsyncBoxMethods, AsyncResource):
     ) -> AsyncIterator[async_api.Page]:
         """The tab in front as a Playwright page. Pass `playwright` if one is running already."""
         arguments, tabs = await self._prepare_page()
-        from playwright.async_api import async_playwright
+        from playwright.async_api import Error, async_playwright
 
         async with contextlib.AsyncExitStack() as stack:
             playwright = playwright or await stack.enter_async_context(async_playwright())
             browser = await playwright.chromium.connect_over_cdp(**arguments)
             stack.push_async_callback(browser.close)
-            yield _playwright.page_in_front(browser.contexts[0].pages, tabs)
+            pages, is_marked = await _playwright.candidates(self, browser.contexts[0].pages, tabs)
+            for page in pages:
+                with contextlib.suppress(Error):  # It has crashed, or is navigating.
+                    if not is_marked or await page.evaluate(is_marked):
+                        break
+            yield page
 
     async def save_download(self, download: async_api.Download, local: LocalPath) -> Path:
         """Does what Playwright's `save_as` would, if the browser were on this machine."""

@@ -1,5 +1,6 @@
 """Lets code that only makes calls be written once, as `async def`, for both kinds of box."""
 
+import inspect
 from collections.abc import Coroutine
 from typing import Any, Protocol, TypeVar, cast
 
@@ -42,7 +43,16 @@ class _Blocking:
 
 def blocking(box: BlockingCaller) -> Caller:
     """A Caller that never suspends."""
+    if inspect.iscoroutinefunction(box.call):
+        raise TypeError("This takes a Box; for an AsyncBox, use the class that begins with Async.")
     return _Blocking(box)
+
+
+def awaitable(box: Caller) -> Caller:
+    """Refuses a Box, which would carry out a call and only then fail to be awaited."""
+    if not inspect.iscoroutinefunction(box.call):
+        raise TypeError("This takes an AsyncBox; for a Box, use the class without Async.")
+    return box
 
 
 def finish(coroutine: Coroutine[Any, Any, T]) -> T:

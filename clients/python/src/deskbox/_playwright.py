@@ -3,8 +3,9 @@
 import asyncio
 import importlib.util
 import time
+import uuid
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from deskbox import errors
 from deskbox._link import Json
@@ -29,15 +30,21 @@ def require() -> None:
         )
 
 
-def page_in_front(pages: Sequence[P], tabs: list[dict[str, Any]]) -> P:
-    """Playwright does not know which that is. Pages with one address are told apart by age."""
-    active = next((tab for tab in tabs if tab["active"]), None)
-    if active:
-        twins = [tab for tab in tabs if tab["url"] == active["url"]]
-        alike = [page for page in pages if page.url == active["url"]]
-        if alike:
-            return alike[min(twins.index(active), len(alike) - 1)]
-    return pages[-1]
+async def candidates(box: Caller, pages: Sequence[P], tabs: list[Json]) -> tuple[list[P], str]:
+    """The pages that may be in front, and a script that is true in the one that is.
+
+    Under Playwright every page claims to be in front, and they come in no order. So if several
+    have the address of the active tab, the session marks that one.
+    """
+    urls = [tab["url"] for tab in tabs if tab["active"]]
+    alike = [page for page in pages if page.url in urls] or list(pages)
+    if not alike:
+        raise errors.NotFound("The browser has no tab; open one with browser.open.")
+    if len(alike) == 1:
+        return alike, ""
+    mark = f'globalThis[Symbol.for("{uuid.uuid4()}")]'
+    await box.call("browser.eval", expression=f"{mark} = true")
+    return alike, f"{mark} && delete {mark}"
 
 
 async def find_download(box: Caller, guid: str) -> Json | None:

@@ -194,13 +194,19 @@ class Box(BoxMethods, Resource[AsyncBox]):
     def page(self, playwright: sync_api.Playwright | None = None) -> Iterator[sync_api.Page]:
         """The tab in front as a Playwright page. Pass `playwright` if one is running already."""
         arguments, tabs = run(self._inner._prepare_page())
-        from playwright.sync_api import sync_playwright
+        from playwright.sync_api import Error, sync_playwright
 
         with contextlib.ExitStack() as stack:
             playwright = playwright or stack.enter_context(sync_playwright())
             browser = playwright.chromium.connect_over_cdp(**arguments)
             stack.callback(browser.close)
-            yield _playwright.page_in_front(browser.contexts[0].pages, tabs)
+            pages = browser.contexts[0].pages
+            pages, is_marked = run(_playwright.candidates(self._inner, pages, tabs))
+            for page in pages:
+                with contextlib.suppress(Error):  # It has crashed, or is navigating.
+                    if not is_marked or page.evaluate(is_marked):
+                        break
+            yield page
 
     def save_download(self, download: sync_api.Download, local: LocalPath) -> Path:
         """Does what Playwright's `save_as` would, if the browser were on this machine."""

@@ -4,6 +4,7 @@ import {
   Closed,
   ConnectionLost,
   DeskboxError,
+  Forbidden,
   Incompatible,
   NoManager,
   SessionEnded,
@@ -11,7 +12,7 @@ import {
 
 const QUOTE_MAX = 80;
 
-const FATAL = [SessionEnded, ConnectionLost, NoManager, Incompatible, Closed];
+const FATAL = [SessionEnded, Forbidden, ConnectionLost, NoManager, Incompatible, Closed];
 
 /** A call that was malformed or failed. Its text is for the model. */
 export class Mistake extends Error {}

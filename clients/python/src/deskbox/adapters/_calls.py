@@ -4,11 +4,18 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any, TypeGuard
 
-from deskbox.errors import ConnectionLost, DeskboxError, Incompatible, NoManager, SessionEnded
+from deskbox.errors import (
+    ConnectionLost,
+    DeskboxError,
+    Forbidden,
+    Incompatible,
+    NoManager,
+    SessionEnded,
+)
 
 QUOTE_MAX = 80
 
-_FATAL = (SessionEnded, ConnectionLost, NoManager, Incompatible)
+_FATAL = (SessionEnded, Forbidden, ConnectionLost, NoManager, Incompatible)
 
 
 class Mistake(Exception):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Literal, Protocol, TypeVar, get_args
 
-from deskbox._once import BlockingCaller, Caller, blocking, finish
+from deskbox._once import BlockingCaller, Caller, awaitable, blocking, finish
 from deskbox.adapters._anthropic_bash import Bash
 from deskbox.adapters._anthropic_blocks import Block, text
 from deskbox.adapters._anthropic_browser import Browser, BrowserCheck, Confirm
@@ -173,7 +173,7 @@ class AsyncAnthropicAdapter(_Adapter[Caller]):
     """Claude's tools in an AsyncBox."""
 
     def _caller(self, box: Caller) -> Caller:
-        return box
+        return awaitable(box)
 
     async def handle(self, message: _Message | Iterable[object]) -> list[Any]:
         """Runs the calls in a message or its content, and returns a `tool_result` for each."""

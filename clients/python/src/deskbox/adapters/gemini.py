@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar, get_args
 
-from deskbox._once import BlockingCaller, Caller, blocking, finish
+from deskbox._once import BlockingCaller, Caller, awaitable, blocking, finish
 from deskbox.adapters._calls import field
 from deskbox.adapters._gemini_actions import Translator
 from deskbox.adapters._outcome import Outcome, attempt
@@ -165,7 +165,7 @@ class AsyncGeminiAdapter(_Adapter[Caller]):
     """Gemini's computer use in an AsyncBox."""
 
     def _caller(self, box: Caller) -> Caller:
-        return box
+        return awaitable(box)
 
     async def handle(self, output: object) -> list[Any]:
         """Runs the calls in a response, an interaction or a list, and returns a reply to each."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Literal, Protocol, TypeVar, get_args
 
-from deskbox._once import BlockingCaller, Caller, blocking, finish
+from deskbox._once import BlockingCaller, Caller, awaitable, blocking, finish
 from deskbox.adapters._calls import blocked_note, field
 from deskbox.adapters._openai_actions import Translator
 from deskbox.adapters._outcome import Outcome, attempt
@@ -155,7 +155,7 @@ class AsyncOpenAIAdapter(_Adapter[Caller]):
     """OpenAI's computer tool in an AsyncBox."""
 
     def _caller(self, box: Caller) -> Caller:
-        return box
+        return awaitable(box)
 
     async def handle(self, response: _Response | Iterable[object]) -> list[Any]:
         """Runs the computer calls in a response or its output, and returns the next `input`."""
