@@ -106,6 +106,8 @@ test:
 test-system:
 	@scripts/install-deps build test system
 	@scripts/fetch-kernel
+	@scripts/fetch-debian bookworm desktop hello
+	@scripts/fetch-debian trixie apparmor
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all typescript
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(SIDE_BY_SIDE) $(TESTS)
 
