@@ -1,39 +1,13 @@
 """Claude's computer tools in both languages, by what a page in Chromium sees of them."""
 
-import time
-
 import pytest
 
 from harness.claude import LANGUAGES, adapters, picture, tool_use, words
+from harness.claude_page import PAGE, evaluate
 from harness.pixels import find_colour
 from harness.waiting import eventually
 
 MARK = (0xFF, 0x00, 0x80)
-
-# The mark is at 1200,600 of the screen.
-PAGE = """<!doctype html>
-<body style="margin: 0; height: 9000px; width: 9000px; user-select: none">
-<textarea id="field" style="position: fixed; top: 0; width: 300px; height: 200px"></textarea>
-<div id="mark" style="position: fixed; width: 300px; height: 150px; background: #ff0080"></div>
-<script>
-let seen = [], keys = [];
-const held = e => ["ctrl", "shift", "alt"].filter(key => e[key + "Key"]).join("+");
-onmousedown = onmouseup = e => {
-  seen.push([e.type, e.screenX, e.screenY, e.button, e.detail, held(e)]);
-  if (e.target != field) e.preventDefault();
-};
-addEventListener("wheel", e => {
-  seen.push([e.type, e.screenX, e.screenY, e.wheelDeltaX, e.wheelDeltaY, held(e)]);
-  e.preventDefault();
-}, { passive: false });
-onkeydown = onkeyup = e => { if (!e.repeat) keys.push([e.type, e.key, e.timeStamp]); };
-onmousemove = e => {
-  mark.style.left = `${1200 - e.screenX + e.clientX}px`;
-  mark.style.top = `${600 - e.screenY + e.clientY}px`;
-};
-oncontextmenu = e => e.preventDefault();
-</script>
-"""
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +34,6 @@ def act(claude):
     return lambda name, **arguments: claude.use(name, arguments, "computer")
 
 
-def evaluate(session, expression):
-    return session.call("browser.eval", expression=expression)["value"]
-
-
 @pytest.fixture
 def seen(desktop):
     """The page's events since the last look, once there are at least `count`."""
@@ -86,59 +56,6 @@ def test_a_click_in_the_shrunk_picture_lands_on_the_screen(act, seen):
     assert seen(2) == [["mousedown", 960, 540, 0, 1, ""], ["mouseup", 960, 540, 0, 1, ""]]
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments", "button", "count", "held"),
-    [
-        ("right_click", {}, 2, 1, ""),
-        ("middle_click", {"key": "shift"}, 1, 1, "shift"),
-        ("double_click", {"text": "ctrl+shift"}, 0, 2, "ctrl+shift"),
-        ("triple_click", {"text": None}, 0, 3, ""),
-    ],
-)
-def test_clicks(act, seen, name, arguments, button, count, held):
-    act(name, coordinate=[400, 400], **arguments)
-    presses = [["mousedown", 600, 600, button, n + 1, held] for n in range(count)]
-    assert seen(2 * count)[::2] == presses
-
-
-def test_the_pointer_and_its_button_last_between_calls(act, seen):
-    act("mouse_move", coordinate=[500, 300])
-    assert words(act("cursor_position")) == "X=500,Y=300"
-    act("left_mouse_down")
-    act("mouse_move", coordinate=[600, 400])
-    act("left_mouse_up")
-    act("left_click")
-    places = [tuple(event[:3]) for event in seen(4)]
-    assert places[:3] == [("mousedown", 750, 450), ("mouseup", 900, 600), ("mousedown", 900, 600)]
-
-
-def test_drags(act, seen):
-    act("left_click_drag", start_coordinate=[600, 500], coordinate=[400, 300], text="shift")
-    act("left_click_drag", coordinate=[500, 400])
-    assert [(*event[:3], event[5]) for event in seen(4)] == [
-        ("mousedown", 900, 750, "shift"),
-        ("mouseup", 600, 450, "shift"),
-        ("mousedown", 600, 450, ""),
-        ("mouseup", 750, 600, ""),
-    ]
-
-
-def test_scrolling(act, desktop, seen):
-    def turned():
-        return [sum(event[axis] for event in evaluate(desktop, "seen")) for axis in (3, 4)]
-
-    for direction, amount, total in [
-        ("down", 3, [0, -360]),
-        ("right", 2, [-240, -360]),
-        ("up", 1, [-240, -240]),
-        ("left", 1, [-120, -240]),
-    ]:
-        turn = {"scroll_direction": direction, "scroll_amount": amount}
-        act("scroll", coordinate=[600, 400], text="ctrl", **turn)
-        eventually(lambda total=total: turned() == total)
-    assert {(x, y, held) for _, x, y, _, _, held in seen(4)} == {(900, 600, "ctrl")}
-
-
 def test_typing_and_keys(act, desktop):
     evaluate(desktop, "field.value = ''")
     act("left_click", coordinate=[100, 150])
@@ -147,18 +64,6 @@ def test_typing_and_keys(act, desktop):
     act("type", text="<测试😀>\n--helpxyz")
     act("key", text="BACKSPACE", repeat=3)
     eventually(lambda: evaluate(desktop, "field.value") == "<测试😀>\n--help")
-
-
-def test_holding_and_waiting(act, desktop):
-    evaluate(desktop, "keys = []")
-    act("hold_key", text="shift", duration=0.25)
-    down, up = eventually(lambda: evaluate(desktop, "keys.length == 2 && keys"))
-    assert (down[:2], up[:2]) == (["keydown", "Shift"], ["keyup", "Shift"])
-    assert up[2] - down[2] >= 240
-
-    started = time.monotonic()
-    act("wait", duration=0.3)
-    assert time.monotonic() - started >= 0.3
 
 
 def test_screenshots_are_shrunk_and_a_zoom_has_the_screens_own_pixels(act):

@@ -1,50 +1,26 @@
 """OpenAI's computer tool on a real desktop: the same cases in Python and in TypeScript."""
 
 import asyncio
-import base64
-import time
 
 import pytest
 
 from deskbox import AsyncDeskbox, Deskbox
-from deskbox.adapters.openai import AsyncOpenAIAdapter, NotConfirmed, OpenAIAdapter
-from deskbox.errors import SessionEnded
-from harness.client import Client
-from harness.node import Node, NodeError
-from harness.witness import Witness, decoded, mark_in
+from deskbox.adapters.openai import AsyncOpenAIAdapter, NotConfirmed
+from harness.node import Node
+from harness.openai_calls import (
+    CLICK,
+    Python,
+    TypeScript,
+    call,
+    keypress,
+    note_of,
+    picture_of,
+    run,
+)
+from harness.witness import Witness, mark_in
 
-HEADING = "Automatic report from the computer tool, not from the user:\n"
 CHECK = {"id": "sc_1", "code": "malicious_instructions", "message": "The page gives orders."}
-CLICK = {"type": "click", "button": "left", "x": 640, "y": 360}
 CLICKED = [["down", 0, 1, 960, 540], ["up", 0, 960, 540]]
-
-# What the page sees for each name in OpenAI's guide and sample.
-KEYS = {
-    "Enter": "ENTER RETURN",
-    "Escape": "ESC ESCAPE",
-    "Tab": "TAB",
-    " ": "SPACE",
-    "Backspace": "BACKSPACE",
-    "Delete": "DELETE DEL",
-    "Insert": "INSERT",
-    "Home": "HOME",
-    "End": "END",
-    "PageUp": "PAGEUP",
-    "PageDown": "PAGEDOWN",
-    "ArrowUp": "UP ARROWUP",
-    "ArrowDown": "DOWN ARROWDOWN",
-    "ArrowLeft": "LEFT ARROWLEFT",
-    "ArrowRight": "RIGHT ARROWRIGHT",
-    "ctrl+Control": "CTRL CONTROL",
-    "shift+Shift": "SHIFT",
-    "alt+Alt": "ALT OPTION",
-    "Meta": "META CMD COMMAND WIN SUPER",
-    "CapsLock": "CAPSLOCK capslock",
-    "F2": "F2",
-    "/": "/",
-    "\\": "\\",
-    "a": "A a",
-}
 
 
 @pytest.fixture(scope="module")
@@ -56,38 +32,6 @@ def desktop(manager):
 @pytest.fixture
 def page(desktop, site):
     return Witness(desktop, site)
-
-
-class Python:
-    ended, not_confirmed, bad_option = SessionEnded, NotConfirmed, ValueError
-
-    def __init__(self, client):
-        self.client = client
-
-    def adapter(self, session, **options):
-        return OpenAIAdapter(self.client.session(session.id), **options)
-
-    def tools(self, adapter):
-        return adapter.tools
-
-    def fields(self, check):
-        return vars(check)
-
-
-class TypeScript:
-    ended = not_confirmed = bad_option = NodeError
-
-    def __init__(self, node):
-        self.node = node
-
-    def adapter(self, session, **options):
-        return self.node.new("deskbox/openai", "OpenAIAdapter", self.node.join(session), options)
-
-    def tools(self, adapter):
-        return adapter.tools.value()
-
-    def fields(self, check):
-        return check
 
 
 @pytest.fixture(scope="module", params=["python", "typescript"])
@@ -104,35 +48,6 @@ def language(request, manager):
 def adapter(language, desktop):
     """Two of its pixels are three of the screen's."""
     return language.adapter(desktop, fit=[1280, 720], wait_ms=300)
-
-
-def call(*actions, **fields):
-    item = {"type": "computer_call", "id": "cu_1", "call_id": "call_1", "status": "completed"}
-    return item | {"actions": list(actions)} | fields
-
-
-def keypress(*keys):
-    return {"type": "keypress", "keys": list(keys)}
-
-
-def picture_of(item):
-    header, _, data = item["output"]["image_url"].partition(",")
-    picture = decoded(base64.b64decode(data))
-    assert header == f"data:{picture.get_format_mimetype()};base64"
-    return picture
-
-
-def run(adapter, *actions):
-    """The picture that answers a batch with which nothing is wrong."""
-    (item,) = adapter.handle([call(*actions)])
-    return picture_of(item)
-
-
-def note_of(items):
-    *_, note = items
-    assert (note["type"], note["role"]) == ("message", "user")
-    assert note["content"].startswith(HEADING)
-    return note["content"].removeprefix(HEADING)
 
 
 def test_a_screenshot_is_fitted_and_what_it_shows_can_be_clicked(language, desktop, page):
@@ -170,49 +85,6 @@ def test_a_turn_without_computer_calls_has_no_reply(adapter):
     assert adapter.handle([{"type": "message"}, {"type": "function_call", "name": "mine"}]) == []
 
 
-def test_clicks(adapter, page):
-    buttons = ["left", "wheel", "right", "back", "forward"]
-    run(
-        adapter,
-        *(CLICK | {"button": button, "keys": None} for button in buttons),
-        {"type": "double_click", "x": 100, "y": 400},
-        CLICK | {"keys": ["CTRL", "SHIFT"]},
-    )
-    page.sees(
-        "events.filter(e => e[0] == 'down')",
-        [
-            *(["down", button, 1, 960, 540] for button in range(5)),
-            ["down", 0, 1, 150, 600],
-            ["down", 0, 2, 150, 600],
-            ["down", 0, 1, 960, 540, "ctrl", "shift"],
-        ],
-    )
-
-
-def test_moving_with_a_key_held(adapter, page):
-    run(adapter, {"type": "move", "x": 200, "y": 500, "keys": ["SHIFT"]}, keypress("B"))
-    page.sees("[moved, events]", [[300, 750, "shift"], ["shift+Shift", "b"]])
-
-
-def test_dragging_through_points_and_pairs(adapter, page):
-    path = [{"x": 600, "y": 600}, [400, 500], {"x": 200, "y": 400}]
-    run(adapter, {"type": "drag", "path": path, "keys": ["SHIFT"]})
-    page.sees(
-        "events", ["shift+Shift", ["down", 0, 1, 900, 900, "shift"], ["up", 0, 300, 600, "shift"]]
-    )
-
-
-def test_scrolling_is_in_the_pictures_pixels(adapter, page):
-    scroll = {"type": "scroll", "x": 640, "y": 400, "scroll_x": 0, "scroll_y": 0}
-    run(adapter, scroll, scroll | {"scroll_y": 400})
-    page.sees_scroll(0, 600)
-    page.sees("wheel", [960, 600])
-    run(adapter, scroll | {"scroll_x": -5})
-    page.sees_scroll(-120, 600)
-    run(adapter, scroll | {"scroll_y": 80, "keys": ["SHIFT"]})
-    page.sees("wheel", [960, 600, "shift"])
-
-
 def test_a_batch_fills_a_field(adapter, page):
     run(
         adapter,
@@ -225,26 +97,6 @@ def test_a_batch_fills_a_field(adapter, page):
         keypress("SHIFT", "A"),
     )
     page.sees("field.value", "Привет <中文>😀\nA")
-
-
-def test_every_key_name(adapter, page):
-    pairs = [([name], seen) for seen, names in KEYS.items() for name in names.split()]
-    pairs += [([" "], " "), (["Page Down"], "PageDown")]
-    page.eval("mute = true")
-    run(adapter, *(keypress(*keys) for keys, _ in pairs), keypress("CTRL", "B"))
-    page.sees("events", [*(seen for _, seen in pairs), "ctrl+Control", "ctrl+b"])
-
-
-def test_waiting(adapter):
-    started = time.monotonic()
-    run(adapter, {"type": "wait"})
-    assert time.monotonic() - started >= 0.3
-
-
-def test_a_blocked_host_is_named(adapter, page):
-    page.eval("onkeydown = () => { location = 'http://other.test/'; }; 0")
-    items = adapter.handle([call(keypress("A"), {"type": "wait"})])
-    assert note_of(items) == "call_1: The network policy blocked: other.test."
 
 
 WRONG_ACTIONS = [
@@ -293,27 +145,6 @@ def test_calls_after_a_failure_are_answered_but_not_run(adapter, page):
     page.sees("events", CLICKED)
 
 
-def test_a_person_takes_control_in_the_middle_of_a_batch(language, desktop, page, site):
-    adapter = language.adapter(desktop, wait_ms=20_000)
-    with Client(f"{desktop.url}/rpc", desktop.ticket("control")) as person:
-
-        def take(handler):
-            person.call("control.take")
-            handler.respond("")
-
-        site.add("/take", take)
-        page.eval("void addEventListener('keyup', () => fetch('/take'), { once: true })")
-        try:
-            first = adapter.handle([call(keypress("A"), {"type": "wait"}, keypress("B"))])
-            second = adapter.handle([call(keypress("C"))])
-        finally:
-            desktop.call("control.release")
-    assert "] failed, and any after it did not run. A person" in note_of(first)
-    assert note_of(second).startswith("call_1: None of the call's actions ran. A person")
-    assert picture_of(second[0]).size == (1600, 900)
-    page.sees("events", ["a"])
-
-
 def test_a_paused_session_still_gets_a_valid_reply(adapter, desktop):
     desktop.call("session.pause")
     try:
@@ -357,18 +188,6 @@ def test_bad_options(language, desktop, shell):
         language.adapter(desktop, fit=[0, 900])
     with pytest.raises(language.bad_option, match="has no screen"):
         language.adapter(shell)
-
-
-def test_a_headless_session_that_is_resized_and_ends(language, manager):
-    with manager.create(kind="headless", width=640, height=480) as session:
-        adapter = language.adapter(session, tool="computer_use_preview")
-        assert language.tools(adapter)[0]["environment"] == "browser"
-        session.call("screen.resize", width=2000, height=400)
-        assert run(adapter, {"type": "move", "x": 800, "y": 160}).size == (1600, 320)
-        assert session.call("mouse.position") == {"x": 1000, "y": 200}
-        assert language.tools(adapter)[0]["display_width"] == 1600
-    with pytest.raises(language.ended, match="ended"):
-        adapter.handle([call(CLICK)])
 
 
 def test_the_async_class_awaits_its_confirmation(manager, desktop, page):
