@@ -109,7 +109,8 @@ static const struct param fill_params[] = {
 	{ "value", PARAM_ANY,
 	  "A string, a number or a boolean. For a select that takes several, also a list of "
 	  "strings.",
-	  .required = true },
+	  .required = true, .kinds = PARAM_CHOICES("string", "number", "boolean", "array"),
+	  .inner = PARAM_OF(.type = PARAM_TEXT) },
 	BROWSER_TAB_PARAM,
 	BROWSER_TIMEOUT_PARAM,
 	{ 0 },

@@ -122,7 +122,7 @@ static const struct param write_params[] = {
 static const struct param signal_params[] = {
 	PROCESS_PARAM,
 	{ "signal", PARAM_ANY, "A name such as `INT` or `SIGINT`, or a number.",
-	  .fallback = "\"TERM\"" },
+	  .fallback = "\"TERM\"", .kinds = PARAM_CHOICES("string", "integer") },
 	{ 0 },
 };
 

@@ -305,6 +305,15 @@ static void add_members(json_t *schema, const struct param *members)
 	json_object_set_new(schema, "required", required);
 }
 
+static json_t *texts_to_json(const char *const *texts)
+{
+	json_t *list = json_array();
+
+	for (; *texts; texts++)
+		json_array_append_new(list, json_string(*texts));
+	return list;
+}
+
 json_t *param_schema(const struct param *param)
 {
 	const char *type = types[param->type].schema_type;
@@ -319,21 +328,18 @@ json_t *param_schema(const struct param *param)
 				    json_loads(param->fallback, JSON_DECODE_ANY, NULL));
 	add_bounds(schema, param);
 
-	if (param->choices) {
-		json_t *choices = json_array();
-
-		for (const char *const *choice = param->choices; *choice; choice++)
-			json_array_append_new(choices, json_string(*choice));
-		json_object_set_new(schema, "enum", choices);
-	}
+	if (param->choices)
+		json_object_set_new(schema, "enum", texts_to_json(param->choices));
+	if (param->kinds)
+		json_object_set_new(schema, "type", texts_to_json(param->kinds));
 
 	if (param->type == PARAM_BYTES)
 		json_object_set_new(schema, "contentEncoding", json_string("base64"));
-	else if (param->type == PARAM_LIST)
-		json_object_set_new(schema, "items", param_schema(param->inner));
 	else if (param->type == PARAM_MAP)
 		json_object_set_new(schema, "additionalProperties", param_schema(param->inner));
 	else if (param->type == PARAM_OBJECT)
 		add_members(schema, param->inner);
+	else if (param->inner)
+		json_object_set_new(schema, "items", param_schema(param->inner));
 	return schema;
 }

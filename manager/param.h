@@ -33,6 +33,8 @@ struct param {
 	double max;
 
 	const char *const *choices; /* For a text. Ends with NULL. */
+	/* For PARAM_ANY, likewise: the JSON Schema types that the method itself checks for. */
+	const char *const *kinds;
 	bool may_hold_nul;
 	bool may_be_null;  /* Otherwise null is the same as leaving it out. */
 	bool may_be_false; /* For an object. Then true is the same as leaving it out. */

@@ -22,6 +22,8 @@ def type_name(schema: Schema) -> str:
         return ", ".join(f"`{choice}`" for choice in schema["enum"])
     if "contentEncoding" in schema:
         return "bytes"
+    if isinstance(kind, list) and "null" not in kind and "items" in schema:
+        return " or ".join(kind)
     if "items" in schema:
         return f"array of {type_name(schema['items'])}"
     if "additionalProperties" in schema:

@@ -20,7 +20,7 @@ def main(task: str, hosts: list[str]) -> None:
     messages: list[BetaMessageParam] = [{"role": "user", "content": task}]
 
     with Deskbox().create(allow=hosts) as box:
-        print("Watch at", box.info["watch_url"], file=sys.stderr)
+        print("Watch at", box.watch_url, file=sys.stderr)
         adapter = AnthropicAdapter(box)
         for _ in range(TURNS_MAX):
             reply = claude.beta.messages.create(

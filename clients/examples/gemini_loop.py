@@ -33,7 +33,7 @@ def main(task: str, hosts: list[str]) -> None:
     contents = [types.Content(role="user", parts=[types.Part(text=task)])]
 
     with genai.Client() as client, Deskbox().create(allow=hosts) as box:
-        print("Watch at", box.info["watch_url"], file=sys.stderr)
+        print("Watch at", box.watch_url, file=sys.stderr)
         adapter = GeminiAdapter(box, confirm=confirm)
         config = types.GenerateContentConfig(tools=adapter.tools)
         for _ in range(TURNS_MAX):

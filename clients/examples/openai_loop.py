@@ -23,7 +23,7 @@ def main(task: str, hosts: list[str]) -> None:
     client = openai.OpenAI()
 
     with Deskbox().create(allow=hosts) as box:
-        print("Watch at", box.info["watch_url"], file=sys.stderr)
+        print("Watch at", box.watch_url, file=sys.stderr)
         adapter = OpenAIAdapter(box, confirm=confirm)
         response = client.responses.create(model=MODEL, tools=adapter.tools, input=task)
         for _ in range(TURNS_MAX):

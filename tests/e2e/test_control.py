@@ -75,7 +75,7 @@ def example(schema):
     """The least that a schema takes."""
     if schema.get("type") == "array":
         return [example(schema["items"])] * schema.get("minItems", 0)
-    return {"integer": schema.get("minimum", 1), "boolean": True}.get(schema.get("type"), "a")
+    return {"integer": schema.get("minimum", 1), "boolean": True}.get(str(schema.get("type")), "a")
 
 
 def test_every_method_that_gives_input_is_refused_alone_and_in_a_step(box, person, agent):

@@ -359,3 +359,8 @@ def test_events_of_a_session_that_ended_while_the_connection_was_lost(desk):
     assert (rest[0], rest[-1].type) == (logged, "ended")
     with pytest.raises(errors.SessionEnded):
         events.next()
+
+
+def test_a_parameter_of_several_types_names_them():
+    annotation = actions.browser.fill.__annotations__["value"]
+    assert str(annotation).replace("collections.abc.", "") == "str | float | bool | Sequence[str]"

@@ -1417,7 +1417,7 @@ export interface BrowserFillParams {
    * A string, a number or a boolean. For a select that takes several, also a list of
    * strings.
    */
-  value: unknown;
+  value: string | number | boolean | readonly string[];
   /** Such as `tab_3`. Without it, the active tab. */
   tab?: string | undefined;
   /** How long it may take. Default: `30000`. */
@@ -1578,7 +1578,7 @@ export interface ExecSignalParams {
   /** The process's number in this session, which is not its pid. */
   process: number;
   /** A name such as `INT` or `SIGINT`, or a number. Default: `"TERM"`. */
-  signal?: unknown;
+  signal?: string | number | undefined;
 }
 
 export interface ExecResizeParams {

@@ -566,7 +566,7 @@ class AsyncBrowserMethods(AsyncGroup):
     async def fill(
         self,
         ref: str,
-        value: Any,
+        value: str | float | bool | Sequence[str],
         *,
         tab: str | None = None,
         timeout_ms: int | None = None,
@@ -717,7 +717,7 @@ class AsyncExecMethods(AsyncGroup):
         """
         await self._call("exec.write", process=process, data=data, eof=eof)
 
-    async def signal(self, process: int, signal: Any | None = None) -> None:
+    async def signal(self, process: int, signal: str | int | None = None) -> None:
         """Signal a process and its process group. `KILL` ends all that it started.
 
         Args:

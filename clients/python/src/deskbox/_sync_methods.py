@@ -558,7 +558,7 @@ class BrowserMethods(Group):
     def fill(
         self,
         ref: str,
-        value: Any,
+        value: str | float | bool | Sequence[str],
         *,
         tab: str | None = None,
         timeout_ms: int | None = None,
@@ -709,7 +709,7 @@ class ExecMethods(Group):
         """
         self._call("exec.write", process=process, data=data, eof=eof)
 
-    def signal(self, process: int, signal: Any | None = None) -> None:
+    def signal(self, process: int, signal: str | int | None = None) -> None:
         """Signal a process and its process group. `KILL` ends all that it started.
 
         Args:

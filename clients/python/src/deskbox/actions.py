@@ -504,7 +504,7 @@ class _Browser:
     def fill(
         self,
         ref: str,
-        value: Any,
+        value: str | float | bool | Sequence[str],
         *,
         tab: str | None = None,
         timeout_ms: int | None = None,
