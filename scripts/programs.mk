@@ -1,6 +1,6 @@
 # Each executable: its folder, the other folders that it is built from, and its libraries.
 
-PROGRAMS := cli manager launcher keeper doctor store guest page display proxy
+PROGRAMS := cli manager launcher keeper doctor store unpack guest page display proxy
 COMMON_LIBS := -luv -ljansson
 
 cli_FOLDER := clients/cli
@@ -35,6 +35,11 @@ doctor_LIBS := $(keeper_LIBS)
 store_FOLDER := session/store
 store_USES := session
 store_LIBS := $(keeper_LIBS)
+
+# Only this program links libarchive's readers, and it confines itself.
+unpack_FOLDER := session/unpack
+unpack_USES := session
+unpack_LIBS := -larchive -lisal -lcrypto -lseccomp
 
 guest_FOLDER := session/guest
 $(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json

@@ -140,6 +140,7 @@ static const struct command snapshot_rm = {
 
 /* clang-format off */
 static const struct command *const image_commands[] = {
+	STORE_VERB("image import", "Make an image from a container image's archive, or a tarball."),
 	&image_ls,
 	&image_rm,
 	NULL,

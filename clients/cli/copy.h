@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "clients/cli/invocation.h"
-#include "clients/cli/progress.h"
+#include "common/progress.h"
 
 #define COPY_SMALL_MAX MIB
 #define COPY_CALLS_MAX 16

@@ -17,6 +17,7 @@ static const struct verb *const verbs[] = {
 	&verb_serve,
 	&verb_call,
 	&verb_collect,
+	&verb_image_import,
 };
 /* clang-format on */
 

@@ -1,4 +1,4 @@
-#include "clients/cli/progress.h"
+#include "common/progress.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -21,6 +21,7 @@ static void draw(struct progress *progress)
 	uint64_t now_ms = loop_now_ms();
 	double mib = (double)progress->bytes / MIB;
 	char share[32] = "";
+	char whole[16] = "";
 
 	if (!progress->is_shown || now_ms - progress->drawn_ms < REDRAW_INTERVAL_MS)
 		return;
@@ -29,8 +30,10 @@ static void draw(struct progress *progress)
 	if (progress->file_done < progress->file_size)
 		snprintf(share, sizeof(share), " and %.0f%% of the next",
 			 100 * (double)progress->file_done / (double)progress->file_size);
-	fprintf(stderr, ERASE_LINE "%ju file%s%s, %.1f MiB, %.1f MiB/s", (uintmax_t)progress->files,
-		progress->files == 1 ? "" : "s", share, mib,
+	if (progress->percent > 0)
+		snprintf(whole, sizeof(whole), "%u%%: ", progress->percent);
+	fprintf(stderr, ERASE_LINE "%s%ju file%s%s, %.1f MiB, %.1f MiB/s", whole,
+		(uintmax_t)progress->files, progress->files == 1 ? "" : "s", share, mib,
 		mib * 1000 / (double)MAX(now_ms - progress->started_ms, 1));
 }
 
@@ -46,6 +49,12 @@ void progress_end_file(struct progress *progress)
 {
 	progress->files++;
 	progress->file_done = progress->file_size = 0;
+	draw(progress);
+}
+
+void progress_set_percent(struct progress *progress, unsigned int percent)
+{
+	progress->percent = MIN(percent, 100);
 	draw(progress);
 }
 

@@ -1,0 +1,451 @@
+#include "session/store/extraction.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+
+#include "common/file.h"
+#include "common/own.h"
+#include "common/text.h"
+#include "session/identity.h"
+#include "session/tree.h"
+
+#define NOBODY (IDENTITY_INSIDE_COUNT - 1)
+#define CAPABILITY "security.capability"
+
+/* What a write after a hole may take on the disk, however short it is. */
+#define EXTENT_COST (4 * KIB)
+
+/* openat2 gives up on a link with ".." while anything on the machine is renamed or mounted. */
+#define RESOLVE_TRIES 1000
+
+#define refuse(x, ...) fault_set((x)->fault, FAULT_INVALID_PARAMS, __VA_ARGS__)
+
+static int refuse_parcel(struct extraction *x)
+{
+	return refuse(x, "The archive is damaged near \"%.300s\": save or copy it again.", x->path);
+}
+
+static int explain(struct extraction *x, int error)
+{
+	if (error == -EDQUOT || error == -ENOSPC)
+		return fault_errno(x->fault, error, "The store's disk has no room for the archive");
+	if (error == -ENOENT || error == -ENOTDIR || error == -ELOOP || error == -EXDEV)
+		return refuse(
+			x,
+			"The archive's \"%.300s\" lies beneath a file, or a link that leads to "
+			"no directory of the archive.",
+			x->path);
+	return error < 0 ? fault_errno(x->fault, error, "Cannot write \"%.300s\"", x->path) : 0;
+}
+
+static int clean(struct extraction *x, const char *path, char ret[PARCEL_PATH_SIZE])
+{
+	int r = parcel_clean_path(path, ret);
+
+	if (r == -EXDEV)
+		return refuse(x,
+			      "The archive's path \"%.300s\" has \"..\", which could lead outside.",
+			      path);
+	if (r < 0)
+		return refuse(
+			x,
+			"The archive's path \"%.300s\" is over %d bytes or %d directories, or "
+			"has a name of over %d bytes.",
+			path, PARCEL_PATH_SIZE - 1, PARCEL_DEPTH_MAX, NAME_MAX);
+	return 0;
+}
+
+static int check_limits(struct extraction *x)
+{
+	if (x->entries > x->entries_max)
+		return refuse(x,
+			      "The archive has over %ju entries: if that is expected, raise "
+			      "--max-entries.",
+			      (uintmax_t)x->entries_max);
+	if (x->written > x->size_max)
+		return refuse(x,
+			      "The archive expands to over %ju MiB: if that is expected, raise "
+			      "--max-mb.",
+			      (uintmax_t)(x->size_max / MIB));
+	return 0;
+}
+
+/* Cuts path at its last slash, in a copy. Returns its last name. */
+static const char *split(const char *path, char ret_directory[PARCEL_PATH_SIZE])
+{
+	const char *slash = strrchr(path, '/');
+
+	*(char *)mempcpy(ret_directory, path, slash ? (size_t)(slash - path) : 0) = '\0';
+	return slash ? slash + 1 : path;
+}
+
+/* A layer may write to lib/ where a lower one has made that a link to /usr/lib. */
+static int resolve(const struct extraction *x, const char *directory)
+{
+	struct open_how how = {
+		.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_XDEV |
+			   (x->keeps_whiteouts ? RESOLVE_NO_SYMLINKS : RESOLVE_NO_MAGICLINKS),
+	};
+	long fd;
+	int tries = 0;
+
+	do
+		fd = syscall(SYS_openat2, x->root_fd, *directory ? directory : ".", &how,
+			     sizeof(how));
+	while (fd < 0 && errno == EAGAIN && ++tries < RESOLVE_TRIES);
+	return fd < 0 ? -errno : (int)fd;
+}
+
+/* Returns a descriptor of the directory at name, in place of anything else that is there. */
+static int make_directory(const struct extraction *x, int dir_fd, const char *name)
+{
+	struct stat status;
+
+	if (mkdirat(dir_fd, name, 0700) == 0)
+		return tree_open(dir_fd, name);
+	if (errno != EEXIST || fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return -errno;
+	if (!S_ISDIR(status.st_mode) &&
+	    (unlinkat(dir_fd, name, 0) < 0 || mkdirat(dir_fd, name, 0700) < 0))
+		return -errno;
+
+	/* It stays a deletion of what lower layers have. */
+	bool was_whiteout = x->keeps_whiteouts && S_ISCHR(status.st_mode);
+	AUTO_CLOSE int fd = tree_open(dir_fd, name);
+	int r = fd >= 0 && was_whiteout ? whiteout_keep_opaque(fd) : 0;
+	return r ?: take_fd(&fd);
+}
+
+/* Opens a directory that the archive need not have listed, nor those above it. */
+static int reach(struct extraction *x, char *directory)
+{
+	char *slash = strrchr(directory, '/');
+	const char *name = slash ? slash + 1 : directory;
+
+	int found = resolve(x, directory);
+	if (found != -ENOENT || !*directory)
+		return found;
+
+	if (slash)
+		*slash = '\0';
+	AUTO_CLOSE int above_fd = slash ? reach(x, directory) : resolve(x, "");
+	if (slash)
+		*slash = '/';
+	if (above_fd < 0)
+		return above_fd;
+	if (mkdirat(above_fd, name, 0700) < 0)
+		return errno == EEXIST ? -ENOENT : -errno;
+
+	x->entries++;
+	AUTO_CLOSE int fd = tree_open(above_fd, name);
+	int r = fd < 0 ? fd
+		       : settling_note(&x->settling, fd, 0755, (struct timespec){ 0, UTIME_OMIT });
+	return r ?: take_fd(&fd);
+}
+
+static int enter_parent(struct extraction *x, char *directory)
+{
+	if (x->parent_fd >= 0 && text_equal(directory, x->parent))
+		return 0;
+
+	close_fd(&x->parent_fd);
+	int fd = reach(x, directory);
+	if (fd < 0)
+		return fd;
+	x->parent_fd = fd;
+	memcpy(x->parent, directory, strlen(directory) + 1);
+	return 0;
+}
+
+static struct timespec find_time(const struct parcel_entry *entry)
+{
+	bool is_valid = entry->modified_ns >= 0 && entry->modified_ns < 1000000000;
+
+	return (struct timespec){ entry->modified_s, is_valid ? entry->modified_ns : 0 };
+}
+
+/* An ordinary user keeps every file. name is "" for fd itself. */
+static int give(struct extraction *x, int fd, const char *name)
+{
+	struct parcel_entry *entry = &x->entry;
+	bool has_user = entry->uid >= 0 && entry->uid <= NOBODY;
+	bool has_group = entry->gid >= 0 && entry->gid <= NOBODY;
+
+	if (!x->gives_owners)
+		return 0;
+	if (!has_user || !has_group) {
+		omissions_add(&x->omissions, OMITTED_OWNER, x->path);
+		entry->mode &= ~(uint32_t)(S_ISUID | S_ISGID);
+	}
+	if (fchownat(fd, name, has_user ? (uid_t)entry->uid : NOBODY,
+		     has_group ? (gid_t)entry->gid : NOBODY,
+		     AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) < 0)
+		return -errno;
+	return 0;
+}
+
+static int create_directory(struct extraction *x, const char *name)
+{
+	int fd = make_directory(x, x->parent_fd, name);
+
+	if (fd < 0)
+		return fd;
+	x->fd = fd;
+	return give(x, fd, "")
+		       ?: settling_note(&x->settling, fd, x->entry.mode & ALLPERMS,
+					find_time(&x->entry));
+}
+
+static int create_file(struct extraction *x, const char *name)
+{
+	x->fd = openat(x->parent_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (x->fd < 0 ||
+	    ((x->entry.flags & PARCEL_IS_SPARSE) && ftruncate(x->fd, x->entry.size) < 0))
+		return -errno;
+	return give(x, x->fd, "");
+}
+
+/* A symbolic link or a FIFO. */
+static int create_special(struct extraction *x, const char *name, const char *target)
+{
+	const struct timespec times[] = { find_time(&x->entry), find_time(&x->entry) };
+	bool is_link = S_ISLNK(x->entry.mode);
+
+	if ((is_link ? symlinkat(target, x->parent_fd, name) : mkfifoat(x->parent_fd, name, 0600)) <
+	    0)
+		return -errno;
+
+	int r = give(x, x->parent_fd, name);
+	if (r == 0 &&
+	    ((!is_link && fchmodat(x->parent_fd, name, x->entry.mode & ACCESSPERMS, 0) < 0) ||
+	     utimensat(x->parent_fd, name, times, AT_SYMLINK_NOFOLLOW) < 0))
+		return -errno;
+	return r;
+}
+
+static int create(struct extraction *x, const char *name, const char *target)
+{
+	switch (x->entry.mode & S_IFMT) {
+	case S_IFDIR:
+		return create_directory(x, name);
+	case S_IFREG:
+		return create_file(x, name);
+	case S_IFLNK:
+	case S_IFIFO:
+		return create_special(x, name, target);
+	default:
+		omissions_add(&x->omissions, OMITTED_DEVICE, x->path);
+		return tree_remove(x->parent_fd, name);
+	}
+}
+
+static int link_to(struct extraction *x, const char *name, const char *target)
+{
+	char path[PARCEL_PATH_SIZE], directory[PARCEL_PATH_SIZE];
+	struct stat status;
+
+	if (clean(x, target, path) < 0)
+		return -EINVAL;
+
+	const char *original = split(path, directory);
+	AUTO_CLOSE int dir_fd = resolve(x, directory);
+	if (dir_fd < 0 || fstatat(dir_fd, original, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    S_ISDIR(status.st_mode) || S_ISCHR(status.st_mode))
+		return refuse(
+			x,
+			"The archive's \"%.300s\" is a hard link to \"%.300s\", which is no file "
+			"of the archive.",
+			x->path, target);
+
+	/* tar writes a link to itself for a file that it is given twice. */
+	if (text_equal(path, x->path))
+		return 0;
+
+	int r = tree_remove(x->parent_fd, name);
+	if (r == 0 && linkat(dir_fd, original, x->parent_fd, name, 0) < 0)
+		r = -errno;
+	return explain(x, r);
+}
+
+/* `name` starts with the prefix. */
+static int hide(struct extraction *x, const char *name)
+{
+	const char *hidden = name + strlen(WHITEOUT_PREFIX);
+	bool is_opaque = text_equal(name, WHITEOUT_OPAQUE);
+
+	if (!*hidden || text_equal(hidden, ".") || text_equal(hidden, ".."))
+		return refuse(x, "The archive's whiteout \"%.300s\" names no file.", x->path);
+	if (x->keeps_whiteouts)
+		return explain(x, is_opaque ? whiteout_keep_opaque(x->parent_fd)
+					    : whiteout_keep(x->parent_fd, hidden));
+	if (x->layers == 1)
+		return 0;
+	return explain(x, is_opaque
+				  ? whiteout_apply_opaque(&x->newcomers, x->parent_fd, x->parent)
+				  : whiteout_apply(&x->newcomers, x->parent_fd, x->parent, hidden));
+}
+
+static int place(struct extraction *x, const char *target)
+{
+	char directory[PARCEL_PATH_SIZE];
+	const char *name = split(x->path, directory);
+	bool is_whiteout = text_after(name, WHITEOUT_PREFIX);
+
+	int r = enter_parent(x, directory);
+
+	/* Some builders delete what was in a directory that they have just replaced with a file. */
+	if (is_whiteout && (r == -ENOTDIR || r == -ENOENT || r == -ELOOP))
+		return 0;
+	if (r == 0 && x->layers > 1)
+		r = newcomers_add(&x->newcomers, x->path);
+	if (r < 0)
+		return explain(x, r);
+	if (is_whiteout)
+		return hide(x, name);
+	if (x->entry.flags & PARCEL_IS_HARD_LINK)
+		return link_to(x, name, target);
+
+	r = create(x, name, target);
+	if (r == -EEXIST)
+		r = tree_remove(x->parent_fd, name) ?: create(x, name, target);
+	return explain(x, r);
+}
+
+/* The mode comes last, since a write or a change of owner would take the set-id bits away. */
+static int close_entry(struct extraction *x)
+{
+	const struct timespec times[] = { find_time(&x->entry), find_time(&x->entry) };
+	AUTO_CLOSE int fd = take_fd(&x->fd);
+
+	if (fd < 0 || !S_ISREG(x->entry.mode))
+		return 0;
+	if (!(x->entry.flags & PARCEL_IS_SPARSE) && x->offset != (uint64_t)x->entry.size)
+		return refuse_parcel(x);
+	if (fchmod(fd, x->entry.mode & ALLPERMS) < 0 || futimens(fd, times) < 0 ||
+	    close(take_fd(&fd)) < 0)
+		return explain(x, -errno);
+	return 0;
+}
+
+static int take_entry(struct extraction *x, struct parcel parcel)
+{
+	const char *path, *target;
+
+	if (close_entry(x) < 0)
+		return -EINVAL;
+	if (!parcel_take(&parcel, &x->entry, sizeof(x->entry)) ||
+	    !parcel_take_text(&parcel, &path) || !parcel_take_text(&parcel, &target))
+		return refuse_parcel(x);
+	if (clean(x, path, x->path) < 0)
+		return -EINVAL;
+	if (x->entry.size < 0 || (S_ISLNK(x->entry.mode) && !*target))
+		return refuse_parcel(x);
+
+	x->offset = 0;
+	x->entries++;
+	if (x->entry.flags & PARCEL_HAS_ACL)
+		omissions_add(&x->omissions, OMITTED_ATTRIBUTE, x->path);
+
+	/* The root's own mode and owner are always the session's. */
+	if (!x->path[0] && !S_ISDIR(x->entry.mode))
+		return refuse(x, "The archive's root is not a directory.");
+	return (x->path[0] ? place(x, target) : 0) ?: check_limits(x);
+}
+
+static int take_data(struct extraction *x, struct parcel parcel)
+{
+	uint64_t offset, size = (uint64_t)x->entry.size;
+
+	if (!parcel_take(&parcel, &offset, sizeof(offset)))
+		return refuse_parcel(x);
+	if (x->fd < 0 || !S_ISREG(x->entry.mode))
+		return 0;
+	if (offset < x->offset || offset > size || parcel.size > size - offset)
+		return refuse_parcel(x);
+
+	x->written += parcel.size + (offset == x->offset ? 0 : EXTENT_COST);
+	if (check_limits(x) < 0)
+		return -EINVAL;
+	if (offset != x->offset && lseek(x->fd, (off_t)offset, SEEK_SET) < 0)
+		return explain(x, -errno);
+	x->offset = offset + parcel.size;
+	return explain(x, file_write_all(x->fd, parcel.data, parcel.size));
+}
+
+/* An overlay's attributes could hide files, or show those of another layer. */
+static int take_attribute(struct extraction *x, struct parcel parcel)
+{
+	enum omission omission = OMITTED_ATTRIBUTE;
+	const char *name;
+
+	if (!parcel_take_text(&parcel, &name))
+		return refuse_parcel(x);
+	if (x->entry.flags & PARCEL_IS_HARD_LINK)
+		return 0;
+
+	x->written += parcel.size;
+	if (text_after(name, "trusted.overlay.") || text_after(name, "user.overlay.")) {
+		omission = OMITTED_OVERLAY_ATTRIBUTE;
+	} else if (text_equal(name, CAPABILITY) && !x->gives_owners) {
+		omission = OMITTED_CAPABILITY;
+	} else if (x->fd >= 0 && (text_equal(name, CAPABILITY) || text_after(name, "user.")) &&
+		   fsetxattr(x->fd, name, parcel.data, parcel.size, 0) == 0) {
+		return check_limits(x);
+	}
+	omissions_add(&x->omissions, omission, x->path);
+	return 0;
+}
+
+int extraction_take(struct extraction *x, struct parcel parcel)
+{
+	if (x->root_fd < 0)
+		return refuse_parcel(x);
+
+	switch (parcel.type) {
+	case PARCEL_ENTRY:
+		return take_entry(x, parcel);
+	case PARCEL_DATA:
+		return take_data(x, parcel);
+	case PARCEL_ATTRIBUTE:
+		return take_attribute(x, parcel);
+	default:
+		return refuse_parcel(x);
+	}
+}
+
+int extraction_start_layer(struct extraction *x, int root_fd)
+{
+	newcomers_finish(&x->newcomers);
+	close_fd(&x->parent_fd);
+	x->gives_owners = geteuid() == 0;
+	x->root_fd = root_fd;
+	x->layers++;
+	return close_entry(x);
+}
+
+int extraction_close_tree(struct extraction *x)
+{
+	if (close_entry(x) < 0)
+		return -EINVAL;
+
+	int r = x->root_fd < 0 ? 0 : settling_apply(&x->settling, x->root_fd, &x->size);
+	extraction_finish(x);
+	if (r == -ENAMETOOLONG)
+		return refuse(x, "The archive's directories go over %d deep.", PARCEL_DEPTH_MAX);
+	return r < 0 ? fault_errno(x->fault, r, "Cannot set the modes of the archive's directories")
+		     : 0;
+}
+
+void extraction_finish(struct extraction *x)
+{
+	close_fd(&x->fd);
+	close_fd(&x->parent_fd);
+	newcomers_finish(&x->newcomers);
+	settling_finish(&x->settling);
+	x->root_fd = -1;
+	x->layers = 0;
+}
