@@ -62,5 +62,8 @@
 #define AGENT_UID 1000
 #define AGENT_HOME "/home/agent"
 
+/* No kill frees a file, so files are kept in memory only with at least this much of it. */
+#define MEMORY_FOR_FILES_MB(disk_mb) (((disk_mb)*3 + 1) / 2)
+
 /* Commands leave the rest of a session's pids to the guest and the desktop: 64, or a quarter. */
 #define COMMAND_PIDS(pids) ((pids) - ((pids) / 4 < 64 ? (pids) / 4 : 64))

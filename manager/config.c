@@ -41,6 +41,7 @@ static const struct option_spec options[] = {
 	  "A web app that may connect, and frame the watch page." },
 	{ "public-url", 0, OPTION_TEXT, "ORIGIN",
 	  "Where clients reach it, as through a proxy that adds TLS." },
+	{ "allow-gpu", 0, OPTION_FLAG, NULL, "Let sessions ask for the host's GPUs." },
 	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
 	{ "print-api", 0, OPTION_FLAG, NULL, "Print what rpc.discover answers, and exit." },
 	{ 0 },
@@ -173,6 +174,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 		field_exists(values, "pool") ? (size_t)field_integer(values, "pool") : DEFAULT_POOL;
 	config->client_memory_mb =
 		(size_t)field_integer(values, "client-memory") ?: DEFAULT_CLIENT_MEMORY_MB;
+	config->allow_gpu = field_is_true(values, "allow-gpu");
 	config->keep_sessions = field_is_true(values, "keep-sessions");
 	config->help = field_is_true(values, "help");
 	config->print_api = field_is_true(values, "print-api");

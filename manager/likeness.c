@@ -1,6 +1,7 @@
 #include "manager/likeness.h"
 
 #include "common/field.h"
+#include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -21,6 +22,7 @@ static const struct {
 	{ "env", BOND_SETUP },	   { "pids", BOND_SETUP },	{ "setup_timeout_s", BOND_NONE },
 	{ "ttl_s", BOND_NONE },	   { "memory_mb", BOND_NONE },	{ "disk_mb", BOND_NONE },
 	{ "cpus", BOND_NONE },	   { "image", BOND_ALWAYS },	{ "snapshot", BOND_ALWAYS },
+	{ "gpu", BOND_ALWAYS },
 };
 
 json_t *likeness_new(const json_t *params)
@@ -33,7 +35,17 @@ json_t *likeness_new(const json_t *params)
 					json_object_get(params, fields[i].name));
 	if (!field_exists(like, "setup") || json_object_size(json_object_get(like, "env")) == 0)
 		json_object_del(like, "env");
+	if (!field_is_true(like, "gpu"))
+		json_object_del(like, "gpu");
 	return like;
+}
+
+/* The size of a disk that is not in memory, which a claim can neither add nor change; or 0. */
+static json_int_t volume_mb(const json_t *params)
+{
+	json_int_t disk_mb = field_integer(params, "disk_mb");
+
+	return MEMORY_FOR_FILES_MB(disk_mb) > field_integer(params, "memory_mb") ? disk_mb : 0;
 }
 
 static bool binds(enum bond bond, const json_t *like)
@@ -48,6 +60,8 @@ bool likeness_fits(const json_t *like, const json_t *params)
 
 	/* A script is promised the placeholders, and there were none when it ran. */
 	if (field_exists(like, "setup") && json_array_size(json_object_get(params, "secrets")) > 0)
+		return false;
+	if (volume_mb(like) != volume_mb(params))
 		return false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {

@@ -2,11 +2,13 @@
 #include <string.h>
 
 #include "common/field.h"
+#include "common/launch.h"
 #include "common/own.h"
 #include "common/store.h"
 #include "common/text.h"
 #include "manager/create.h"
 #include "manager/describe.h"
+#include "manager/registry.h"
 #include "manager/revocation.h"
 #include "manager/secrets.h"
 #include "manager/setup.h"
@@ -68,15 +70,18 @@ const struct param method_create_params[] = {
 	{ "idle_s", PARAM_NUMBER,
 	  "Seconds [without use](sessions.md#idleness) after which it is too.", .min = 1,
 	  .max = METHOD_LIFETIME_MAX_S },
-	{ "memory_mb", PARAM_INTEGER, "Memory in MiB, files included. A browser needs 256.",
+	{ "memory_mb", PARAM_INTEGER,
+	  "Memory in MiB, with the files that are kept there. A browser needs 256.",
 	  .fallback = "4096", .min = 32, .max = 4194304 },
 	{ "disk_mb", PARAM_INTEGER,
-	  "MiB for files: by default half the memory, at most two thirds.", .min = 8,
-	  .max = 4194304 },
+	  "MiB for files, by default half the memory. Above two thirds they are [on "
+	  "disk](limits.md#disk).",
+	  .min = 8, .max = 4194304 },
 	{ "cpus", PARAM_NUMBER, "How many CPUs' worth of time it may use.", .fallback = "2",
 	  .min = 0.05, .max = 1024 },
 	{ "pids", PARAM_INTEGER, "Processes and threads. A browser needs 256.", .fallback = "2048",
 	  .min = 16, .max = 1048576 },
+	{ "gpu", PARAM_BOOLEAN, "Whether it gets the host's [GPUs](gpu.md).", .fallback = "false" },
 	{ 0 },
 };
 
@@ -165,6 +170,23 @@ static int check_store_name(const json_t *params, const char *name, struct fault
 					  : 0;
 }
 
+static int check_devices(const json_t *params, struct fault *fault)
+{
+	json_int_t needed_mb = MEMORY_FOR_FILES_MB(field_integer(params, "disk_mb"));
+	bool was_root = geteuid() == LAUNCH_UID_BASE;
+
+	if (needed_mb > field_integer(params, "memory_mb") && !was_root)
+		return fault_set(
+			fault, FAULT_INVALID_PARAMS,
+			"Files are kept in memory, so this \"disk_mb\" needs \"memory_mb\" "
+			"of %lld or more, or a manager that was started as root.",
+			needed_mb);
+	if (field_is_true(params, "gpu") && !registry_config()->allow_gpu)
+		return fault_set(fault, FAULT_FORBIDDEN,
+				 "\"gpu\" needs a manager that was started with --allow-gpu.");
+	return 0;
+}
+
 int method_check_create(const json_t *params, struct fault *fault)
 {
 	bool shell = text_equal(field_text(params, "kind"), "shell");
@@ -175,14 +197,8 @@ int method_check_create(const json_t *params, struct fault *fault)
 				 "A browser needs \"memory_mb\" of %d and \"pids\" of %d, or more.",
 				 DESKTOP_MEMORY_MIN_MB, DESKTOP_PIDS_MIN);
 
-	/* No kill frees a file, so a disk that could fill the memory would end the session. */
-	json_int_t needed_mb = (field_integer(params, "disk_mb") * 3 + 1) / 2;
-	if (needed_mb > field_integer(params, "memory_mb"))
-		return fault_set(
-			fault, FAULT_INVALID_PARAMS,
-			"Files are kept in memory, so this \"disk_mb\" needs \"memory_mb\" "
-			"of %lld or more.",
-			needed_mb);
+	if (check_devices(params, fault) < 0)
+		return -EINVAL;
 	return check_store_name(params, "image", fault) ?: check_store_name(params, "snapshot", fault) ?: method_check_env(params, fault);
 }
 

@@ -9,6 +9,7 @@ FUZZ_LIBS = $(proxy_LIBS) $(manager_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto
 FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 
 # Each target is linked with one program's code: the proxy's, unless it is named here.
+driver_FUZZES := keeper
 envelope_FUZZES := page
 frame_FUZZES := manager
 masking_FUZZES := manager

@@ -7,6 +7,7 @@
 #include "common/spawn.h"
 #include "session/probe.h"
 #include "session/trial.h"
+#include "session/volume.h"
 
 #define CONTAINER_FIX "in a container, turn off its seccomp profile and its masked paths."
 
@@ -112,6 +113,12 @@ const struct check checks[] = {
 		.thorough = trial_id_mapping,
 		.fix = "Start deskbox as root on Linux 5.19 or later, with /usr and the state "
 		       "directory on ext4, XFS or Btrfs.",
+	},
+	{
+		.name = "disks beyond memory",
+		.needs_sandbox = true,
+		.thorough = trial_volume,
+		.fix = VOLUME_FIX,
 	},
 	LIMIT("memory limit", "memory_mb"),
 	LIMIT("CPU limit", "cpus"),

@@ -22,8 +22,8 @@ static int change_limits(struct session *session, struct quota *quota, struct fa
 			return fault_set(fault, FAULT_UNSUPPORTED,
 					 "An old limit cannot be lifted.");
 
-	int r = disk_resize(&session->sandbox.rootfs.disk,
-			    (uint64_t)quota->limits[QUOTA_DISK_MB].value);
+	const struct disk_spec disk = quota_disk(quota);
+	int r = disk_resize(&session->sandbox.rootfs.disk, &disk);
 	return r < 0 ? fault_errno(fault, r, "Cannot resize the session's disk") : 0;
 }
 

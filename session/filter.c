@@ -70,6 +70,8 @@ static const char allowed_calls[] =
 	/* The machine. */
 	"getrandom sysinfo uname";
 
+static const char gpu_calls[] = "mbind set_mempolicy";
+
 /* Not allowed either way. EPERM gives people a truer message than ENOSYS would. */
 static const char forbidden_calls[] =
 	"acct add_key bpf clock_settime delete_module finit_module init_module kcmp "
@@ -174,7 +176,7 @@ static int load(scmp_filter_ctx filter)
 	return r < 0 ? r : seccomp_load(filter);
 }
 
-int filter_load(bool browser)
+int filter_load(bool browser, bool gpu)
 {
 	AUTO_FILTER scmp_filter_ctx allowed = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 	AUTO_FILTER scmp_filter_ctx refused = seccomp_init(SCMP_ACT_ALLOW);
@@ -182,6 +184,8 @@ int filter_load(bool browser)
 		return -ENOMEM;
 
 	int r = add_named(allowed, SCMP_ACT_ALLOW, allowed_calls);
+	if (r == 0 && gpu)
+		r = add_named(allowed, SCMP_ACT_ALLOW, gpu_calls);
 	if (r == 0)
 		r = add_named(refused, SCMP_ACT_ERRNO(EPERM), forbidden_calls);
 	if (r == 0)

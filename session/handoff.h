@@ -1,12 +1,15 @@
 /*
- * What the launcher gives a keeper. Its arguments are the session's id and the base of its
- * identity, and these are its descriptors.
+ * What the launcher gives a keeper. Its arguments are the session's id, the base of its identity
+ * and whether it may have the GPUs, and these are its descriptors.
  */
 #pragma once
 
 #include "common/spawn.h"
 #include "session/cgroup.h"
 #include "session/program.h"
+
+#define KEEPER_GPU "gpu"
+#define KEEPER_NO_GPU "no-gpu"
 
 enum {
 	KEEPER_FD_MANAGER = 3, /* The first connection. */

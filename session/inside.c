@@ -73,7 +73,7 @@ static int hide(const char *path)
 }
 
 /* The kernel allows proc and sysfs only while the host's are still in this namespace. */
-static int mount_kernel_files(struct fault *fault)
+static int mount_kernel_files(bool has_gpu, struct fault *fault)
 {
 	if (mount("proc", "proc", "proc", INERT, NULL) < 0)
 		return fault_errno(fault, -errno, "Cannot mount the session's /proc");
@@ -91,17 +91,19 @@ static int mount_kernel_files(struct fault *fault)
 		r = make_read_only(read_only_paths[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(hidden_paths) && r == 0; i++)
 		r = hide(hidden_paths[i]);
+	if (r == 0 && !has_gpu)
+		r = hide("proc/driver");
 	return r < 0 ? fault_errno(fault, r, "Cannot restrict the session's /proc") : 0;
 }
 
-static int enter_root(int tree_fd, struct fault *fault)
+static int enter_root(int tree_fd, bool has_gpu, struct fault *fault)
 {
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
 	    move_mount(tree_fd, "", AT_FDCWD, TEMPLATE_STAGE, MOVE_MOUNT_F_EMPTY_PATH) < 0 ||
 	    fchdir(tree_fd) < 0 || mount(NULL, ".", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return fault_errno(fault, -errno, "Cannot attach the session's root");
 
-	int r = mount_kernel_files(fault);
+	int r = mount_kernel_files(has_gpu, fault);
 	if (r < 0)
 		return r;
 	if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
@@ -130,7 +132,7 @@ static int confine(const struct sandbox_spec *spec, bool id_mapped, struct fault
 	if (!id_mapped && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return fault_errno(fault, -errno, "Cannot forbid new privileges");
 
-	r = filter_load(spec->browser);
+	r = filter_load(spec->browser, gpu_is_present(&spec->rootfs.gpu));
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot load the session's seccomp filter");
 
@@ -183,7 +185,7 @@ static int set_up(const struct sandbox_spec *spec, int socket_fd, int *ret_origi
 	    setdomainname("", 0) < 0)
 		return fault_errno(fault, -errno, "Cannot name the session");
 
-	r = enter_root(tree_fd, fault);
+	r = enter_root(tree_fd, gpu_is_present(&spec->rootfs.gpu), fault);
 	if (r == 0)
 		r = confine(spec, go.id_mapped, fault);
 	if (r < 0)

@@ -44,6 +44,7 @@ struct keeper {
 	struct service *service;
 	struct watch *guest_watch; /* NULL until the session has started. */
 
+	bool allows_gpu;
 	json_t *record;
 	bool committed;
 
@@ -121,6 +122,10 @@ static int start(struct keeper *keeper, const json_t *params, struct fault *faul
 	if (r == 0)
 		r = stack_open(&session->stack, KEEPER_FD_DATA, field_text(params, "image"),
 			       field_text(params, "snapshot"), fault);
+	if (r == 0 && field_is_true(params, "gpu"))
+		r = keeper->allows_gpu
+			    ? gpu_find(&session->gpu, fault)
+			    : fault_set(fault, FAULT_FORBIDDEN, "The GPUs are not allowed.");
 	if (r == 0)
 		r = session_start(session, has_screen, fault);
 	if (r < 0)
@@ -353,7 +358,7 @@ int main(int argc, char **argv)
 	const struct peer_options options = manager_options(&keeper);
 	long long base = 0;
 
-	if (argc == 3 && launch_id_is_valid(argv[1]) &&
+	if (argc == 4 && launch_id_is_valid(argv[1]) &&
 	    text_parse_integer(argv[2], 0, UINT32_MAX, &base) == 0)
 		keeper.first = peer_new(KEEPER_FD_MANAGER, &options);
 	if (!keeper.first) {
@@ -368,6 +373,7 @@ int main(int argc, char **argv)
 
 	close_range(KEEPER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
 	session_init(&keeper.session, argv[1], (struct identity){ (uid_t)base });
+	keeper.allows_gpu = text_equal(argv[3], KEEPER_GPU);
 	events_init(on_event, &keeper);
 	recorder_init(&keeper.session);
 	lifetime_init(on_over, &keeper);

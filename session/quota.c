@@ -85,6 +85,16 @@ int quota_enforce(struct quota *quota, const struct cgroup *cgroup, struct fault
 	return 0;
 }
 
+struct disk_spec quota_disk(const struct quota *quota)
+{
+	uint64_t memory_mb = (uint64_t)quota->limits[QUOTA_MEMORY_MB].value;
+	uint64_t disk_mb = (uint64_t)quota->limits[QUOTA_DISK_MB].value;
+
+	if (MEMORY_FOR_FILES_MB(disk_mb) <= memory_mb)
+		return (struct disk_spec){ .memory_mb = disk_mb };
+	return (struct disk_spec){ .memory_mb = (memory_mb + 1) / 2, .volume_mb = disk_mb };
+}
+
 json_t *quota_limits(const struct quota *quota)
 {
 	json_t *limits = json_object();

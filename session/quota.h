@@ -38,6 +38,8 @@ int quota_parse(struct quota *ret, const json_t *params, struct fault *fault);
 /* Sets those that cgroups enforce. One that is required and cannot be set is `unsupported`. */
 int quota_enforce(struct quota *quota, const struct cgroup *cgroup, struct fault *fault);
 
+struct disk_spec quota_disk(const struct quota *quota);
+
 /* The caller owns these objects. What is not enforced, or not measured, is null. */
 json_t *quota_limits(const struct quota *quota);
 json_t *quota_usage(struct quota *quota, const struct cgroup *cgroup, const struct rootfs *rootfs);

@@ -29,14 +29,15 @@ static const struct stage_directory trees[] = {
 	{ STAGE_TREE, 0755, 0 },
 	{ STAGE_ORIGINAL, 0755, 0 },
 	{ STAGE_DISK, 0700, 0 },
+	{ STAGE_MEMORY, 0700, 0 },
 	{ 0 },
 };
 
 static const struct stage_directory on_disk[] = {
-	{ UPPER, 0755, 0 },
-	{ "dev", 0755, 0 },
-	{ "dev/pts", 0755, 0 },
-	{ "dev/shm", 01777, 0 },
+	{ STAGE_DISK UPPER, 0755, 0 },
+	{ STAGE_MEMORY "dev", 0755, 0 },
+	{ STAGE_MEMORY "dev/pts", 0755, 0 },
+	{ STAGE_MEMORY "dev/shm", 01777, 0 },
 	{ 0 },
 };
 
@@ -228,7 +229,7 @@ static int mount_part(const struct assembly *assembly, const struct part *part)
 
 static int mount_dev(void)
 {
-	if (mount(STAGE_DISK "dev", TREE "/dev", NULL, MS_BIND, NULL) < 0)
+	if (mount(STAGE_MEMORY "dev", TREE "/dev", NULL, MS_BIND, NULL) < 0)
 		return -errno;
 
 	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
@@ -245,12 +246,12 @@ static int mount_dev(void)
 
 static int mount_disk(struct assembly *assembly)
 {
-	int r = disk_mount(&assembly->rootfs.disk, &assembly->spec->disk, STAGE_DISK,
-			   assembly->fault);
+	int r = disk_mount(&assembly->rootfs.disk, &assembly->spec->disk,
+			   assembly->spec->disk_places, assembly->fault);
 	if (r < 0)
 		return r;
 
-	r = stage_make(STAGE_DISK, on_disk, assembly->identity);
+	r = stage_make("", on_disk, assembly->identity);
 	return r < 0 ? fault_errno(assembly->fault, r, "Cannot lay out the session's disk") : 0;
 }
 
@@ -266,6 +267,9 @@ static int furnish(struct assembly *assembly)
 	int r = mount_dev();
 	if (r < 0)
 		return fault_errno(assembly->fault, r, "Cannot mount the session's /dev");
+	r = gpu_mount(&assembly->spec->gpu, assembly->identity, assembly->fault);
+	if (r < 0)
+		return r;
 	return detach(STAGE_TREE, &assembly->rootfs.tree_fd, assembly->fault);
 }
 
@@ -276,7 +280,10 @@ static int assemble(struct assembly *assembly)
 	if (r < 0)
 		return fault_errno(assembly->fault, r, "Cannot make the session's directories");
 
-	r = assembly->spec ? mount_disk(assembly) : 0;
+	if (assembly->spec)
+		r = gpu_link(&assembly->spec->gpu, assembly->identity,
+			     assembly->stack->image != NULL, assembly->fault)
+			    ?: mount_disk(assembly);
 	for (size_t i = 0; i < ARRAY_SIZE(parts) && r == 0; i++)
 		r = mount_part(assembly, &parts[i]);
 	if (r == 0 && assembly->spec)

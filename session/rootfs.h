@@ -8,6 +8,7 @@
 
 #include "common/fault.h"
 #include "session/disk.h"
+#include "session/gpu.h"
 #include "session/identity.h"
 #include "session/stack.h"
 
@@ -28,6 +29,8 @@ const char *rootfs_target(enum rootfs_part part);
 
 struct rootfs_spec {
 	struct disk_spec disk;
+	int disk_places[DISK_PLACE_COUNT];
+	struct gpu gpu;		   /* Borrowed. */
 	const struct stack *stack; /* NULL for none. */
 };
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <sys/statfs.h>
 
 #include "common/field.h"
 #include "common/limits.h"
@@ -75,10 +74,7 @@ static void look_at_memory(void)
 
 static void look_at_disk(void)
 {
-	struct statfs disk;
-
-	if (fstatfs(sentry.session->sandbox.rootfs.disk.fd, &disk) == 0)
-		judge(QUOTA_DISK_MB, disk.f_bfree == 0 || disk.f_ffree == 0);
+	judge(QUOTA_DISK_MB, disk_is_full(&sentry.session->sandbox.rootfs.disk));
 }
 
 /* Commands meet a lower limit of their own, whose refusals the cgroup does not count. */

@@ -110,7 +110,9 @@ static int start_guest(struct session *session, bool has_screen, struct fault *f
 		.identity = &session->identity,
 		.template_fd = KEEPER_FD_TEMPLATE,
 		.cgroup = &session->cgroup,
-		.rootfs.disk.size_mb = (uint64_t)session->quota.limits[QUOTA_DISK_MB].value,
+		.rootfs.disk = quota_disk(&session->quota),
+		.rootfs.disk_places = { KEEPER_FD_DATA, KEEPER_FD_DIRECTORY },
+		.rootfs.gpu = session->gpu,
 		.rootfs.stack = &session->stack,
 		.browser = has_screen,
 		.original_at = GUEST_FD_ORIGINAL,
@@ -198,6 +200,7 @@ int session_finish(struct session *session)
 	relay_free(take_ptr(&session->guest_relay));
 	for (size_t i = 0; i < SOCKET_COUNT; i++)
 		close_fd(&session->listeners[i]);
+	gpu_finish(&session->gpu);
 	release_template();
 	release_stack(&session->stack);
 

@@ -24,6 +24,7 @@ struct session {
 	struct cgroup cgroup_parent;
 	struct quota quota;
 	struct stack stack;
+	struct gpu gpu;
 	bool background; /* It is to have a low CPU weight; once started, it has one. */
 
 	int listeners[SOCKET_COUNT]; /* The keeper takes its own from here. */

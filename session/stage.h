@@ -23,6 +23,9 @@
 /* The session's disk. What else is made on the stage does not count against it. */
 #define STAGE_DISK STAGE "disk/"
 
+/* For /dev, which is always in memory. It is the same as STAGE_DISK where that is too. */
+#define STAGE_MEMORY STAGE "memory/"
+
 struct stage_directory {
 	const char *path; /* NULL ends a list. */
 	mode_t mode;

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/own.h"
 #include "common/text.h"
 #include "session/sandbox.h"
+#include "session/stage.h"
+#include "session/volume.h"
 
 #define TRIAL_TIMEOUT_S 60
 #define TRIAL_DISK_MB 256
@@ -30,7 +33,7 @@ static int start_bash(struct sandbox *ret, const struct check_context *context, 
 	const struct sandbox_spec spec = {
 		.identity = &context->identity,
 		.template_fd = context->template_fd,
-		.rootfs.disk.size_mb = TRIAL_DISK_MB,
+		.rootfs.disk.memory_mb = TRIAL_DISK_MB,
 		.browser = true,
 		.as_agent = as_agent,
 		.run.program_fd = bash_fd,
@@ -109,6 +112,25 @@ int trial_id_mapping(const struct check *check, const struct check_context *cont
 		return fault_set(fault, FAULT_UNSUPPORTED,
 				 "The kernel cannot id-map /usr or the state directory.");
 	return 0;
+}
+
+/* In a file in memory, since the doctor's scratch directory need not be where the data will be. */
+int trial_volume(const struct check *check, const struct check_context *context,
+		 struct fault *fault)
+{
+	(void)check;
+	if (!identity_has_block(&context->identity))
+		return fault_set(fault, FAULT_UNSUPPORTED, "Only root can mount a loop device.");
+
+	int r = fchdir(context->template_fd) < 0 ? -errno
+						 : identity_enter_workshop(&context->identity);
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot make a mount namespace");
+
+	AUTO_CLOSE int fd = memfd_create("volume", MFD_CLOEXEC);
+	if (fd < 0)
+		return fault_errno(fault, -errno, "Cannot make a file in memory");
+	return volume_mount(fd, TRIAL_DISK_MB, STAGE, fault);
 }
 
 static int set_limit(const struct cgroup *cgroup, const char *name)

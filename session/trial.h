@@ -7,4 +7,5 @@
 check_fn trial_script;
 
 check_fn trial_id_mapping;
+check_fn trial_volume;
 check_fn trial_limit;

@@ -23,7 +23,7 @@ static const struct {
 	{ "memory", "memory_mb" }, { "disk", "disk_mb" },      { "cpus", "cpus" },
 	{ "pids", "pids" },	   { "locale", "locale" },     { "timezone", "timezone" },
 	{ "ask", "ask" },	   { "record", "record" },     { "record-limit", "record_mb" },
-	{ "image", "image" },	   { "snapshot", "snapshot" },
+	{ "image", "image" },	   { "snapshot", "snapshot" }, { "gpu", "gpu" },
 };
 
 static int pass_size(const char *text, json_t *params)

@@ -28,6 +28,7 @@
 	{ "idle", 0, OPTION_INTEGER, "SECONDS", "End it once nobody has used it for this long." }, \
 	{ "memory", 0, OPTION_INTEGER, "MB", "Its limit of memory." }, \
 	{ "disk", 0, OPTION_INTEGER, "MB", "Its limit of files." }, \
+	{ "gpu", 0, OPTION_FLAG, NULL, "Give it the host's GPUs." }, \
 	{ "cpus", 0, OPTION_NUMBER, "N", "Its limit of processors, such as 0.5." }, \
 	{ "pids", 0, OPTION_INTEGER, "N", "Its limit of processes and threads." }
 /* clang-format on */

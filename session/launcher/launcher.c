@@ -173,6 +173,7 @@ static int exec_keeper(const struct launcher *launcher, const struct grant *gran
 	return program_exec(&(struct program_run){
 		.program_fd = launcher->programs[PROGRAM_KEEPER],
 		.argv = (const char *const[]){ program_name(PROGRAM_KEEPER), grant->id, base,
+					       launcher->allows_gpu ? KEEPER_GPU : KEEPER_NO_GPU,
 					       NULL },
 		.fds = fds,
 		.fd_count = ARRAY_SIZE(fds),

@@ -7,6 +7,7 @@
 
 struct launcher {
 	bool is_root;
+	bool allows_gpu; /* The caller sets it, after launcher_init. */
 	int programs[PROGRAM_COUNT];
 	int data_fd; /* Borrowed. */
 	int sessions_fd;

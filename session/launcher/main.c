@@ -33,6 +33,7 @@
 
 static const struct option_spec options[] = {
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "Make the sessions' cgroups beneath this one." },
+	{ "allow-gpu", 0, OPTION_FLAG, NULL, "Let sessions ask for the GPUs." },
 	{ 0 },
 };
 
@@ -200,6 +201,7 @@ int main(int argc, char **argv)
 
 	int r = launcher_init(&launcher, LAUNCHER_FD_STATE, LAUNCHER_FD_DATA,
 			      field_text(values, "cgroup"), &fault);
+	launcher.allows_gpu = field_is_true(values, "allow-gpu");
 	if (r < 0)
 		log_line("%s", fault.message);
 	else

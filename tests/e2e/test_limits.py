@@ -5,7 +5,6 @@ import signal
 import pytest
 
 from harness import hogs
-from harness.client import RpcError
 from harness.hogs import create_limited, limit_event
 
 KILLED = 128 + signal.SIGKILL
@@ -65,11 +64,6 @@ def test_the_largest_disk_fills_before_the_memory(limited, flood):
         assert limit_event(session, "disk_mb")["value"] == 88
 
         session.output("rm -rf /dev/shm/flood flood && echo again >file")
-
-
-def test_a_disk_that_could_fill_the_memory_is_refused(manager):
-    with pytest.raises(RpcError, match='"memory_mb" of 134 or more'):
-        manager.create(kind="shell", memory_mb=132, disk_mb=89)
 
 
 def test_a_fork_loop_leaves_room_to_end_it(limited):

@@ -542,14 +542,19 @@ export interface SessionCreateParams {
   ttl_s?: number | undefined;
   /** Seconds without use after which it is too. */
   idle_s?: number | undefined;
-  /** Memory in MiB, files included. A browser needs 256. Default: `4096`. */
+  /**
+   * Memory in MiB, with the files that are kept there. A browser needs 256. Default:
+   * `4096`.
+   */
   memory_mb?: number | undefined;
-  /** MiB for files: by default half the memory, at most two thirds. */
+  /** MiB for files, by default half the memory. Above two thirds they are on disk. */
   disk_mb?: number | undefined;
   /** How many CPUs' worth of time it may use. Default: `2`. */
   cpus?: number | undefined;
   /** Processes and threads. A browser needs 256. Default: `2048`. */
   pids?: number | undefined;
+  /** Whether it gets the host's GPUs. Default: `false`. */
+  gpu?: boolean | undefined;
 }
 
 export interface SessionInfo {
@@ -719,14 +724,19 @@ export interface PoolSetParams {
     ttl_s?: number | undefined;
     /** Seconds without use after which it is too. */
     idle_s?: number | undefined;
-    /** Memory in MiB, files included. A browser needs 256. Default: `4096`. */
+    /**
+     * Memory in MiB, with the files that are kept there. A browser needs 256. Default:
+     * `4096`.
+     */
     memory_mb?: number | undefined;
-    /** MiB for files: by default half the memory, at most two thirds. */
+    /** MiB for files, by default half the memory. Above two thirds they are on disk. */
     disk_mb?: number | undefined;
     /** How many CPUs' worth of time it may use. Default: `2`. */
     cpus?: number | undefined;
     /** Processes and threads. A browser needs 256. Default: `2048`. */
     pids?: number | undefined;
+    /** Whether it gets the host's GPUs. Default: `false`. */
+    gpu?: boolean | undefined;
   } | undefined;
 }
 

@@ -1284,6 +1284,7 @@ class AsyncDeskboxMethods(AsyncGroup):
         disk_mb: int | None = None,
         cpus: float | None = None,
         pids: int | None = None,
+        gpu: bool | None = None,
     ) -> Opening[AsyncBox]:
         """Create a session. One with a browser is ready when that has painted `url`. Leaving `with` destroys it.
 
@@ -1309,12 +1310,13 @@ class AsyncDeskboxMethods(AsyncGroup):
             labels: Your own notes, which `session.list` can select by.
             ttl_s: Seconds until the session is destroyed. Default: `3600`.
             idle_s: Seconds without use after which it is too.
-            memory_mb: Memory in MiB, files included. A browser needs 256. Default: `4096`.
-            disk_mb: MiB for files: by default half the memory, at most two thirds.
+            memory_mb: Memory in MiB, with the files that are kept there. A browser needs 256. Default: `4096`.
+            disk_mb: MiB for files, by default half the memory. Above two thirds they are on disk.
             cpus: How many CPUs' worth of time it may use. Default: `2`.
             pids: Processes and threads. A browser needs 256. Default: `2048`.
+            gpu: Whether it gets the host's GPUs. Default: `False`.
         """
-        return self._create(kind=kind, width=width, height=height, url=url, image=image, snapshot=snapshot, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids)
+        return self._create(kind=kind, width=width, height=height, url=url, image=image, snapshot=snapshot, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids, gpu=gpu)
 
     def _create(self, **params: Any) -> Opening[AsyncBox]:
         raise NotImplementedError

@@ -148,13 +148,15 @@ class SessionOptions(TypedDict, total=False):
     idle_s: float
     """Seconds without use after which it is too."""
     memory_mb: int
-    """Memory in MiB, files included. A browser needs 256. Default: `4096`."""
+    """Memory in MiB, with the files that are kept there. A browser needs 256. Default: `4096`."""
     disk_mb: int
-    """MiB for files: by default half the memory, at most two thirds."""
+    """MiB for files, by default half the memory. Above two thirds they are on disk."""
     cpus: float
     """How many CPUs' worth of time it may use. Default: `2`."""
     pids: int
     """Processes and threads. A browser needs 256. Default: `2048`."""
+    gpu: bool
+    """Whether it gets the host's GPUs. Default: `False`."""
 
 
 class PoolsPool(Result):
