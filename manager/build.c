@@ -50,8 +50,8 @@ static json_t *make_record(const struct build *build)
 static json_t *keeper_params(const struct build *build)
 {
 	static const char *const limits[] = { "memory_mb", "disk_mb", "cpus", "pids" };
-	json_t *params = PICK(build, "kind", "image", "snapshot", "ttl_s", "idle_s", "memory_mb",
-			      "disk_mb", "cpus", "pids", "gpu");
+	json_t *params = PICK(build, "kind", "image", "snapshot", "shares", "ttl_s", "idle_s",
+			      "memory_mb", "disk_mb", "cpus", "pids", "gpu");
 	json_t *required = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)

@@ -25,6 +25,7 @@ static const struct option_spec options[] = {
 	{ "state-dir", 0, OPTION_TEXT, "DIR", "For sockets and the token. One manager each." },
 	{ "data-dir", 0, OPTION_TEXT, "DIR",
 	  "For recordings. Default data in the state directory." },
+	{ "share", 0, OPTION_LIST, "NAME=DIR", "A directory that sessions may ask for." },
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "A delegated cgroup to put sessions beneath." },
 	{ "max-sessions", 0, OPTION_INTEGER, "N", "Refuse to create more. Default 1000." },
 	{ "pool", 0, OPTION_INTEGER, "N", "Desktops to keep warm. Default 1; 0 for none." },
@@ -178,6 +179,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->keep_sessions = field_is_true(values, "keep-sessions");
 	config->help = field_is_true(values, "help");
 	config->print_api = field_is_true(values, "print-api");
+	config->shares = list_option(values, "share");
 	config->map_hosts = list_option(values, "map-host");
 	config->allow_private = list_option(values, "allow-private");
 	config->allow_origins = list_option(values, "allow-origin");

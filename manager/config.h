@@ -26,6 +26,7 @@ struct config {
 	bool print_api;
 
 	/* Arrays of strings. */
+	json_t *shares;
 	json_t *map_hosts;
 	json_t *allow_private;
 	json_t *allow_origins;

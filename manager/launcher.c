@@ -120,6 +120,7 @@ int launcher_start(const struct config *config, int state_fd, int data_fd, struc
 
 	if (config->allow_gpu)
 		json_array_append_new(arguments, json_string("--allow-gpu"));
+	append_flags(arguments, "share", config->shares);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return fault_errno(fault, -errno, "Cannot start the launcher");
 

@@ -1,5 +1,7 @@
 #include "manager/likeness.h"
 
+#include <string.h>
+
 #include "common/field.h"
 #include "common/limits.h"
 #include "common/own.h"
@@ -22,8 +24,28 @@ static const struct {
 	{ "env", BOND_SETUP },	   { "pids", BOND_SETUP },	{ "setup_timeout_s", BOND_NONE },
 	{ "ttl_s", BOND_NONE },	   { "memory_mb", BOND_NONE },	{ "disk_mb", BOND_NONE },
 	{ "cpus", BOND_NONE },	   { "image", BOND_ALWAYS },	{ "snapshot", BOND_ALWAYS },
-	{ "gpu", BOND_ALWAYS },
+	{ "gpu", BOND_ALWAYS },	   { "shares", BOND_ALWAYS },
 };
+
+/* Returns a new array with the names in order, each once. */
+static json_t *sort_names(const json_t *names)
+{
+	json_t *sorted = json_array();
+	json_t *name;
+	size_t i;
+
+	json_array_foreach(names, i, name) {
+		size_t at = 0;
+
+		while (at < json_array_size(sorted) &&
+		       strcmp(json_string_value(json_array_get(sorted, at)),
+			      json_string_value(name)) < 0)
+			at++;
+		if (!json_equal(json_array_get(sorted, at), name))
+			json_array_insert(sorted, at, name);
+	}
+	return sorted;
+}
 
 json_t *likeness_new(const json_t *params)
 {
@@ -37,6 +59,10 @@ json_t *likeness_new(const json_t *params)
 		json_object_del(like, "env");
 	if (!field_is_true(like, "gpu"))
 		json_object_del(like, "gpu");
+	if (json_array_size(json_object_get(like, "shares")) > 0)
+		json_object_set_new(like, "shares", sort_names(json_object_get(like, "shares")));
+	else
+		json_object_del(like, "shares");
 	return like;
 }
 

@@ -146,6 +146,12 @@ static const struct param changes_params[] = {
 	{ "after", PARAM_TEXT, "The last `path` of a truncated list, to get the next part.",
 	  .max = 64 * KIB },
 	LIMIT_PARAM(10000),
+	{ "details", PARAM_BOOLEAN, "Add `before` and `now` to each change.", .fallback = "false" },
+	{ 0 },
+};
+
+static const struct param baseline_params[] = {
+	PATH_PARAM,
 	{ 0 },
 };
 
@@ -155,6 +161,10 @@ static const struct param change_members[] = {
 	  .choices = PARAM_CHOICES("added", "modified", "deleted") },
 	{ "type", PARAM_TEXT, "What it is, or was if deleted.", .required = true,
 	  .choices = entry_types },
+	{ "before", PARAM_OBJECT, "With `details`: what it was, unless added.",
+	  .inner = entry_results },
+	{ "now", PARAM_OBJECT, "With `details`: what it is, unless deleted.",
+	  .inner = entry_results },
 	{ 0 },
 };
 
@@ -286,6 +296,14 @@ const struct method methods_file[] = {
 		       "directory.",
 		FILE_METHOD,
 		.params = symlink_params,
+	},
+	{
+		.name = "file.baseline",
+		.doc = "Keep a copy of the directory `/mnt/NAME`, as [the "
+		       "original](shares.md#copies) "
+		       "that its changes count from.",
+		FILE_METHOD,
+		.params = baseline_params,
 	},
 	{
 		.name = "file.edit",

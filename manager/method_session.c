@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/field.h"
+#include "common/folder.h"
 #include "common/launch.h"
 #include "common/own.h"
 #include "common/store.h"
@@ -38,6 +39,10 @@ const struct param method_create_params[] = {
 	  .max = STORE_NAME_MAX },
 	{ "snapshot", PARAM_TEXT, "A [snapshot](store.md) to start from. It brings its own image.",
 	  .min = 1, .max = STORE_NAME_MAX },
+	{ "shares", PARAM_LIST,
+	  "Names of the manager's [shared folders](shares.md), each at `/mnt/NAME`.",
+	  .max = FOLDER_SHARES_MAX,
+	  .inner = PARAM_OF(.type = PARAM_TEXT, .min = 1, .max = STORE_NAME_MAX) },
 	{ "allow", PARAM_LIST, "Egress rules. With none there is no network.", .fallback = "[]",
 	  .max = RULES_MAX, .inner = &method_rule },
 	{ "deny", PARAM_LIST, "Egress rules that win over `allow`.", .fallback = "[]",
@@ -109,6 +114,8 @@ static const struct param session_results[] = {
 	  .may_be_null = true },
 	{ "snapshot", PARAM_TEXT, "What it started from, or null.", .required = true,
 	  .may_be_null = true },
+	{ "shares", PARAM_LIST, "The names of its shared folders.", .required = true,
+	  .inner = PARAM_OF(.type = PARAM_TEXT) },
 	{ "width", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "height", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "expires_at", PARAM_NUMBER, "Seconds since the epoch.", .required = true,

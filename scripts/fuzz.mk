@@ -12,6 +12,7 @@ FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 driver_FUZZES := keeper
 envelope_FUZZES := page
 frame_FUZZES := manager
+ignore_FUZZES := diff
 masking_FUZZES := manager
 mcp_FUZZES := cli
 page_FUZZES := page

@@ -1,6 +1,6 @@
 # Each executable: its folder, the other folders that it is built from, and its libraries.
 
-PROGRAMS := cli manager launcher keeper doctor store unpack guest page display proxy
+PROGRAMS := cli diff manager launcher keeper doctor store unpack guest page display proxy
 COMMON_LIBS := -luv -ljansson
 
 cli_FOLDER := clients/cli
@@ -17,6 +17,10 @@ $(BUILD)/obj/replay.bundle.css: $(REPLAY_STYLES:%=clients/web/%.css)
 	@mkdir -p $(@D) && cat $^ >$@
 $(BUILD)/obj/replay.bundle.js: scripts/join-modules $(REPLAY_MODULES:%=clients/web/%.js)
 	@mkdir -p $(@D) && $^ >$@
+
+diff_FOLDER := clients/diff
+diff_USES := clients/cli
+diff_LIBS := $(cli_LIBS) -lgit2 -lz
 
 manager_FOLDER := manager
 manager_LIBS := -lwebsockets -lcrypto -lseccomp

@@ -1,6 +1,6 @@
 /*
- * What the launcher gives a keeper. Its arguments are the session's id, the base of its identity
- * and whether it may have the GPUs, and these are its descriptors.
+ * What the launcher gives a keeper. Its arguments are the session's id, the base of its identity,
+ * whether it may have the GPUs, and the offers of offer.h, and these are its descriptors.
  */
 #pragma once
 
@@ -10,6 +10,8 @@
 
 #define KEEPER_GPU "gpu"
 #define KEEPER_NO_GPU "no-gpu"
+
+#define KEEPER_ARGUMENT_OFFERS 4
 
 enum {
 	KEEPER_FD_MANAGER = 3, /* The first connection. */

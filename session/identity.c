@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "common/file.h"
 #include "common/own.h"
@@ -81,6 +84,53 @@ int identity_map_child(const struct identity *identity, pid_t pid)
 	if (r < 0)
 		return r;
 	return write_map(process, "gid_map", first, block ? identity->base : getegid(), count);
+}
+
+static int write_owner_map(pid_t pid, const char *name, uid_t owner, uid_t base)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/%s", pid, name);
+	AUTO_FREE char *for_root = must_format("0 %u 1\n", base);
+	AUTO_FREE char *map =
+		must_format("%u %u 1\n%s", owner, base + AGENT_UID, owner == 0 ? "" : for_root);
+
+	return file_set(AT_FDCWD, path, map);
+}
+
+static int open_owner_namespace(pid_t pid, uid_t base, uid_t uid, gid_t gid)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/ns/user", pid);
+
+	int r = write_owner_map(pid, "uid_map", uid, base)
+			?: write_owner_map(pid, "gid_map", gid, base);
+	if (r < 0)
+		return r;
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+/* A namespace needs a process to come into being. This one waits until the pipe closes. */
+int identity_map_owner(const struct identity *identity, uid_t uid, gid_t gid)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -errno;
+
+	AUTO_CLOSE int reader = ends[0];
+	AUTO_CLOSE int writer = ends[1];
+	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, NULL, NULL, NULL, NULL);
+	if (pid < 0)
+		return -errno;
+	if (pid == 0) {
+		close_fd(&writer);
+		_exit(read(reader, &(char){ 0 }, 1) != 0);
+	}
+
+	int fd = open_owner_namespace(pid, identity->base, uid, gid);
+	close_fd(&writer);
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	return fd;
 }
 
 int identity_give(const struct identity *identity, const char *path, uid_t inside_id)

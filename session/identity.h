@@ -36,6 +36,12 @@ int identity_enter_workshop(const struct identity *identity);
 /* Writes the id maps of a child that was cloned into a new user namespace. */
 int identity_map_child(const struct identity *identity, pid_t pid);
 
+/*
+ * For root. Returns a user namespace for an id-mapped mount, in which files of that owner and group
+ * are agent's, and root's are root's inside. All others are nobody's.
+ */
+int identity_map_owner(const struct identity *identity, uid_t uid, gid_t gid);
+
 /* Makes path belong to the user and group that have that id inside. */
 int identity_give(const struct identity *identity, const char *path, uid_t inside_id);
 

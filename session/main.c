@@ -40,6 +40,7 @@
 
 struct keeper {
 	struct session session;
+	char *const *offers;
 	struct peer *first;
 	struct service *service;
 	struct watch *guest_watch; /* NULL until the session has started. */
@@ -100,6 +101,7 @@ static void on_describe(struct peer_call *call, void *context)
 
 	lifetime_describe(description);
 	stack_describe(&session->stack, description);
+	json_object_set_new(description, "shares", shares_names(&session->shares));
 	json_object_set_new(description, "paused", json_boolean(session->is_paused));
 	peer_reply(call, description);
 }
@@ -119,6 +121,9 @@ static int start(struct keeper *keeper, const json_t *params, struct fault *faul
 	session->background = field_is_true(params, "background");
 
 	int r = quota_parse(&session->quota, params, fault);
+	if (r == 0)
+		r = shares_choose(&session->shares, keeper->offers,
+				  json_object_get(params, "shares"), fault);
 	if (r == 0)
 		r = stack_open(&session->stack, KEEPER_FD_DATA, field_text(params, "image"),
 			       field_text(params, "snapshot"), fault);
@@ -358,7 +363,7 @@ int main(int argc, char **argv)
 	const struct peer_options options = manager_options(&keeper);
 	long long base = 0;
 
-	if (argc == 4 && launch_id_is_valid(argv[1]) &&
+	if (argc >= KEEPER_ARGUMENT_OFFERS && launch_id_is_valid(argv[1]) &&
 	    text_parse_integer(argv[2], 0, UINT32_MAX, &base) == 0)
 		keeper.first = peer_new(KEEPER_FD_MANAGER, &options);
 	if (!keeper.first) {
@@ -372,6 +377,7 @@ int main(int argc, char **argv)
 	log_init(log_name);
 
 	close_range(KEEPER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
+	keeper.offers = argv + KEEPER_ARGUMENT_OFFERS;
 	session_init(&keeper.session, argv[1], (struct identity){ (uid_t)base });
 	keeper.allows_gpu = text_equal(argv[3], KEEPER_GPU);
 	events_init(on_event, &keeper);

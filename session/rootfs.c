@@ -267,7 +267,8 @@ static int furnish(struct assembly *assembly)
 	int r = mount_dev();
 	if (r < 0)
 		return fault_errno(assembly->fault, r, "Cannot mount the session's /dev");
-	r = gpu_mount(&assembly->spec->gpu, assembly->identity, assembly->fault);
+	r = gpu_mount(&assembly->spec->gpu, assembly->identity, assembly->fault)
+		    ?: shares_mount(&assembly->spec->shares, assembly->identity, assembly->fault);
 	if (r < 0)
 		return r;
 	return detach(STAGE_TREE, &assembly->rootfs.tree_fd, assembly->fault);
@@ -277,6 +278,8 @@ static int assemble(struct assembly *assembly)
 {
 	int r = stage_make("", trees, assembly->identity)
 			?: skeleton_make(assembly->identity, assembly->stack->image != NULL);
+	if (r == 0 && assembly->spec)
+		r = shares_make_mount_points(&assembly->spec->shares, assembly->identity);
 	if (r < 0)
 		return fault_errno(assembly->fault, r, "Cannot make the session's directories");
 

@@ -10,6 +10,7 @@
 #include "session/disk.h"
 #include "session/gpu.h"
 #include "session/identity.h"
+#include "session/shares.h"
 #include "session/stack.h"
 
 /*
@@ -32,6 +33,7 @@ struct rootfs_spec {
 	int disk_places[DISK_PLACE_COUNT];
 	struct gpu gpu;		   /* Borrowed. */
 	const struct stack *stack; /* NULL for none. */
+	struct shares shares;
 };
 
 struct rootfs {

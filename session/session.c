@@ -114,6 +114,7 @@ static int start_guest(struct session *session, bool has_screen, struct fault *f
 		.rootfs.disk_places = { KEEPER_FD_DATA, KEEPER_FD_DIRECTORY },
 		.rootfs.gpu = session->gpu,
 		.rootfs.stack = &session->stack,
+		.rootfs.shares = session->shares,
 		.browser = has_screen,
 		.original_at = GUEST_FD_ORIGINAL,
 		.run.program_fd = keeper_program_fd(PROGRAM_GUEST),

@@ -25,6 +25,7 @@ struct session {
 	struct quota quota;
 	struct stack stack;
 	struct gpu gpu;
+	struct shares shares;
 	bool background; /* It is to have a low CPU weight; once started, it has one. */
 
 	int listeners[SOCKET_COUNT]; /* The keeper takes its own from here. */

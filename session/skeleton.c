@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "common/folder.h"
 #include "common/limits.h"
 #include "common/own.h"
 #include "session/tree.h"
@@ -10,6 +11,7 @@ static const struct stage_directory mount_points[] = {
 	{ "", 0755, 0 },
 	{ "root", 0755, 0 },
 	{ "root/dev", 0755, 0 },
+	{ "root" FOLDER_HOME, 0755, AGENT_UID },
 	{ "root/proc", 0755, 0 },
 	{ "root/sys", 0755, 0 },
 	{ "root/tmp", 01777, 0 },
@@ -32,7 +34,6 @@ static const struct stage_directory usual[] = {
 	{ "root/etc", 0755, 0 },
 	{ "root/etc/ssl", 0755, 0 },
 	{ "root/etc/ssl/certs", 0755, 0 },
-	{ "root/mnt", 0755, 0 },
 	{ "root/opt", 0755, 0 },
 	{ "root/root", 0700, 0 },
 	{ "root/run", 0755, 0 },

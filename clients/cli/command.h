@@ -53,7 +53,7 @@ extern const struct command command_getclip, command_setclip;
 extern const struct command command_windows, command_focus, command_close;
 extern const struct command command_step, command_wait;
 extern const struct command command_open, command_read, command_pdf;
-extern const struct command command_files, command_changes;
+extern const struct command command_files, command_changes, command_diff;
 extern const struct command command_shell, command_run;
 extern const struct command command_ps, command_attach, command_await, command_kill;
 extern const struct command command_exec, command_call;

@@ -119,6 +119,8 @@ static int plan_session(struct invocation *invocation, struct plan *plan)
 	if (plan->has_screen && field_exists(invocation->options, "expose")) {
 		plan->late_url = json_incref(json_object_get(plan->params, "url"));
 		json_object_del(plan->params, "url");
+	} else {
+		plan->late_url = creation_hold_url(invocation, plan->params);
 	}
 	return r;
 }

@@ -11,6 +11,7 @@ static const struct option_spec options[] = {
 	{ "size", 0, OPTION_TEXT, "WxH", "The screen, in pixels." },
 	{ "locale", 0, OPTION_TEXT, "TAG", "The language and region, such as de-DE." },
 	{ "timezone", 0, OPTION_TEXT, "ZONE", "The time zone, such as Europe/Berlin." },
+	{ "share", 0, OPTION_LIST, "NAME", "A folder of the manager's, in /mnt. Repeatable." },
 	{ "setup", 0, OPTION_TEXT, "FILE", "A script to run while warming, with no network." },
 	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for that script. Repeatable." },
 	{ "memory", 0, OPTION_INTEGER, "MB", "The limit of memory while warming." },
@@ -28,14 +29,31 @@ static json_t *screen_cell(const json_t *like)
 			    field_integer(like, "height"));
 }
 
+/* Such as "base+app+data": the snapshot or the image, and the shares. */
+static json_t *source_cell(const json_t *like)
+{
+	json_t *cell = json_string(field_text(like, "snapshot") ?: field_text(like, "image") ?: "");
+	const json_t *share;
+	size_t i;
+
+	json_array_foreach(json_object_get(like, "shares"), i, share) {
+		AUTO_JSON json_t *start = cell;
+
+		cell = json_sprintf("%s+%s", json_string_value(start) ?: "",
+				    json_string_value(share) ?: "");
+	}
+	if (json_string_length(cell) == 0)
+		json_string_set(cell, "-");
+	return cell;
+}
+
 static json_t *make_row(const json_t *pool)
 {
 	const json_t *like = json_object_get(pool, "like");
 
-	return json_pack("[sossssos]", field_text(like, "kind"), screen_cell(like),
+	return json_pack("[sossosos]", field_text(like, "kind"), screen_cell(like),
 			 field_text(like, "locale"), field_text(like, "timezone"),
-			 field_text(like, "snapshot") ?: field_text(like, "image") ?: "-",
-			 field_exists(like, "setup") ? "yes" : "no",
+			 source_cell(like), field_exists(like, "setup") ? "yes" : "no",
 			 json_sprintf("%lld/%lld", field_integer(pool, "ready"),
 				      field_integer(pool, "size")),
 			 field_text(pool, "error") ?: "-");

@@ -12,3 +12,9 @@ const struct command command_doctor = {
 	.summary = "Check that this machine can run sessions, and say what to fix.",
 	.program = "libexec/deskbox-doctor",
 };
+
+const struct command command_diff = {
+	.name = "diff",
+	.summary = "List what a session has changed in its shared and copied folders.",
+	.program = "libexec/deskbox-diff",
+};

@@ -18,12 +18,15 @@ void copy_complain(struct copy *copy, const struct fault *fault)
 	if (copy->must_stop)
 		return;
 	progress_erase(&copy->progress);
-	log_line("%s", message);
 	copy->progress.file_done = copy->progress.file_size = 0;
 	copy->has_failed = true;
 	copy->must_stop = fault->kind != FAULT_FILE_NOT_FOUND &&
 			  fault->kind != FAULT_PERMISSION_DENIED &&
 			  fault->kind != FAULT_IS_DIRECTORY && fault->kind != FAULT_INVALID_PATH;
+	if (copy->must_stop && copy->stop_cause)
+		fault_format(copy->stop_cause, fault->kind, "%s", message);
+	else
+		log_line("%s", message);
 }
 
 void copy_complain_locally(struct copy *copy, int error, const char *verb, const char *path)

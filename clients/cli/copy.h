@@ -19,6 +19,8 @@ struct copy {
 	bool is_waiting;
 	bool has_failed;
 	bool must_stop;
+	struct fault
+		*stop_cause; /* Optional: gets the failure that stops it, which is not logged. */
 };
 
 /* The two directions. What goes wrong they report by copy_complain. */

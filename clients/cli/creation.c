@@ -8,6 +8,7 @@
 #include "clients/cli/numbers.h"
 #include "clients/cli/rulefile.h"
 #include "clients/cli/secrets.h"
+#include "clients/cli/upload.h"
 #include "common/field.h"
 #include "common/file.h"
 #include "common/own.h"
@@ -24,6 +25,7 @@ static const struct {
 	{ "pids", "pids" },	   { "locale", "locale" },     { "timezone", "timezone" },
 	{ "ask", "ask" },	   { "record", "record" },     { "record-limit", "record_mb" },
 	{ "image", "image" },	   { "snapshot", "snapshot" }, { "gpu", "gpu" },
+	{ "share", "shares" },
 };
 
 static int pass_size(const char *text, json_t *params)
@@ -83,8 +85,37 @@ int creation_fill_params(const struct invocation *invocation, json_t *params)
 
 int creation_gather(const struct invocation *invocation, json_t *params, json_t *places)
 {
-	return creation_fill_params(invocation, params)
+	return creation_fill_params(invocation, params) ?: upload_check(invocation)
 		       ?: rulefile_pass(invocation, "allow-file", params, "allow", places);
+}
+
+/* Takes url, which may be NULL. A session that lacks its files is of no use, and is removed. */
+static int furnish(struct invocation *invocation, json_t *url)
+{
+	AUTO_JSON json_t *page = url ? json_pack("{so}", "url", url) : NULL;
+	const struct client_request removal = { .session = invocation->session,
+						.method = "session.destroy" };
+	struct fault ignored;
+
+	int r = upload_run(invocation, &invocation->fault);
+	if (r == 0 && page)
+		r = invocation_call(invocation, "browser.navigate", take_ptr(&page), NULL);
+	if (r < 0)
+		client_call(&invocation->client, &removal, NULL, &ignored);
+	return r;
+}
+
+json_t *creation_hold_url(const struct invocation *invocation, json_t *params)
+{
+	const char *url = field_text(params, "url");
+
+	if (!upload_is_wanted(invocation) || !url || !text_after(url, "file:") ||
+	    text_equal(field_text(params, "kind"), "shell"))
+		return NULL;
+
+	json_t *held = json_incref(json_object_get(params, "url"));
+	json_object_del(params, "url");
+	return held;
 }
 
 int creation_call(struct invocation *invocation, json_t *params, struct client_answer *ret)
@@ -95,6 +126,7 @@ int creation_call(struct invocation *invocation, json_t *params, struct client_a
 	if (r != 0)
 		return r;
 
+	AUTO_JSON json_t *url = creation_hold_url(invocation, params);
 	struct client_request request = { .method = "session.create",
 					  .params = json_incref(params) };
 	r = client_call(&invocation->client, &request, ret, &invocation->fault);
@@ -107,5 +139,5 @@ int creation_call(struct invocation *invocation, json_t *params, struct client_a
 	if (!id || !id_is_whole(id))
 		return fault_set(&invocation->fault, FAULT_INTERNAL, "The manager gave no id.");
 	snprintf(invocation->session, sizeof(invocation->session), "%s", id);
-	return 0;
+	return furnish(invocation, take_ptr(&url));
 }

@@ -19,6 +19,8 @@
 	{ "upstream-proxy", 0, OPTION_TEXT, "URL", "Default $DESKBOX_UPSTREAM_PROXY, or the manager's." }, \
 	{ "secret", 0, OPTION_LIST, "NAME@HOST[,HEADER]", "Send $NAME to that host, unseen inside." }, \
 	{ "secret-file", 0, OPTION_LIST, "NAME@HOST=FILE", "The same, from a file. Both repeat." }, \
+	{ "share", 0, OPTION_LIST, "NAME", "A folder of the manager's, in /mnt. Repeatable." }, \
+	{ "copy", 0, OPTION_LIST, "DIR", "Upload a directory into /mnt. Repeatable." }, \
 	{ "setup", 0, OPTION_TEXT, "FILE", "A script to run first; - for standard input." }, \
 	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for its commands. Repeatable." }, \
 	{ "label", 'l', OPTION_LIST, "NAME=VALUE", "A label to find it by. Repeatable." }, \
@@ -36,8 +38,11 @@
 /* Adds those options to params, all but --allow-file. Returns 0 or EXIT_USAGE. */
 int creation_fill_params(const struct invocation *invocation, json_t *params);
 
-/* The same with --allow-file. places is for rulefile_locate. */
+/* The same with --allow-file, and it checks --copy. places is for rulefile_locate. */
 int creation_gather(const struct invocation *invocation, json_t *params, json_t *places);
+
+/* Takes out of params, and returns, a "url" that has to wait for --copy. Otherwise NULL. */
+json_t *creation_hold_url(const struct invocation *invocation, json_t *params);
 
 /*
  * Adds those options to params, and creates the session, which becomes the invocation's. Returns 0,

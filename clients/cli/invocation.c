@@ -271,3 +271,21 @@ int invocation_read_input(struct invocation *invocation, struct buffer *out)
 				 MESSAGE_MAX / MIB);
 	return r < 0 ? fault_errno(&invocation->fault, r, "Cannot read standard input") : 0;
 }
+
+int invocation_run(const struct command *command, char *const *argv)
+{
+	AUTO_INVOCATION struct invocation invocation;
+
+	if (invocation_init(&invocation, command, argv) < 0)
+		return invocation_refuse("%s", invocation.fault.message);
+	if (field_is_true(invocation.options, "help")) {
+		command_print_help(stdout, command);
+		return EXIT_SUCCESS;
+	}
+
+	int status = command->run(&invocation);
+	if (status >= 0)
+		return status;
+	log_line("%s", invocation.fault.message);
+	return EXIT_FAILURE;
+}

@@ -25,6 +25,9 @@ int invocation_init(struct invocation *invocation, const struct command *command
 		    char *const *argv);
 void invocation_finish(struct invocation *invocation);
 
+/* Parses, runs and reports. Returns the exit status. */
+int invocation_run(const struct command *command, char *const *argv);
+
 /* NULL past the last word. */
 const char *invocation_word(const struct invocation *invocation, size_t index);
 

@@ -37,24 +37,6 @@ static int become_program(const char *relative, char **argv)
 	return EXIT_FAILURE;
 }
 
-static int run(const struct command *command, char *const *argv)
-{
-	AUTO_INVOCATION struct invocation invocation;
-
-	if (invocation_init(&invocation, command, argv) < 0)
-		return invocation_refuse("%s", invocation.fault.message);
-	if (field_is_true(invocation.options, "help")) {
-		command_print_help(stdout, command);
-		return EXIT_SUCCESS;
-	}
-
-	int status = command->run(&invocation);
-	if (status >= 0)
-		return status;
-	log_line("%s", invocation.fault.message);
-	return EXIT_FAILURE;
-}
-
 static bool asks_for_help(const char *word)
 {
 	return text_equal(word, "help") || text_equal(word, "--help") || text_equal(word, "-h");
@@ -72,7 +54,8 @@ static int run_member(const struct command *group, char **argv)
 	if (!member)
 		return invocation_refuse("There is no command \"%s %s\"; try `deskbox %s --help`.",
 					 group->name, argv[2], group->name);
-	return member->program ? become_program(member->program, argv) : run(member, argv + 3);
+	return member->program ? become_program(member->program, argv)
+			       : invocation_run(member, argv + 3);
 }
 
 int main(int argc, char **argv)
@@ -102,5 +85,5 @@ int main(int argc, char **argv)
 	if (command->members)
 		return run_member(command, argv);
 	return command->program ? become_program(command->program, argv + 1)
-				: run(command, argv + 2);
+				: invocation_run(command, argv + 2);
 }

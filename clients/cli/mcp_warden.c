@@ -9,6 +9,7 @@
 #include "clients/cli/id.h"
 #include "clients/cli/mcp_manager.h"
 #include "clients/cli/rulefile.h"
+#include "clients/cli/upload.h"
 #include "common/field.h"
 #include "common/log.h"
 #include "common/loop.h"
@@ -135,7 +136,12 @@ static int create(json_t **ret_info, struct fault *fault)
 	if (!id || !id_is_whole(id))
 		return fault_set(fault, FAULT_INTERNAL, "The manager gave no id.");
 	snprintf(warden.invocation->session, sizeof(warden.invocation->session), "%s", id);
-	return 0;
+
+	/* The next try removes a session that lacks its files. */
+	r = upload_run(warden.invocation, fault);
+	if (r < 0)
+		warden.invocation->session[0] = '\0';
+	return r;
 }
 
 /*
@@ -245,6 +251,7 @@ static void on_interrupt(void *context)
 {
 	(void)context;
 	warden.is_interrupted = true;
+	upload_cancel();
 	loop_stop();
 }
 

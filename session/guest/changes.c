@@ -3,6 +3,8 @@
  * from the same lower layers. Nothing here knows how overlayfs records a deletion or a rename. It
  * is cheap because a write copies up each directory above it, so a directory that is still the very
  * one of the lower layer has no change below it.
+ *
+ * The view has no folders (common/folder.h). Each of those is compared with its own original.
  */
 #include "session/guest/changes.h"
 
@@ -12,6 +14,7 @@
 
 #include "common/field.h"
 #include "common/filename.h"
+#include "common/folder.h"
 #include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
@@ -40,6 +43,8 @@ struct side {
 struct comparison {
 	struct listing changes;
 	size_t skipped;
+	bool has_details;
+	int originals_fd; /* Negative if the session has no folders. */
 	char path[PATH_MAX + NAME_MAX + 2];
 };
 
@@ -113,6 +118,14 @@ static const char *name_change(const struct side *sides, const char *name)
 	return differs ? "modified" : NULL;
 }
 
+static json_t *describe(const struct comparison *comparison, const struct side *side,
+			const char *name)
+{
+	return comparison->has_details && side->exists
+		       ? entries_describe(side->dir_fd, name, name, &side->status)
+		       : NULL;
+}
+
 static bool report(struct comparison *comparison, const struct side *sides, const char *name)
 {
 	const char *change = name_change(sides, name);
@@ -120,9 +133,29 @@ static bool report(struct comparison *comparison, const struct side *sides, cons
 
 	return !change ||
 	       listing_add(&comparison->changes,
-			   json_pack("{so ss ss}", "path",
+			   json_pack("{so ss ss so* so*}", "path",
 				     path_to_json(comparison->path[0] ? comparison->path : "/"),
-				     "change", change, "type", entries_type_name(mode)));
+				     "change", change, "type", entries_type_name(mode), "before",
+				     describe(comparison, &sides[BEFORE], name), "now",
+				     describe(comparison, &sides[NOW], name)));
+}
+
+/* If comparison->path is at or below a folder, returns the path from FOLDER_HOME. */
+static const char *find_in_folder(const struct comparison *comparison)
+{
+	const char *rest = text_after(comparison->path, FOLDER_HOME "/");
+	AUTO_FREE char *name = rest ? must_format("%.*s", (int)strcspn(rest, "/"), rest) : NULL;
+
+	return name && faccessat(comparison->originals_fd, name, F_OK, 0) == 0 ? rest : NULL;
+}
+
+/*
+ * An overlay remembers what it has looked up. So where the host has since replaced or made a file
+ * of a share, the session has one with no links, or none though it is listed.
+ */
+static bool is_hosts_doing(const struct side *now)
+{
+	return now->exists ? !is_directory(now) && now->status.st_nlink == 0 : now->inode != 0;
 }
 
 static int look(struct side *sides, const char *name)
@@ -147,6 +180,7 @@ static bool compare_entry(struct comparison *comparison, struct side *sides, con
 			  const char *after)
 {
 	if ((is_untouched(sides) && !leads_to_mount(comparison->path)) ||
+	    is_hosts_doing(&sides[NOW]) ||
 	    (sides[NOW].exists && roots_is_pristine(comparison->path, &sides[NOW].status)))
 		return true;
 	if (!after && !report(comparison, sides, name))
@@ -194,6 +228,8 @@ static bool compare_names(struct comparison *comparison, const int *fds, const s
 		snprintf(end, NAME_MAX + 2, "/%s", name);
 		if (path_is_clutter(comparison->path))
 			continue;
+		if (text_equal(find_in_folder(comparison), name))
+			sides[BEFORE] = (struct side){ .dir_fd = comparison->originals_fd };
 		if (look(sides, name) < 0)
 			comparison->skipped++;
 		else if (!compare_entry(comparison, sides, name, rest))
@@ -267,8 +303,10 @@ static int compare_from(struct comparison *comparison, const char *path, const c
 	if (snprintf(comparison->path, PATH_MAX, "%s", path) >= PATH_MAX)
 		return -ENAMETOOLONG;
 
+	const char *in_folder = find_in_folder(comparison);
 	AUTO_CLOSE int root_fd = open("/", O_PATH | O_CLOEXEC);
-	AUTO_CLOSE int before_fd = open_parent(JOB_ORIGINAL_FD, path);
+	AUTO_CLOSE int before_fd = in_folder ? open_parent(comparison->originals_fd, in_folder)
+					     : open_parent(JOB_ORIGINAL_FD, path);
 	AUTO_CLOSE int now_fd = open_parent(root_fd, path);
 	struct side sides[VIEWS] = { { .dir_fd = before_fd }, { .dir_fd = now_fd } };
 
@@ -285,8 +323,12 @@ int changes_list(const struct peer_call *call, json_t *result, struct buffer *ta
 		 struct fault *fault)
 {
 	static const char verb[] = "list the changes in";
-	struct comparison comparison = { .changes =
-						 listing_start(result, "changes", call->params) };
+	AUTO_CLOSE int originals_fd = walk_open(AT_FDCWD, FOLDER_ORIGINALS);
+	struct comparison comparison = {
+		.changes = listing_start(result, "changes", call->params),
+		.has_details = field_is_true(call->params, "details"),
+		.originals_fd = originals_fd,
+	};
 	AUTO_FREE char *path = path_param(call->params, "path", fault);
 	AUTO_FREE char *after = filename_unescape(field_text(call->params, "after") ?: "");
 

@@ -26,8 +26,7 @@ const char *entries_type_name(mode_t mode)
 			       : "other";
 }
 
-/* status is that of `name` in dir_fd, and `shown` is its name in the result. */
-static json_t *describe(int dir_fd, const char *name, const char *shown, const struct stat *status)
+json_t *entries_describe(int dir_fd, const char *name, const char *shown, const struct stat *status)
 {
 	char target[PATH_MAX + 1];
 	ssize_t size = S_ISLNK(status->st_mode) ? readlinkat(dir_fd, name, target, PATH_MAX) : -1;
@@ -51,7 +50,7 @@ static int list_entry(const struct walk_entry *entry, void *context)
 	if (error == ENOENT)
 		return WALK_OVER;
 
-	json_t *item = describe(entry->dir_fd, entry->name, entry->path, &status);
+	json_t *item = entries_describe(entry->dir_fd, entry->name, entry->path, &status);
 	if (error != 0 ||
 	    (S_ISDIR(status.st_mode) && (strlen(entry->path) >= PATH_MAX ||
 					 faccessat(entry->dir_fd, entry->name, R_OK, 0) < 0)))
@@ -109,7 +108,7 @@ int entries_stat(const struct peer_call *call, json_t *result, struct buffer *ta
 		return path_fault(fault, -errno, "look at", path);
 
 	AUTO_FREE char *name = last_name(path);
-	json_object_update_new(result, describe(AT_FDCWD, path, name, &status));
+	json_object_update_new(result, entries_describe(AT_FDCWD, path, name, &status));
 	return 0;
 }
 

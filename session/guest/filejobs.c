@@ -2,6 +2,7 @@
 
 #include "common/own.h"
 #include "common/text.h"
+#include "session/guest/baseline.h"
 #include "session/guest/changes.h"
 #include "session/guest/edit.h"
 #include "session/guest/entries.h"
@@ -14,12 +15,13 @@ static const struct {
 	const char *method;
 	job_fn *work;
 } jobs[] = {
-	{ "file.read", files_read },	   { "file.write", files_write },
-	{ "file.list", entries_list },	   { "file.stat", entries_stat },
-	{ "file.mkdir", entries_mkdir },   { "file.edit", edit_file },
-	{ "file.remove", removal_remove }, { "file.move", move_file },
-	{ "file.changes", changes_list },  { "file.glob", search_glob },
-	{ "file.grep", search_grep },	   { "file.symlink", files_symlink },
+	{ "file.read", files_read },	    { "file.write", files_write },
+	{ "file.list", entries_list },	    { "file.stat", entries_stat },
+	{ "file.mkdir", entries_mkdir },    { "file.edit", edit_file },
+	{ "file.remove", removal_remove },  { "file.move", move_file },
+	{ "file.changes", changes_list },   { "file.glob", search_glob },
+	{ "file.grep", search_grep },	    { "file.symlink", files_symlink },
+	{ "file.baseline", baseline_take },
 };
 
 void filejobs_on_call(const char *method, struct peer_call *call, void *context)

@@ -47,7 +47,7 @@ static int copy_link(int dir_fd, const char *name, const char *to)
 	return symlink(target, to) < 0 ? -errno : 0;
 }
 
-static int copy_attributes(int dir_fd, const char *name, const char *to)
+int move_copy_attributes(int dir_fd, const char *name, const char *to)
 {
 	struct stat status;
 
@@ -63,20 +63,27 @@ static int copy_attributes(int dir_fd, const char *name, const char *to)
 	return utimensat(AT_FDCWD, to, times, AT_SYMLINK_NOFOLLOW) < 0 ? -errno : 0;
 }
 
-/* A directory gets its attributes once it is full. It has to be one that can be emptied. */
-static int copy_one(int dir_fd, const char *name, unsigned char type, const char *to)
+int move_copy_entry(int dir_fd, const char *name, unsigned char type, const char *to)
 {
 	int r;
 
 	if (type == DT_DIR)
-		return faccessat(dir_fd, name, W_OK, 0) < 0 || mkdir(to, 0700) < 0 ? -errno : 0;
+		return mkdir(to, 0700) < 0 ? -errno : 0;
 	if (type == DT_REG)
 		r = copy_contents(dir_fd, name, to);
 	else if (type == DT_LNK)
 		r = copy_link(dir_fd, name, to);
 	else
 		r = mknod(to, (mode_t)DTTOIF(type), 0) < 0 ? -errno : 0;
-	return r < 0 ? r : copy_attributes(dir_fd, name, to);
+	return r < 0 ? r : move_copy_attributes(dir_fd, name, to);
+}
+
+/* A directory has to be one that can be emptied. */
+static int copy_one(int dir_fd, const char *name, unsigned char type, const char *to)
+{
+	if (type == DT_DIR && faccessat(dir_fd, name, W_OK, 0) < 0)
+		return -errno;
+	return move_copy_entry(dir_fd, name, type, to);
 }
 
 static int on_visit(const struct walk_entry *entry, void *context)
@@ -90,7 +97,7 @@ static int on_leave(const struct walk_entry *entry, int error, void *context)
 {
 	AUTO_FREE char *to = path_join(context, entry->path);
 
-	return error ?: copy_attributes(entry->dir_fd, entry->name, to) ?: WALK_ON;
+	return error ?: move_copy_attributes(entry->dir_fd, entry->name, to) ?: WALK_ON;
 }
 
 static int copy_tree(const char *from, mode_t mode, char *to)
@@ -102,7 +109,7 @@ static int copy_tree(const char *from, mode_t mode, char *to)
 		return r;
 
 	AUTO_CLOSE int fd = walk_open(AT_FDCWD, from);
-	return fd < 0 ? fd : walk_run(&walk, fd) ?: copy_attributes(AT_FDCWD, from, to);
+	return fd < 0 ? fd : walk_run(&walk, fd) ?: move_copy_attributes(AT_FDCWD, from, to);
 }
 
 /* The caller frees it. */

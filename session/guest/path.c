@@ -6,6 +6,7 @@
 
 #include "common/field.h"
 #include "common/filename.h"
+#include "common/folder.h"
 #include "common/limits.h"
 #include "common/own.h"
 #include "session/guest/daemon.h"
@@ -41,6 +42,7 @@ bool path_is_clutter(const char *path)
 		"/proc",
 		"/sys",
 		DAEMON_DIRECTORY,
+		FOLDER_ORIGINALS,
 		AGENT_HOME "/.cache/deskbox-chromium",
 		AGENT_HOME "/.config/deskbox-chromium",
 	};

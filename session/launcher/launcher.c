@@ -3,6 +3,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
+#include "common/folder.h"
 #include "common/log.h"
 #include "common/own.h"
 #include "common/state.h"
@@ -152,6 +153,12 @@ struct grant {
 static int exec_keeper(const struct launcher *launcher, const struct grant *grant)
 {
 	AUTO_FREE char *base = must_format("%u", grant->identity.base);
+	const char *argv[KEEPER_ARGUMENT_OFFERS + FOLDER_OFFERS_MAX + 1] = {
+		program_name(PROGRAM_KEEPER),
+		grant->id,
+		base,
+		launcher->allows_gpu ? KEEPER_GPU : KEEPER_NO_GPU,
+	};
 	int fds[KEEPER_FD_COUNT] = {
 		[STDIN_FILENO] = -1,
 		[STDOUT_FILENO] = -1,
@@ -163,6 +170,8 @@ static int exec_keeper(const struct launcher *launcher, const struct grant *gran
 		[KEEPER_FD_DATA] = launcher->data_fd,
 	};
 
+	for (size_t i = 0; launcher->offers[i]; i++)
+		argv[KEEPER_ARGUMENT_OFFERS + i] = launcher->offers[i];
 	for (enum program_id id = PROGRAM_GUEST; id < PROGRAM_COUNT; id++)
 		fds[keeper_program_fd(id)] = launcher->programs[id];
 	for (size_t i = 0; i < CONTROLLER_COUNT; i++)
@@ -172,9 +181,7 @@ static int exec_keeper(const struct launcher *launcher, const struct grant *gran
 		return -errno;
 	return program_exec(&(struct program_run){
 		.program_fd = launcher->programs[PROGRAM_KEEPER],
-		.argv = (const char *const[]){ program_name(PROGRAM_KEEPER), grant->id, base,
-					       launcher->allows_gpu ? KEEPER_GPU : KEEPER_NO_GPU,
-					       NULL },
+		.argv = argv,
 		.fds = fds,
 		.fd_count = ARRAY_SIZE(fds),
 		.open_files = KEEPER_OPEN_FILES,

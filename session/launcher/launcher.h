@@ -9,7 +9,8 @@ struct launcher {
 	bool is_root;
 	bool allows_gpu; /* The caller sets it, after launcher_init. */
 	int programs[PROGRAM_COUNT];
-	int data_fd; /* Borrowed. */
+	int data_fd;	     /* Borrowed. */
+	char *const *offers; /* Borrowed: a list of offer.h, which the caller sets. */
 	int sessions_fd;
 	int endings_fd;
 	int templates_fd;

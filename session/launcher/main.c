@@ -21,6 +21,7 @@
 #include "session/check.h"
 #include "session/launcher/launcher.h"
 #include "session/launcher/standby.h"
+#include "session/offer.h"
 #include "session/tree.h"
 
 /* Keepers of an earlier launcher are not our children, so only looking finds them dead. */
@@ -34,6 +35,7 @@
 static const struct option_spec options[] = {
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "Make the sessions' cgroups beneath this one." },
 	{ "allow-gpu", 0, OPTION_FLAG, NULL, "Let sessions ask for the GPUs." },
+	{ "share", 0, OPTION_LIST, "NAME=DIR", "A directory that sessions may ask for." },
 	{ 0 },
 };
 
@@ -180,6 +182,7 @@ int main(int argc, char **argv)
 	AUTO_JSON json_t *values = NULL;
 	AUTO_JSON json_t *words = NULL;
 	struct fault fault;
+	__attribute__((cleanup(offers_finish))) struct offers offers = { 0 };
 	struct stat manager;
 
 	if (argc < 1 || option_parse(options, argv + 1, false, &values, &words, &fault) < 0 ||
@@ -196,12 +199,18 @@ int main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	close_range(LAUNCHER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
 	umask(022);
+	if (offers_init(&offers, json_object_get(values, "share"), LAUNCHER_FD_STATE,
+			LAUNCHER_FD_DATA, &fault) < 0) {
+		log_line("%s", fault.message);
+		return EXIT_FAILURE;
+	}
 	if (chdir("/") < 0 || check_machine() < 0)
 		return EXIT_FAILURE;
 
 	int r = launcher_init(&launcher, LAUNCHER_FD_STATE, LAUNCHER_FD_DATA,
 			      field_text(values, "cgroup"), &fault);
 	launcher.allows_gpu = field_is_true(values, "allow-gpu");
+	launcher.offers = offers.list;
 	if (r < 0)
 		log_line("%s", fault.message);
 	else

@@ -29,7 +29,7 @@ from harness.waiting import eventually
 COMMANDS = ["create", "ls", "rm", "watch", "shot", "click", "type", "key", "exec", "call"]
 COMMANDS += ["move", "pointer", "mousedown", "mouseup", "drag", "scroll", "keydown", "keyup"]
 COMMANDS += ["getclip", "setclip", "windows", "focus", "close"]
-COMMANDS += ["files", "changes"]
+COMMANDS += ["files", "changes", "diff"]
 COMMANDS += ["egress", "policy", "allow", "deny", "answer"]
 COMMANDS += ["cp", "pool", "image", "snapshot"]
 COMMANDS += ["shell", "run", "ps", "attach", "await", "kill"]

@@ -112,6 +112,7 @@ export interface Methods {
   "file.stat": { params: FileStatParams; result: FileStatResult };
   "file.mkdir": { params: FileMkdirParams; result: Empty };
   "file.symlink": { params: FileSymlinkParams; result: Empty };
+  "file.baseline": { params: FileBaselineParams; result: Empty };
   "file.edit": { params: FileEditParams; result: FileEditResult };
   "file.remove": { params: FileRemoveParams; result: Empty };
   "file.move": { params: FileMoveParams; result: Empty };
@@ -385,6 +386,9 @@ export abstract class BoxMethods extends Caller {
     /** Make a symbolic link and its parents, in place of anything but a directory. */
     symlink: (params: FileSymlinkParams, options?: CallOptions): Promise<Empty> =>
       this.call("file.symlink", params, options),
+    /** Keep a copy of the directory `/mnt/NAME`, as the original that its changes count from. */
+    baseline: (params: FileBaselineParams, options?: CallOptions): Promise<Empty> =>
+      this.call("file.baseline", params, options),
     /** Replace exact text in a file, all or nothing. */
     edit: (params: FileEditParams, options?: CallOptions): Promise<FileEditResult> =>
       this.call("file.edit", params, options),
@@ -500,6 +504,8 @@ export interface SessionCreateParams {
   image?: string | undefined;
   /** A snapshot to start from. It brings its own image. */
   snapshot?: string | undefined;
+  /** Names of the manager's shared folders, each at `/mnt/NAME`. */
+  shares?: readonly string[] | undefined;
   /** Egress rules. With none there is no network. Default: `[]`. */
   allow?: readonly string[] | undefined;
   /** Egress rules that win over `allow`. Default: `[]`. */
@@ -570,6 +576,8 @@ export interface SessionInfo {
   image: string | null;
   /** What it started from, or null. */
   snapshot: string | null;
+  /** The names of its shared folders. */
+  shares: string[];
   /** Null with no screen. */
   width: number | null;
   /** Null with no screen. */
@@ -682,6 +690,8 @@ export interface PoolSetParams {
     image?: string | undefined;
     /** A snapshot to start from. It brings its own image. */
     snapshot?: string | undefined;
+    /** Names of the manager's shared folders, each at `/mnt/NAME`. */
+    shares?: readonly string[] | undefined;
     /** Egress rules. With none there is no network. Default: `[]`. */
     allow?: readonly string[] | undefined;
     /** Egress rules that win over `allow`. Default: `[]`. */
@@ -1743,6 +1753,11 @@ export interface FileSymlinkParams {
   target: string;
 }
 
+export interface FileBaselineParams {
+  /** An absolute path. */
+  path: string;
+}
+
 export interface FileEditParams {
   /** An absolute path. */
   path: string;
@@ -1782,6 +1797,8 @@ export interface FileChangesParams {
   after?: string | undefined;
   /** How many to return at most. Default: `10000`. */
   limit?: number | undefined;
+  /** Add `before` and `now` to each change. Default: `false`. */
+  details?: boolean | undefined;
 }
 
 export interface FileChangesResult {
@@ -1793,6 +1810,40 @@ export interface FileChangesResult {
     change: "added" | "modified" | "deleted";
     /** What it is, or was if deleted. */
     type: "file" | "directory" | "symlink" | "other";
+    /** With `details`: what it was, unless added. */
+    before?: {
+      /** In a list, its path from the directory listed. */
+      name: string;
+      /** `other` is a FIFO, a socket or a device. */
+      type: "file" | "directory" | "symlink" | "other";
+      /** In bytes. */
+      size: number;
+      /** Permission bits. */
+      mode: number;
+      /** In seconds since 1970. */
+      modified: number;
+      /** What a symbolic link holds. */
+      target?: string;
+      /** In a list: `agent` cannot list this directory, or learn this entry's details. */
+      unreadable?: boolean;
+    };
+    /** With `details`: what it is, unless deleted. */
+    now?: {
+      /** In a list, its path from the directory listed. */
+      name: string;
+      /** `other` is a FIFO, a socket or a device. */
+      type: "file" | "directory" | "symlink" | "other";
+      /** In bytes. */
+      size: number;
+      /** Permission bits. */
+      mode: number;
+      /** In seconds since 1970. */
+      modified: number;
+      /** What a symbolic link holds. */
+      target?: string;
+      /** In a list: `agent` cannot list this directory, or learn this entry's details. */
+      unreadable?: boolean;
+    };
   }>;
   /** There are more than `limit`, or than fit in 1000 KiB. */
   truncated: boolean;

@@ -828,6 +828,14 @@ class AsyncFileMethods(AsyncGroup):
         """
         await self._call("file.symlink", path=path, target=target)
 
+    async def baseline(self, path: str) -> None:
+        """Keep a copy of the directory `/mnt/NAME`, as the original that its changes count from.
+
+        Args:
+            path: An absolute path.
+        """
+        await self._call("file.baseline", path=path)
+
     async def edit(
         self,
         path: str,
@@ -871,6 +879,7 @@ class AsyncFileMethods(AsyncGroup):
         *,
         after: str | None = None,
         limit: int | None = None,
+        details: bool | None = None,
     ) -> types.FileChangesResult:
         """List what was added, modified or deleted since the session began.
 
@@ -878,8 +887,9 @@ class AsyncFileMethods(AsyncGroup):
             path: An absolute path.
             after: The last `path` of a truncated list, to get the next part.
             limit: How many to return at most. Default: `10000`.
+            details: Add `before` and `now` to each change. Default: `False`.
         """
-        return types.FileChangesResult(await self._call("file.changes", path=path, after=after, limit=limit))
+        return types.FileChangesResult(await self._call("file.changes", path=path, after=after, limit=limit, details=details))
 
     async def glob(
         self,
@@ -1265,6 +1275,7 @@ class AsyncDeskboxMethods(AsyncGroup):
         url: str | None = None,
         image: str | None = None,
         snapshot: str | None = None,
+        shares: Sequence[str] | None = None,
         allow: Sequence[str] | None = None,
         deny: Sequence[str] | None = None,
         ask: bool | None = None,
@@ -1295,6 +1306,7 @@ class AsyncDeskboxMethods(AsyncGroup):
             url: What the browser opens. Without it, a blank page.
             image: An image in place of the host's `/usr`.
             snapshot: A snapshot to start from. It brings its own image.
+            shares: Names of the manager's shared folders, each at `/mnt/NAME`.
             allow: Egress rules. With none there is no network.
             deny: Egress rules that win over `allow`.
             ask: Once it is ready, hold a connection that no rule matches for `egress.answer`. Default: `False`.
@@ -1316,7 +1328,7 @@ class AsyncDeskboxMethods(AsyncGroup):
             pids: Processes and threads. A browser needs 256. Default: `2048`.
             gpu: Whether it gets the host's GPUs. Default: `False`.
         """
-        return self._create(kind=kind, width=width, height=height, url=url, image=image, snapshot=snapshot, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids, gpu=gpu)
+        return self._create(kind=kind, width=width, height=height, url=url, image=image, snapshot=snapshot, shares=shares, allow=allow, deny=deny, ask=ask, upstream_proxy=upstream_proxy, secrets=secrets, locale=locale, timezone=timezone, setup=setup, setup_timeout_s=setup_timeout_s, record=record, record_mb=record_mb, env=env, labels=labels, ttl_s=ttl_s, idle_s=idle_s, memory_mb=memory_mb, disk_mb=disk_mb, cpus=cpus, pids=pids, gpu=gpu)
 
     def _create(self, **params: Any) -> Opening[AsyncBox]:
         raise NotImplementedError

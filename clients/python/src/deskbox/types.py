@@ -59,6 +59,8 @@ class SessionInfo(Result):
     """Null on the host's `/usr`."""
     snapshot: str | None
     """What it started from, or null."""
+    shares: list[str]
+    """The names of its shared folders."""
     width: int | None
     """Null with no screen."""
     height: int | None
@@ -117,6 +119,8 @@ class SessionOptions(TypedDict, total=False):
     """An image in place of the host's `/usr`."""
     snapshot: str
     """A snapshot to start from. It brings its own image."""
+    shares: Sequence[str]
+    """Names of the manager's shared folders, each at `/mnt/NAME`."""
     allow: Sequence[str]
     """Egress rules. With none there is no network."""
     deny: Sequence[str]
@@ -684,6 +688,12 @@ class FileChangesResultChange(Result):
     """Compared with the session's start."""
     type: Literal["file", "directory", "symlink", "other"]
     """What it is, or was if deleted."""
+    before: FileEntry | None
+    """With `details`: what it was, unless added."""
+    now: FileEntry | None
+    """With `details`: what it is, unless deleted."""
+
+    _nested = {"before": FileEntry, "now": FileEntry}
 
 
 class FileChangesResult(Result):

@@ -1,0 +1,25 @@
+/* A folder of a session, as it is or as it was. Paths are bytes, and start at the folder. */
+#pragma once
+
+#include "clients/cli/invocation.h"
+
+struct version {
+	struct invocation *invocation; /* Its fault tells of any error. */
+	char *root;
+
+	/* By path, what is known so far: the rules in a file, and whether a directory is ignored.
+	 */
+	json_t *rules;
+	json_t *directories;
+	size_t rules_size;
+};
+
+void version_init(struct version *version, struct invocation *invocation, const char *parent,
+		  const char *name);
+void version_finish(struct version *version);
+
+/* Fills out, which is empty, with a whole file. */
+int version_read(const struct version *version, const char *path, size_t max, struct buffer *out);
+
+/* Returns whether its .gitignore files or its .git/info/exclude ignore a file, or an error. */
+int version_ignores(struct version *version, const char *path);
