@@ -58,9 +58,18 @@
 #define ROOTS_BUNDLE_PATH "/etc/ssl/certs/ca-certificates.crt"
 #define ROOTS_BUNDLE_MAX (16 * MIB)
 
+/* The name of each session's own certificate authority starts so. */
+#define AUTHORITY_NAME "deskbox session authority"
+
+/* The snapshots of one session that may wait for each other, and each of a snapshot's three steps.
+ */
+#define SNAPSHOT_CALLS_MAX 16
+#define SNAPSHOT_STEP_TIMEOUT_MS (30 * 60 * 1000ULL)
+
 /* The user that commands and the desktop run as, inside a session. */
 #define AGENT_UID 1000
 #define AGENT_HOME "/home/agent"
+#define CHROMIUM_PROFILE AGENT_HOME "/.config/deskbox-chromium"
 
 /* No kill frees a file, so files are kept in memory only with at least this much of it. */
 #define MEMORY_FOR_FILES_MB(disk_mb) (((disk_mb)*3 + 1) / 2)

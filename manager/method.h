@@ -57,6 +57,7 @@ extern const struct method methods_session[];
 extern const struct method methods_lifetime[];
 extern const struct method methods_pool[];
 extern const struct method methods_store[];
+extern const struct method methods_snapshot[];
 extern const struct method methods_console[];
 extern const struct method methods_screen[];
 extern const struct method methods_input[];

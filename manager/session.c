@@ -81,7 +81,8 @@ static void on_ended(struct peer_call *call, void *session)
 static void hold_timeouts(struct session *session, enum worker worker)
 {
 	if (session->workers[worker] && worker != WORKER_KEEPER && worker != WORKER_PROXY)
-		peer_hold_timeouts(session->workers[worker], session->is_paused);
+		peer_hold_timeouts(session->workers[worker],
+				   session->is_paused || session->saving_count > 0);
 }
 
 void session_set_paused(struct session *session, bool is_paused)
@@ -98,6 +99,13 @@ void session_set_paused(struct session *session, bool is_paused)
 	for (enum worker worker = 0; worker < WORKER_COUNT; worker++)
 		hold_timeouts(session, worker);
 	use_touch(session);
+}
+
+void session_set_saving(struct session *session, bool is_saving)
+{
+	session->saving_count = is_saving ? session->saving_count + 1 : session->saving_count - 1;
+	for (enum worker worker = 0; worker < WORKER_COUNT; worker++)
+		hold_timeouts(session, worker);
 }
 
 uint64_t session_now_ms(const struct session *session)

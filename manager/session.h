@@ -46,6 +46,7 @@ struct session {
 	bool is_paused;
 	uint64_t paused_ms, resumed_ms; /* When it last was, or 0. */
 	uint64_t skipped_ms;		/* The length of the pauses that are over. */
+	size_t saving_count;		/* Snapshots that its keeper is taking. */
 	struct use use;
 
 	/* `kind`, `key`, `labels`, `secrets` (placeholders), `width`, `height`, `control`. NULL at
@@ -107,6 +108,9 @@ int session_check_alive(const struct session *session, struct fault *fault);
 
 /* Notes what the keeper has said. Requests to the workers that a pause stops wait for its end. */
 void session_set_paused(struct session *session, bool is_paused);
+
+/* Likewise around each snapshot, for a part of which the session is frozen. */
+void session_set_saving(struct session *session, bool is_saving);
 
 /* Like loop_now_ms, but it stands still while the session is paused. */
 uint64_t session_now_ms(const struct session *session);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "common/base64.h"
+#include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -44,7 +45,7 @@ static bool add_name_part(X509 *certificate, const char *field, const char *text
 }
 
 /* The name has a random part, so that no client mistakes one session's authority for another's. */
-static bool describe(X509 *certificate, const char *role, EVP_PKEY *key)
+static bool describe(X509 *certificate, const char *title, EVP_PKEY *key)
 {
 	uint64_t serial;
 	char serial_text[2 * sizeof(serial) + 1];
@@ -53,7 +54,7 @@ static bool describe(X509 *certificate, const char *role, EVP_PKEY *key)
 		return false;
 	text_hex(&serial, sizeof(serial), serial_text);
 
-	AUTO_FREE char *name = must_format("deskbox session %s %s", role, serial_text);
+	AUTO_FREE char *name = must_format("%s %s", title, serial_text);
 	return X509_set_version(certificate, X509_VERSION_3) &&
 	       ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1) &&
 	       X509_gmtime_adj(X509_getm_notBefore(certificate), -DAY_S) &&
@@ -106,7 +107,7 @@ static bool found(struct authority_store *store)
 	EVP_PKEY *key = EVP_EC_gen(CURVE);
 	X509 *certificate = X509_new();
 
-	bool ok = key && certificate && describe(certificate, "authority", key) &&
+	bool ok = key && certificate && describe(certificate, AUTHORITY_NAME, key) &&
 		  sign(certificate, extensions, certificate, key) && save(store, certificate, key);
 	X509_free(certificate);
 	EVP_PKEY_free(key);
@@ -178,7 +179,7 @@ static X509 *make_certificate(struct authority *authority, const struct host *ho
 	X509 *certificate = X509_new();
 
 	if (certificate && load(authority) &&
-	    describe(certificate, "server", authority->server_key) &&
+	    describe(certificate, "deskbox session server", authority->server_key) &&
 	    sign(certificate, extensions, authority->certificate, authority->key))
 		return certificate;
 	X509_free(certificate);

@@ -267,7 +267,8 @@ def owner_classes(owner: str, methods: list[Method], flavor: str) -> Iterator[st
     methods = [m for m in methods if m.name not in BY_HAND and m.name != "session.create"]
     members += [method.as_call(flavor) for method in methods if not method.group]
     for group in dict.fromkeys(method.group for method in methods if method.group):
-        name = f"{flavor}{camel(group)}Methods"
+        # Both may have a group of one name, as with `snapshot`.
+        name = f"{flavor}{'' if owner == 'Box' else owner}{camel(group)}Methods"
         calls = [method.as_call(flavor) for method in methods if method.group == group]
         yield class_of(f"{name}({flavor}Group)", calls)
         members.append(

@@ -28,6 +28,7 @@
 #include "session/recorder.h"
 #include "session/sentry.h"
 #include "session/session.h"
+#include "session/snapshot.h"
 #include "session/tree.h"
 
 #define MANAGER_MESSAGE_MAX (4 * MIB)
@@ -244,6 +245,16 @@ static void on_resume(struct peer_call *call, void *keeper)
 	change_state(call, keeper, pause_end);
 }
 
+static void on_snapshot(struct peer_call *call, void *context)
+{
+	struct keeper *keeper = context;
+
+	if (!keeper->guest_watch)
+		peer_fail(call, FAULT_INVALID_REQUEST, "The session has not been started.");
+	else if (!is_too_late(keeper, call))
+		snapshot_create(call, &keeper->session);
+}
+
 static void on_amend(struct peer_call *call, void *context)
 {
 	struct keeper *keeper = context;
@@ -272,6 +283,7 @@ static struct peer_options manager_options(struct keeper *keeper)
 		{ "session.extend", on_extend },
 		{ "session.pause", on_pause },
 		{ "session.resume", on_resume },
+		{ "snapshot.create", on_snapshot },
 		{ "keeper.use", lifetime_on_use },
 		{ "keeper.end", on_end },
 		{ "keeper.raise", events_on_raise },
@@ -332,6 +344,7 @@ static int finish(struct keeper *keeper)
 	if (keeper->committed)
 		record_ending(keeper);
 	watch_free(keeper->guest_watch);
+	snapshot_abort();
 	freshness_finish();
 	sentry_finish();
 	lifetime_finish();
@@ -341,6 +354,7 @@ static int finish(struct keeper *keeper)
 	int r = session_finish(&keeper->session);
 	if (r < 0)
 		log_errno(r, "cannot remove all of the session");
+	snapshot_finish();
 	if (keeper->failed_start)
 		peer_fail_with(keeper->failed_start, &keeper->fault);
 

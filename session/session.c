@@ -39,6 +39,7 @@ void session_init(struct session *session, const char *id, struct identity ident
 		.cgroup = CGROUP_EMPTY,
 		.stack = STACK_EMPTY,
 		.sandbox = SANDBOX_EMPTY,
+		.stopper = PROCESS_EMPTY,
 	};
 	for (size_t i = 0; i < SOCKET_COUNT; i++)
 		session->listeners[i] = -1;

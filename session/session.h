@@ -36,8 +36,10 @@ struct session {
 	struct supervisor *proxy;
 	struct supervisor *display;
 
-	bool is_paused; /* See pause.h. */
-	uint64_t paused_at_ms;
+	/* See pause.h. */
+	bool is_paused, is_held;
+	uint64_t paused_at_ms, frozen_at_ms;
+	struct process stopper;
 };
 
 /* Takes over the descriptors of handoff.h, all but the first connection. */

@@ -59,7 +59,7 @@ extern const struct command command_ps, command_attach, command_await, command_k
 extern const struct command command_exec, command_call;
 extern const struct command command_ports, command_forward, command_expose;
 extern const struct command command_pool;
-extern const struct command command_image, command_snapshot;
+extern const struct command command_image, command_snapshot, command_snapshot_create;
 extern const struct command command_mcp;
 extern const struct command command_vnc;
 extern const struct command command_cp;

@@ -147,6 +147,7 @@ static const struct command *const image_commands[] = {
 };
 
 static const struct command *const snapshot_commands[] = {
+	&command_snapshot_create,
 	&snapshot_ls,
 	&snapshot_rm,
 	NULL,

@@ -44,7 +44,7 @@ bool path_is_clutter(const char *path)
 		DAEMON_DIRECTORY,
 		FOLDER_ORIGINALS,
 		AGENT_HOME "/.cache/deskbox-chromium",
-		AGENT_HOME "/.config/deskbox-chromium",
+		CHROMIUM_PROFILE,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(clutter); i++)

@@ -12,6 +12,7 @@
 #include "session/page/chromium.h"
 #include "session/page/fullscreen.h"
 #include "session/page/intl.h"
+#include "session/page/login.h"
 
 /* No event tells of the window. Without a window manager it never gets maximized, so we go on. */
 #define WINDOW_POLL_MS 5
@@ -56,7 +57,8 @@ static void on_window(const json_t *result, const char *error, void *context)
 
 	(void)error;
 	(void)context;
-	if (!is_on_screen(state) && loop_now_ms() < browser.window_deadline_ms) {
+	if ((!is_on_screen(state) || login_is_restoring()) &&
+	    loop_now_ms() < browser.window_deadline_ms) {
 		timer_start(browser.poll, WINDOW_POLL_MS);
 		return;
 	}
@@ -96,6 +98,7 @@ static void on_event(const char *session, const char *method, const json_t *para
 {
 	(void)context;
 	intl_on_event(session, method, params);
+	login_on_event(method);
 	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
@@ -109,6 +112,7 @@ static void on_chromium_start(int link_fd)
 	browser.cdp = cdp_new(link_fd, on_event, NULL);
 	browser.window_deadline_ms = 0;
 	intl_start(browser.cdp);
+	login_start(browser.cdp);
 	look_for_window(NULL);
 }
 
@@ -119,6 +123,7 @@ static void on_chromium_exit(const struct fault *fault)
 	browser.ready = browser.is_closing = false;
 	timer_stop(browser.poll);
 	timer_stop(browser.close_deadline);
+	login_stop(browser_has_crashed());
 	for (struct browser_client *client = TAILQ_FIRST(&browser.clients), *next; client;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);

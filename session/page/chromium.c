@@ -12,8 +12,6 @@
 /* Debian's /usr/bin/chromium is a script that starts a dozen programs and adds flags of its own. */
 #define DEBIAN_PROGRAM "/usr/lib/chromium/chromium"
 
-#define PROFILE AGENT_HOME "/.config/deskbox-chromium"
-
 /* Chromium refuses port 1 before it connects. For services that no flag or policy turns off. */
 #define NOWHERE "http://127.0.0.1:1/"
 
@@ -34,7 +32,7 @@ static char enabled_features[] =
 	/* A process of its own costs 15 MiB, and on Linux it has no sandbox there either. */
 	"NetworkServiceInProcess2";
 
-static char profile[] = "--user-data-dir=" PROFILE;
+static char profile[] = "--user-data-dir=" CHROMIUM_PROFILE;
 static char updates_nowhere[] = "--component-updater=url-source=" NOWHERE;
 static char push_nowhere[] = "--gcm-checkin-url=" NOWHERE;
 
@@ -63,8 +61,8 @@ static void seed_preferences(void)
 	static const char text[] = "{\"download_bubble\":{\"partial_view_enabled\":false},"
 				   "\"spellcheck\":{\"dictionary\":\"\",\"dictionaries\":[]}}";
 
-	if (file_make_directories(AT_FDCWD, PROFILE "/Default", 0700) == 0)
-		(void)file_create(AT_FDCWD, PROFILE "/Default/Preferences", 0600, text,
+	if (file_make_directories(AT_FDCWD, CHROMIUM_PROFILE "/Default", 0700) == 0)
+		(void)file_create(AT_FDCWD, CHROMIUM_PROFILE "/Default/Preferences", 0600, text,
 				  strlen(text));
 }
 
@@ -83,6 +81,7 @@ int chromium_exec(const struct daemon *daemon, int link_fd)
 		disabled_features,
 		enabled_features,
 		languages,
+		"--enable-aggressive-domstorage-flushing", /* For snapshots: see login.c. */
 
 		/* Nothing on the screen but the page. The guest's policy file does the rest. */
 		"--no-first-run",

@@ -30,6 +30,7 @@
 #include "session/page/frames.h"
 #include "session/page/fullscreen.h"
 #include "session/page/logbook.h"
+#include "session/page/login.h"
 #include "session/page/mux.h"
 #include "session/page/navigate.h"
 #include "session/page/open.h"
@@ -47,6 +48,7 @@ static const struct peer_method methods[] = {
 	{ "events.take", outbox_on_take },
 	{ "page.open", open_page },
 	{ "page.await", await_page },
+	{ "page.save", login_on_save },
 	{ "browser.navigate", navigate_tab },
 	{ "browser.eval", eval_expression },
 	{ "browser.tabs", strip_list },
@@ -105,6 +107,7 @@ int main(int argc, char **argv)
 	child_init();
 	signal_watch_new(DESKTOP_BROWSER_SIGNAL, on_browser_button, NULL);
 	chromium_choose(text_equal(argv[3], "headless"));
+	login_init(!text_equal(argv[4], DESKTOP_PAGE_RESTARTED));
 	browser_start();
 	if (chromium_is_headless())
 		fullscreen_start();

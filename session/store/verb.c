@@ -18,6 +18,7 @@ static const struct verb *const verbs[] = {
 	&verb_call,
 	&verb_collect,
 	&verb_image_import,
+	&verb_save,
 };
 /* clang-format on */
 

@@ -56,6 +56,7 @@ export interface Methods {
   "image.list": { params: Empty; result: ImageListResult };
   "snapshot.list": { params: Empty; result: SnapshotListResult };
   "snapshot.delete": { params: SnapshotDeleteParams; result: Empty };
+  "snapshot.create": { params: SnapshotCreateParams; result: SnapshotCreateResult };
   "screen.shot": { params: ScreenShotParams; result: ScreenShotResult };
   "screen.resize": { params: ScreenResizeParams; result: Empty };
   "mouse.move": { params: MouseMoveParams; result: MouseMoveResult };
@@ -475,6 +476,15 @@ export abstract class BoxMethods extends Caller {
       this.call("screen.wait", params, options),
   };
 
+  readonly snapshot = {
+    /**
+     * Save the session's files and its browser's logins as a snapshot. Processes and memory
+     * are not saved.
+     */
+    create: (params: SnapshotCreateParams, options?: CallOptions): Promise<SnapshotCreateResult> =>
+      this.call("snapshot.create", params, options),
+  };
+
   readonly window = {
     /** List the windows. */
     list: (params?: Empty, options?: CallOptions): Promise<WindowListResult> =>
@@ -809,6 +819,22 @@ export interface SnapshotListResult {
 export interface SnapshotDeleteParams {
   /** The snapshot's. */
   name: string;
+}
+
+export interface SnapshotCreateParams {
+  /** Letters, digits and `._:-`, with a letter or a digit first. */
+  name: string;
+  /** Whether it may take the name of another snapshot. Default: `false`. */
+  replace?: boolean | undefined;
+}
+
+export interface SnapshotCreateResult {
+  /** As `session.create` takes it. */
+  name: string;
+  /** Of the files that it saved, in bytes. */
+  size: number;
+  /** Only if the browser's latest state may be missing. */
+  warning?: string;
 }
 
 export interface ScreenShotParams {

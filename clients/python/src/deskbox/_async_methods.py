@@ -19,6 +19,22 @@ if TYPE_CHECKING:
     from deskbox._process import AsyncProcess
 
 
+class AsyncSnapshotMethods(AsyncGroup):
+    async def create(
+        self,
+        name: str,
+        *,
+        replace: bool | None = None,
+    ) -> types.SnapshotCreateResult:
+        """Save the session's files and its browser's logins as a snapshot. Processes and memory are not saved.
+
+        Args:
+            name: Letters, digits and `._:-`, with a letter or a digit first.
+            replace: Whether it may take the name of another snapshot. Default: `False`.
+        """
+        return types.SnapshotCreateResult(await self._call("snapshot.create", name=name, replace=replace))
+
+
 class AsyncScreenMethods(AsyncGroup):
     async def shot(
         self,
@@ -1160,6 +1176,10 @@ class AsyncBoxMethods(AsyncGroup):
         return types.StepResult(await self._call("step", actions=actions, timeout_ms=timeout_ms, expect_change=expect_change, shot=shot))
 
     @cached_property
+    def snapshot(self) -> AsyncSnapshotMethods:
+        return AsyncSnapshotMethods(self._call)
+
+    @cached_property
     def screen(self) -> AsyncScreenMethods:
         return AsyncScreenMethods(self._call)
 
@@ -1204,7 +1224,7 @@ class AsyncBoxMethods(AsyncGroup):
         return AsyncControlMethods(self._call)
 
 
-class AsyncPoolMethods(AsyncGroup):
+class AsyncDeskboxPoolMethods(AsyncGroup):
     async def set(self, size: int, *, like: types.SessionOptions | None = None) -> types.Pools:
         """Keep sessions warm, so that `session.create` answers at once. It does not wait for them.
 
@@ -1219,13 +1239,13 @@ class AsyncPoolMethods(AsyncGroup):
         return types.Pools(await self._call("pool.list"))
 
 
-class AsyncImageMethods(AsyncGroup):
+class AsyncDeskboxImageMethods(AsyncGroup):
     async def list(self) -> types.ImageListResult:
         """Describe the images in the store."""
         return types.ImageListResult(await self._call("image.list"))
 
 
-class AsyncSnapshotMethods(AsyncGroup):
+class AsyncDeskboxSnapshotMethods(AsyncGroup):
     async def list(self) -> types.SnapshotListResult:
         """Describe the snapshots in the store."""
         return types.SnapshotListResult(await self._call("snapshot.list"))
@@ -1239,7 +1259,7 @@ class AsyncSnapshotMethods(AsyncGroup):
         await self._call("snapshot.delete", name=name)
 
 
-class AsyncConsoleMethods(AsyncGroup):
+class AsyncDeskboxConsoleMethods(AsyncGroup):
     async def code(
         self,
         *,
@@ -1259,7 +1279,7 @@ class AsyncConsoleMethods(AsyncGroup):
         return types.ConsolePassResult(await self._call("console.pass"))
 
 
-class AsyncRpcMethods(AsyncGroup):
+class AsyncDeskboxRpcMethods(AsyncGroup):
     async def discover(self) -> types.RpcDiscoverResult:
         """Describe every method, as an OpenRPC document."""
         return types.RpcDiscoverResult(await self._call("rpc.discover"))
@@ -1342,21 +1362,21 @@ class AsyncDeskboxMethods(AsyncGroup):
         return types.SessionListResult(await self._call("session.list", labels=labels))
 
     @cached_property
-    def pool(self) -> AsyncPoolMethods:
-        return AsyncPoolMethods(self._call)
+    def pool(self) -> AsyncDeskboxPoolMethods:
+        return AsyncDeskboxPoolMethods(self._call)
 
     @cached_property
-    def image(self) -> AsyncImageMethods:
-        return AsyncImageMethods(self._call)
+    def image(self) -> AsyncDeskboxImageMethods:
+        return AsyncDeskboxImageMethods(self._call)
 
     @cached_property
-    def snapshot(self) -> AsyncSnapshotMethods:
-        return AsyncSnapshotMethods(self._call)
+    def snapshot(self) -> AsyncDeskboxSnapshotMethods:
+        return AsyncDeskboxSnapshotMethods(self._call)
 
     @cached_property
-    def console(self) -> AsyncConsoleMethods:
-        return AsyncConsoleMethods(self._call)
+    def console(self) -> AsyncDeskboxConsoleMethods:
+        return AsyncDeskboxConsoleMethods(self._call)
 
     @cached_property
-    def rpc(self) -> AsyncRpcMethods:
-        return AsyncRpcMethods(self._call)
+    def rpc(self) -> AsyncDeskboxRpcMethods:
+        return AsyncDeskboxRpcMethods(self._call)

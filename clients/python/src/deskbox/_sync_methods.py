@@ -17,6 +17,17 @@ if TYPE_CHECKING:
     from deskbox._sync import Box, Process
 
 
+class SnapshotMethods(Group):
+    def create(self, name: str, *, replace: bool | None = None) -> types.SnapshotCreateResult:
+        """Save the session's files and its browser's logins as a snapshot. Processes and memory are not saved.
+
+        Args:
+            name: Letters, digits and `._:-`, with a letter or a digit first.
+            replace: Whether it may take the name of another snapshot. Default: `False`.
+        """
+        return types.SnapshotCreateResult(self._call("snapshot.create", name=name, replace=replace))
+
+
 class ScreenMethods(Group):
     def shot(
         self,
@@ -1152,6 +1163,10 @@ class BoxMethods(Group):
         return types.StepResult(self._call("step", actions=actions, timeout_ms=timeout_ms, expect_change=expect_change, shot=shot))
 
     @cached_property
+    def snapshot(self) -> SnapshotMethods:
+        return SnapshotMethods(self._call)
+
+    @cached_property
     def screen(self) -> ScreenMethods:
         return ScreenMethods(self._call)
 
@@ -1196,7 +1211,7 @@ class BoxMethods(Group):
         return ControlMethods(self._call)
 
 
-class PoolMethods(Group):
+class DeskboxPoolMethods(Group):
     def set(self, size: int, *, like: types.SessionOptions | None = None) -> types.Pools:
         """Keep sessions warm, so that `session.create` answers at once. It does not wait for them.
 
@@ -1211,13 +1226,13 @@ class PoolMethods(Group):
         return types.Pools(self._call("pool.list"))
 
 
-class ImageMethods(Group):
+class DeskboxImageMethods(Group):
     def list(self) -> types.ImageListResult:
         """Describe the images in the store."""
         return types.ImageListResult(self._call("image.list"))
 
 
-class SnapshotMethods(Group):
+class DeskboxSnapshotMethods(Group):
     def list(self) -> types.SnapshotListResult:
         """Describe the snapshots in the store."""
         return types.SnapshotListResult(self._call("snapshot.list"))
@@ -1231,7 +1246,7 @@ class SnapshotMethods(Group):
         self._call("snapshot.delete", name=name)
 
 
-class ConsoleMethods(Group):
+class DeskboxConsoleMethods(Group):
     def code(
         self,
         *,
@@ -1251,7 +1266,7 @@ class ConsoleMethods(Group):
         return types.ConsolePassResult(self._call("console.pass"))
 
 
-class RpcMethods(Group):
+class DeskboxRpcMethods(Group):
     def discover(self) -> types.RpcDiscoverResult:
         """Describe every method, as an OpenRPC document."""
         return types.RpcDiscoverResult(self._call("rpc.discover"))
@@ -1334,21 +1349,21 @@ class DeskboxMethods(Group):
         return types.SessionListResult(self._call("session.list", labels=labels))
 
     @cached_property
-    def pool(self) -> PoolMethods:
-        return PoolMethods(self._call)
+    def pool(self) -> DeskboxPoolMethods:
+        return DeskboxPoolMethods(self._call)
 
     @cached_property
-    def image(self) -> ImageMethods:
-        return ImageMethods(self._call)
+    def image(self) -> DeskboxImageMethods:
+        return DeskboxImageMethods(self._call)
 
     @cached_property
-    def snapshot(self) -> SnapshotMethods:
-        return SnapshotMethods(self._call)
+    def snapshot(self) -> DeskboxSnapshotMethods:
+        return DeskboxSnapshotMethods(self._call)
 
     @cached_property
-    def console(self) -> ConsoleMethods:
-        return ConsoleMethods(self._call)
+    def console(self) -> DeskboxConsoleMethods:
+        return DeskboxConsoleMethods(self._call)
 
     @cached_property
-    def rpc(self) -> RpcMethods:
-        return RpcMethods(self._call)
+    def rpc(self) -> DeskboxRpcMethods:
+        return DeskboxRpcMethods(self._call)

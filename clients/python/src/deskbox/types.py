@@ -229,6 +229,15 @@ class SnapshotListResult(Result):
     _nested = {"snapshots": SnapshotListResultSnapshot}
 
 
+class SnapshotCreateResult(Result):
+    name: str
+    """As `session.create` takes it."""
+    size: int
+    """Of the files that it saved, in bytes."""
+    warning: str | None
+    """Only if the browser's latest state may be missing."""
+
+
 class Screenshot(Picture):
     data: bytes
     """The image."""

@@ -1,0 +1,207 @@
+"""snapshot.create, and the sessions that start from what it saved."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.client import RpcError
+from harness.snapshots import (
+    IS_ROOT,
+    STARTERS,
+    Account,
+    files_of,
+    layers,
+    listing,
+    save,
+    started_by,
+)
+from harness.waiting import eventually
+
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
+OWN_CA = "/usr/local/share/ca-certificates/deskbox.crt"
+
+# An ACL that lets one user read. %d is that user.
+ACL = """struct.pack("<I" + "HHi" * 5, 2, 1, 7, -1, 2, 4, %d, 4, 5, -1, 16, 5, -1, 32, 0, -1)"""
+
+AS_AGENT = f"""
+import os, socket, struct
+for top in "/home/agent/kept", "/tmp/kept", "/usr/local/kept":
+    os.makedirs(top + "/a/b")
+    os.chdir(top)
+    for name in "plain", "locked", "a/b/\\udcff\\n*", "acl":
+        with open(name, "wb") as file:
+            file.write(os.urandom(5000))
+    with open("sparse", "wb") as file:
+        file.seek(1 << 20), file.write(b"middle"), file.seek(1 << 36), file.write(b"end")
+    with open("hole", "wb") as file:
+        file.truncate(1 << 30)
+    os.link("plain", "a/hard"), os.link("plain", "a/b/hard")
+    os.symlink("/etc/shadow", "soft"), os.symlink("missing", "dangling"), os.mkfifo("fifo", 0o640)
+    os.setxattr("plain", "user.note", b"\\0kept")
+    os.setxattr("acl", "system.posix_acl_access", {ACL % 1000})
+    os.setxattr("a", "system.posix_acl_default", {ACL % 1000})
+    os.mkdir("shut"), os.mkdir("shut/inner")
+    for name, mode in ("locked", 0), ("shut", 0), ("a/b", 0o3750), ("plain", 0o4711):
+        os.chmod(name, mode)
+    for name in "plain", "a", "soft", "fifo":
+        os.utime(name, ns=(1, 1234567890123456789), follow_symlinks=False)
+socket.socket(socket.AF_UNIX).bind("/tmp/stale.socket")
+"""
+
+AS_ROOT = f"""
+mkdir -p /tmp/p/DEBIAN /tmp/p/usr/bin /opt/kept
+printf 'Package: tool\\nVersion: 1\\nArchitecture: all\\nMaintainer: x\\nDescription: x\\n' \
+    >/tmp/p/DEBIAN/control
+printf '#!/bin/sh\\necho installed' >/tmp/p/usr/bin/tool; chmod +x /tmp/p/usr/bin/tool
+dpkg-deb -Znone -b /tmp/p /tmp/p.deb; dpkg -i /tmp/p.deb
+rm /usr/bin/yes
+mv /usr/share/dpkg /usr/lib/moved; mv /etc/fonts /etc/renamed
+rm -r /etc/pam.d/* /etc/X11; mkdir /etc/X11; touch /etc/X11/only
+cd /opt/kept; cp /usr/bin/cat capable; cp /usr/bin/id setuid; touch owned; ln -s owned link
+chown -h 33:42 owned link; chown 33 setuid; chmod 4755 setuid; chmod 600 owned
+python3 -c 'import os, struct
+os.setxattr("owned", "system.posix_acl_access", {ACL % 6})
+os.setxattr("capable", "security.capability", struct.pack("<5I", 0x2000001, 2, 0, 0, 0))'
+"""
+
+
+@pytest.fixture(scope="module", params=STARTERS)
+def either(request, manager):
+    """The shared manager, and for root an ordinary user's too."""
+    if request.param == "self":
+        yield manager
+    else:
+        with started_by(request.param) as started:
+            yield started
+
+
+def test_files_come_back_as_they_were(either):
+    tops = "/home/agent/kept", "/tmp/kept", "/usr/local/kept"
+    with either.create(kind="shell") as first:
+        first.run("sudo chown agent /usr/local")
+        first.python(AS_AGENT)
+        before = listing(first, *tops)
+        saved = save(first, "files")
+        assert listing(first, *tops) == before
+    assert saved["name"] == "files"
+    assert 60_000 < saved["size"] < 1 << 20, "holes take no room"
+
+    with (
+        either.create(kind="shell", snapshot="files") as second,
+        either.create(kind="shell", snapshot="files") as third,
+    ):
+        assert listing(second, *tops) == before
+        second.output("test ! -e /tmp/stale.socket && chmod 700 kept/shut && rmdir kept/shut/inner")
+        second.output("echo changed >kept/acl; rm -r /tmp/kept/a")
+        assert listing(third, *tops) == before
+
+        changed = listing(second, *tops)
+        save(second, "files.2")
+    with either.create(kind="shell", snapshot="files.2") as fourth:
+        after = listing(fourth, *tops)
+    assert after == changed
+
+
+@needs_root
+def test_what_root_did_comes_back(manager):
+    tops = "/opt/kept", "/usr/lib/moved", "/etc/renamed", "/etc/X11", "/etc/pam.d"
+    with manager.create(kind="shell") as first:
+        first.output("set -e" + AS_ROOT, user="root")
+        before = listing(first, *tops, user="root")
+        save(first, "system")
+
+    with manager.create(kind="shell", snapshot="system") as second:
+        assert listing(second, *tops, user="root") == before
+        assert second.output("tool; dpkg-query -W tool") == "installed\ntool\t1\n"
+        second.output("test ! -e /usr/bin/yes -a ! -e /usr/share/dpkg -a ! -e /etc/fonts")
+        assert second.output("/opt/kept/setuid -u; /opt/kept/capable /etc/shadow").startswith(
+            "33\nroot:"
+        )
+        second.output("mv /usr/lib/moved /usr/again; dpkg -r tool", user="root")
+        moved = listing(second, "/usr/again", user="root")
+        save(second, "system.2")
+
+    with manager.create(kind="shell", snapshot="system.2") as third:
+        assert listing(third, "/usr/again", user="root") == moved
+        third.output("! dpkg -s tool && test ! -e /usr/bin/tool -a ! -e /usr/lib/moved")
+
+
+def test_it_is_of_one_instant_and_the_session_goes_on(either):
+    """The file is always under just one name, and a stopped job stays stopped."""
+    mover = "import itertools, os\nfor n in itertools.count():"
+    mover += " os.rename(f'{n % 200}/f', f'{(n + 1) % 200}/f')"
+    with either.create(kind="shell") as box:
+        box.output("mkdir {0..199}; touch 0/f")
+        box.call("exec.start", argv=["python3", "-c", mover])
+        stopped = box.output("sleep 1000 >/dev/null 2>&1 & kill -STOP $!; echo $!").strip()
+        eventually(lambda: box.run("test -e 0/f")["exit_code"])
+
+        def take(name):
+            with either.connect() as client:
+                return client.call("snapshot.create", session=box.id, name=name)["name"]
+
+        names = [f"instant-{n}" for n in range(4)]
+        with ThreadPoolExecutor(4) as threads:
+            assert list(threads.map(take, names)) == names
+        for name in names:
+            assert len(list(files_of(either, name).glob("home/agent/*/f"))) == 1
+        assert box.output(f"ps -o state= {stopped}") == "T\n"
+        place = box.output("echo */f")
+        eventually(lambda: box.output("echo */f") != place)
+
+
+def test_a_name_is_replaced_only_on_request_and_not_under_a_session(manager, shell):
+    def cli(*words):
+        return manager.cli("snapshot", "create", shell.id, *words)
+
+    shell.output("echo old >note")
+    assert cli("name").returncode == 0
+    old = files_of(manager, "name")
+    with manager.create(kind="shell", snapshot="name") as user:
+        shell.output("echo new >note")
+        refused = cli("name")
+        assert (refused.returncode, b"replace" in refused.stderr) == (1, True)
+        assert json.loads(cli("name", "--replace", "--json").stdout)["name"] == "name"
+        with manager.create(kind="shell", snapshot="name") as later:
+            manager.call("snapshot.delete", name="name")
+            assert (user.output("cat note"), later.output("cat note")) == ("old\n", "new\n")
+    eventually(lambda: old.parent not in layers(manager))
+
+    for name in "../up", ".hidden", "a b", "":
+        with pytest.raises(RpcError) as refusal:
+            save(shell, name)
+        assert refusal.value.kind == "invalid_params"
+
+
+@pytest.mark.parametrize("then", ["true", f"sudo rm {OWN_CA} || rm {OWN_CA}"])
+def test_the_sessions_own_settings_and_secrets_stay_behind(manager, site, then):
+    secret = {"name": "KEY", "value": "the-real-secret-value", "host": site.name}
+    given = {"allow": [site.name], "secrets": [secret], "timezone": "Asia/Tokyo"}
+    with manager.create(kind="shell", **given) as first:
+        first.output("env >environment; export MINE=1", shell="named")
+        old_ca, old_bundle = first.output(f"cat {OWN_CA}"), first.output(f"cat {BUNDLE}")
+        first.output(then)
+        save(first, "own", replace=True)
+
+    def search(text):
+        return subprocess.run(["grep", "-rqaF", text, files_of(manager, "own")]).returncode == 0
+
+    assert (search("KEY="), search(secret["value"]), search("PRIVATE KEY")) == (True, False, False)
+    with manager.create(kind="shell", snapshot="own") as second:
+        new_ca = second.output(f"cat {OWN_CA}")
+        assert new_ca != old_ca
+        assert second.output(f"cat {BUNDLE}") == old_bundle.replace(old_ca, new_ca)
+        assert second.output("date +%Z; echo $KEY$MINE", shell="named") == "UTC\n\n"
+
+
+def test_a_login_is_in_it(manager, site):
+    account = Account(site)
+    given = {"allow": [site.name], "url": account.url}
+    with manager.create(kind="desktop", **given) as first:
+        account.log_in(first)
+        assert "warning" not in save(first, "login")
+    with manager.create(kind="headless", snapshot="login", **given) as second:
+        account.assert_logged_in(second)
