@@ -1,7 +1,8 @@
 # make run    start a manager with one desktop     make lint   formatters, linters, type checks
 # make test   unit and end-to-end tests            make bench  speed, beside other tools
 # make        build build/deskbox                  make docs   regenerate docs/api.md
-# make fuzz   run the fuzz targets
+# make fuzz   run the fuzz targets                 make deb    build a Debian package
+# make install, make uninstall: under PREFIX, by default /usr/local, and DESTDIR
 
 BUILD ?= build
 TOOLS := build/tools/bin
@@ -122,6 +123,7 @@ docs: manager
 	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_typescript.py >$(TYPESCRIPT)/src/api.ts
 
 include scripts/fuzz.mk
+include scripts/install.mk
 include scripts/lint.mk
 
 clean:

@@ -4,6 +4,7 @@
 
 #include "common/own.h"
 #include "common/text.h"
+#include "common/version.h"
 #include "manager/call.h"
 #include "manager/route.h"
 
@@ -111,5 +112,6 @@ json_t *method_describe_all(void)
 		for (const struct method *method = families[i]; method->name; method++)
 			json_array_append_new(methods, describe_method(method));
 	return json_pack("{ss s{ss ss} so so}", "openrpc", "1.3.2", "info", "title", "deskbox",
-			 "version", "1", "methods", methods, "x-routes", route_describe_all());
+			 "version", DESKBOX_VERSION, "methods", methods, "x-routes",
+			 route_describe_all());
 }

@@ -107,6 +107,7 @@ void command_print_overview(FILE *out)
 	fputs("\n"
 	      "A session's ID may be shortened, or left out when there is one session.\n"
 	      "`deskbox COMMAND --help` says more about a command.\n"
+	      "`deskbox --version` prints the version.\n"
 	      "\n"
 	      "Environment:\n"
 	      "  DESKBOX_URL        The manager. By default the one on this machine.\n"

@@ -16,6 +16,7 @@
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "common/version.h"
 
 /* By its path and not by its descriptor, after which the kernel would name the process "3". */
 static int become_program(const char *relative, char **argv)
@@ -65,6 +66,10 @@ int main(int argc, char **argv)
 	if (argc < 2) {
 		command_print_overview(stderr);
 		return EXIT_USAGE;
+	}
+	if (text_equal(argv[1], "--version")) {
+		puts("deskbox " DESKBOX_VERSION);
+		return EXIT_SUCCESS;
 	}
 	if (asks_for_help(argv[1]) && argc == 2) {
 		command_print_overview(stdout);

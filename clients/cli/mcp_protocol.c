@@ -6,8 +6,8 @@
 #include "common/frame.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "common/version.h"
 
-#define SERVER_VERSION "1"
 #define MODERN_VERSION "2026-07-28"
 #define META "io.modelcontextprotocol/"
 
@@ -25,7 +25,7 @@ static const char *const handshake_versions[] = { "2025-11-25", "2025-06-18", "2
 
 static json_t *describe_server(void)
 {
-	return json_pack("{ss ss}", "name", "deskbox", "version", SERVER_VERSION);
+	return json_pack("{ss ss}", "name", "deskbox", "version", DESKBOX_VERSION);
 }
 
 static json_t *describe_capabilities(void)
