@@ -6,6 +6,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/drain.h"
 #include "manager/headroom.h"
 #include "manager/launcher.h"
 #include "manager/pool.h"
@@ -86,9 +87,14 @@ static int check_places(size_t taken, struct fault *fault)
 			 "The manager is at its limit of %zu sessions; destroy one first.", max);
 }
 
+size_t admission_count(void)
+{
+	return registry_count() - pool_count() + waiting_count();
+}
+
 int admission_check_count(struct fault *fault)
 {
-	return check_places(registry_count() - pool_count() + waiting_count(), fault);
+	return check_places(admission_count(), fault);
 }
 
 int admission_check_spare(const json_t *params, struct fault *fault)
@@ -97,7 +103,7 @@ int admission_check_spare(const json_t *params, struct fault *fault)
 		return fault_set(fault, FAULT_CAPACITY, "Callers' sessions are waiting to start.");
 
 	/* Twice, or the next cold session would push this one out again. */
-	return check_places(registry_count(), fault)
+	return drain_check(fault) ?: check_places(registry_count(), fault)
 		       ?: check_memory(2 * admission_cost_mb(params), spare_mb(), fault);
 }
 
@@ -198,6 +204,13 @@ static int check_room(const struct lane *lane, struct fault *fault)
 				 ADMISSION_QUEUE_MAX);
 	return admission_check_count(fault)
 		       ?: check_memory(lane->cost_mb, spare_mb() + pool_cost_mb(), fault);
+}
+
+bool admission_is_open(void)
+{
+	struct fault ignored;
+
+	return !drain_is_on() && check_room(browsers, &ignored) == 0;
 }
 
 void admission_apply(struct applicant *applicant)

@@ -27,6 +27,12 @@ void admission_init(void);
 /* Refuses those that wait, and all that come later. */
 void admission_finish(void);
 
+/* How many sessions clients have or are waiting for, also those that are starting or ending. */
+size_t admission_count(void);
+
+/* Whether a session of the default kind would be admitted now. */
+bool admission_is_open(void);
+
 /* Sets capacity if clients have, or are waiting for, --max-sessions. */
 int admission_check_count(struct fault *fault);
 

@@ -26,6 +26,11 @@ void budget_init(size_t connections, size_t bytes)
 	budget.total[BUDGET_BYTES] = bytes;
 }
 
+size_t budget_held(enum budget_kind kind)
+{
+	return budget.held[kind];
+}
+
 static struct account *account_of(const struct grant *grant)
 {
 	struct account *account;

@@ -33,6 +33,8 @@ void budget_init(size_t connections, size_t bytes);
 /* Sets capacity if there is no room for one more connection with that credential. */
 int budget_check_connection(const struct grant *grant, struct fault *fault);
 
+size_t budget_held(enum budget_kind kind);
+
 void charge_init(struct charge *charge, const struct grant *grant, enum budget_kind kind);
 void charge_finish(struct charge *charge);
 

@@ -8,6 +8,7 @@
 #include "common/own.h"
 #include "common/state.h"
 #include "common/text.h"
+#include "manager/method.h"
 #include "manager/pool.h"
 #include "manager/roots.h"
 #include "manager/route.h"
@@ -44,6 +45,8 @@ static const struct option_spec options[] = {
 	  "Where clients reach it, as through a proxy that adds TLS." },
 	{ "allow-gpu", 0, OPTION_FLAG, NULL, "Let sessions ask for the host's GPUs." },
 	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
+	{ "drain-timeout", 0, OPTION_INTEGER, "SECONDS",
+	  "Stop a drain that has lasted this long. Default never." },
 	{ "print-api", 0, OPTION_FLAG, NULL, "Print what rpc.discover answers, and exit." },
 	{ 0 },
 };
@@ -123,6 +126,7 @@ static int check_origin(const char *option, const char *origin, struct fault *fa
 static int check_values(const json_t *values, const json_t *words, struct fault *fault)
 {
 	json_int_t max_sessions = field_integer(values, "max-sessions");
+	json_int_t drain_timeout_s = field_integer(values, "drain-timeout");
 	json_int_t pool = field_integer(values, "pool");
 	json_int_t client_memory_mb = field_integer(values, "client-memory");
 	const char *public_url = field_text(values, "public-url");
@@ -145,6 +149,10 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "--client-memory must be from %d to %d.", CLIENT_MEMORY_MIN_MB,
 				 CLIENT_MEMORY_MAX_MB);
+	if (field_exists(values, "drain-timeout") &&
+	    (drain_timeout_s < 1 || drain_timeout_s > METHOD_LIFETIME_MAX_S))
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "--drain-timeout must be from 1 to %d.", METHOD_LIFETIME_MAX_S);
 	json_array_foreach(json_object_get(values, "allow-origin"), i, origin)
 		if (check_origin("allow-origin", json_string_value(origin), fault) < 0)
 			return -EINVAL;
@@ -175,6 +183,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 		field_exists(values, "pool") ? (size_t)field_integer(values, "pool") : DEFAULT_POOL;
 	config->client_memory_mb =
 		(size_t)field_integer(values, "client-memory") ?: DEFAULT_CLIENT_MEMORY_MB;
+	config->drain_timeout_s = (double)field_integer(values, "drain-timeout");
 	config->allow_gpu = field_is_true(values, "allow-gpu");
 	config->keep_sessions = field_is_true(values, "keep-sessions");
 	config->help = field_is_true(values, "help");

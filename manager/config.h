@@ -20,6 +20,7 @@ struct config {
 	size_t max_sessions;
 	size_t pool;
 	size_t client_memory_mb;
+	double drain_timeout_s; /* 0 for none. */
 	bool allow_gpu;
 	bool keep_sessions;
 	bool help;

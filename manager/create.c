@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "manager/admission.h"
 #include "manager/build.h"
+#include "manager/drain.h"
 #include "manager/pool.h"
 #include "manager/registry.h"
 
@@ -92,7 +93,7 @@ void create_session(struct call *call, create_done_fn *on_ready)
 {
 	struct fault fault;
 
-	if (admission_check_count(&fault) < 0) {
+	if (drain_check(&fault) < 0 || admission_check_count(&fault) < 0) {
 		call_fail(call, &fault);
 		return;
 	}

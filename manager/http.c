@@ -6,7 +6,9 @@
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/admission.h"
 #include "manager/client.h"
+#include "manager/drain.h"
 #include "manager/http_cdp.h"
 #include "manager/http_files.h"
 #include "manager/registry.h"
@@ -147,6 +149,20 @@ static void set_body(struct http *http, const void *data, size_t size)
 {
 	if (reply_begin(&http->body) < 0 || buffer_append(&http->body, data, size) < 0)
 		buffer_finish(&http->body);
+}
+
+static void respond_with_text(struct http *http, int status, const char *text)
+{
+	set_body(http, text, strlen(text));
+	respond(http, status, "text/plain", "");
+}
+
+static void respond_with_readiness(struct http *http)
+{
+	if (admission_is_open())
+		respond_with_text(http, 200, "ok\n");
+	else
+		respond_with_text(http, 503, drain_is_on() ? "draining\n" : "full\n");
 }
 
 static void respond_with_asset(struct http *http, const struct route_policy *policy)
@@ -302,8 +318,9 @@ struct http *http_new(struct lws *wsi, const struct route_policy *policy, const 
 	} else if (route->kind == ROUTE_ASSET) {
 		respond_with_asset(http, policy);
 	} else if (route->kind == ROUTE_HEALTH) {
-		set_body(http, "ok\n", strlen("ok\n"));
-		respond(http, 200, "text/plain", "");
+		respond_with_text(http, 200, "ok\n");
+	} else if (route->kind == ROUTE_READINESS) {
+		respond_with_readiness(http);
 	} else if (route->kind == ROUTE_PREFLIGHT) {
 		respond(http, 204, NULL,
 			"Access-Control-Allow-Headers: Authorization, Content-Type\r\n"

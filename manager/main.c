@@ -19,6 +19,7 @@
 #include "manager/address.h"
 #include "manager/admission.h"
 #include "manager/budget.h"
+#include "manager/drain.h"
 #include "manager/filter.h"
 #include "manager/launcher.h"
 #include "manager/method.h"
@@ -49,6 +50,7 @@ struct manager {
 	int sessions_fd, endings_fd;
 
 	struct signal_watch *signals[3];
+	struct signal_watch *drain_signal;
 	struct timer *shutdown_timer;
 	int exit_status;
 };
@@ -148,6 +150,7 @@ static void on_signal(void *context)
 {
 	struct manager *m = context;
 
+	drain_finish();
 	if (m->config.keep_sessions || m->shutdown_timer) {
 		loop_stop();
 		return;
@@ -157,6 +160,12 @@ static void on_signal(void *context)
 	admission_finish();
 	pool_finish();
 	registry_end_all(on_sessions_gone, m);
+}
+
+static void on_drain_signal(void *context)
+{
+	(void)context;
+	drain_begin(0);
 }
 
 /* Without root we cannot start another, so a supervisor has to start us again. */
@@ -192,6 +201,8 @@ static void serve(struct manager *m)
 		if (numbers[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
 			m->signals[i] = signal_watch_new(numbers[i], on_signal, m);
 	}
+	drain_init(m->config.drain_timeout_s, on_signal, m);
+	m->drain_signal = signal_watch_new(SIGUSR1, on_drain_signal, NULL);
 	launcher_watch(on_launcher_exit, m);
 	registry_init(&m->config, take_fd(&m->sessions_fd), take_fd(&m->endings_fd),
 		      on_sessions_found, m);
@@ -200,6 +211,7 @@ static void serve(struct manager *m)
 
 static void close_everything(struct manager *m)
 {
+	drain_finish();
 	admission_finish();
 	pool_finish();
 	registry_finish();
@@ -207,6 +219,7 @@ static void close_everything(struct manager *m)
 	launcher_stop();
 	server_stop();
 	timer_free(m->shutdown_timer);
+	signal_watch_free(m->drain_signal);
 	for (size_t i = 0; i < ARRAY_SIZE(m->signals); i++)
 		signal_watch_free(m->signals[i]);
 

@@ -46,7 +46,8 @@ static const struct method *const families[] = {
 	methods_session, methods_lifetime, methods_pool,    methods_store,   methods_snapshot,
 	methods_screen,	 methods_input,	   methods_step,    methods_browser, methods_page,
 	methods_element, methods_download, methods_exec,    methods_file,    methods_port,
-	methods_egress,	 methods_events,   methods_control, methods_console, methods_rpc,
+	methods_egress,	 methods_events,   methods_control, methods_console, methods_node,
+	methods_rpc,
 };
 
 static const struct param session_param = {

@@ -56,6 +56,7 @@ struct method {
 extern const struct method methods_session[];
 extern const struct method methods_lifetime[];
 extern const struct method methods_pool[];
+extern const struct method methods_node[];
 extern const struct method methods_store[];
 extern const struct method methods_snapshot[];
 extern const struct method methods_console[];

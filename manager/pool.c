@@ -420,6 +420,14 @@ void pool_init(size_t size)
 		log_line("Cannot keep sessions warm: %s", fault.message);
 }
 
+void pool_empty(void)
+{
+	struct member *member;
+
+	TAILQ_FOREACH(member, &all.members, link)
+		dismiss(member);
+}
+
 void pool_finish(void)
 {
 	timer_free(take_ptr(&all.timer));

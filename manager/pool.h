@@ -12,6 +12,9 @@
 /* Starts with `size` sessions such as session.create makes by default. */
 void pool_init(size_t size);
 
+/* Ends every warm session. The pools stay, and fill again when admission lets them. */
+void pool_empty(void);
+
 /* Ends every warm session, and makes no more. */
 void pool_finish(void);
 

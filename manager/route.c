@@ -39,7 +39,7 @@ static const struct target {
 	{ "/", false, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, ASSET_CONSOLE },
 	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, NULL },
 	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, ANYONE, NULL },
-	{ "/readyz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, ANYONE, NULL },
+	{ "/readyz", false, ROUTE_READINESS, VERB_GET | VERB_HEAD, ANYONE, NULL },
 };
 
 static const struct {

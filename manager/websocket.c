@@ -192,6 +192,16 @@ bool websocket_any_heard(const char *identity, const char *session_id, uint64_t 
 	return false;
 }
 
+bool websocket_any_unsent(void)
+{
+	const struct websocket *websocket;
+
+	LIST_FOREACH(websocket, &websockets, link)
+		if (websocket->queued_size > 0 || lws_partial_buffered(websocket->wsi))
+			return true;
+	return false;
+}
+
 int websocket_on_pong(struct websocket *websocket)
 {
 	websocket->heard_at_ms = loop_now_ms();

@@ -55,6 +55,9 @@ void websocket_finish(struct websocket *websocket, enum lws_close_status status,
 void websocket_ping_all(const char *identity, const char *session_id);
 bool websocket_any_heard(const char *identity, const char *session_id, uint64_t since_ms);
 
+/* Whether any still has bytes that its socket has not taken. */
+bool websocket_any_unsent(void);
+
 /* For the server. Those that return int return -1 to close the connection. */
 struct websocket *websocket_new(struct lws *wsi, const struct websocket_service *service,
 				const struct route *route);

@@ -22,7 +22,7 @@ static const struct command *const commands[] = {
 	&command_deny,	  &command_answer,     &command_ask,	 &command_release,
 	&command_replay,  &command_recordings, &command_pool,	 &command_ticket,
 	&command_revoke,  &command_mcp,	       &command_image,	 &command_snapshot,
-	&command_call,
+	&command_call,	  &command_drain,
 };
 
 static const struct option_spec session_option = {

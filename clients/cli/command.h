@@ -58,7 +58,7 @@ extern const struct command command_shell, command_run;
 extern const struct command command_ps, command_attach, command_await, command_kill;
 extern const struct command command_exec, command_call;
 extern const struct command command_ports, command_forward, command_expose;
-extern const struct command command_pool;
+extern const struct command command_pool, command_drain;
 extern const struct command command_image, command_snapshot, command_snapshot_create;
 extern const struct command command_mcp;
 extern const struct command command_vnc;

@@ -103,6 +103,7 @@ WATCHING = {
 TOKEN_ONLY = {"session.create", "session.list", "session.destroy", "session.ticket"}
 TOKEN_ONLY |= {"session.revoke", "console.code", "console.pass"}
 TOKEN_ONLY |= {"session.extend", "session.pause", "session.resume", "pool.set", "pool.list"}
+TOKEN_ONLY |= {"node.get", "node.drain", "node.undrain"}
 TOKEN_ONLY |= {"image.list", "snapshot.create", "snapshot.list", "snapshot.delete"}
 
 

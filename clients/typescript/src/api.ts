@@ -135,6 +135,9 @@ export interface Methods {
   "control.get": { params: Empty; result: ControlGetResult };
   "console.code": { params: ConsoleCodeParams; result: ConsoleCodeResult };
   "console.pass": { params: Empty; result: ConsolePassResult };
+  "node.get": { params: Empty; result: NodeGetResult };
+  "node.drain": { params: NodeDrainParams; result: NodeDrainResult };
+  "node.undrain": { params: Empty; result: NodeUndrainResult };
   "rpc.discover": { params: Empty; result: RpcDiscoverResult };
 }
 
@@ -156,6 +159,21 @@ export abstract class ManagerMethods extends Caller {
     /** Describe the images in the store. */
     list: (params?: Empty, options?: CallOptions): Promise<ImageListResult> =>
       this.call("image.list", params, options),
+  };
+
+  readonly node = {
+    /** Say whether this manager serves or drains. */
+    get: (params?: Empty, options?: CallOptions): Promise<NodeGetResult> =>
+      this.call("node.get", params, options),
+    /**
+     * Drain this manager: it refuses new sessions, and exits when the last one has ended. It
+     * answers at once, and may be repeated.
+     */
+    drain: (params?: NodeDrainParams, options?: CallOptions): Promise<NodeDrainResult> =>
+      this.call("node.drain", params, options),
+    /** Call a drain off. May be repeated. */
+    undrain: (params?: Empty, options?: CallOptions): Promise<NodeUndrainResult> =>
+      this.call("node.undrain", params, options),
   };
 
   readonly pool = {
@@ -2115,6 +2133,34 @@ export interface ConsolePassResult {
   /** Seconds since the epoch. */
   expires_at: number;
 }
+
+export interface NodeGetResult {
+  /** What the manager is doing. */
+  state: "serving" | "draining" | "stopping";
+  /** Whether it takes new sessions, as `/readyz` says. */
+  ready: boolean;
+  /** How many clients have, or are creating. */
+  sessions: number;
+  /** When the drain stops waiting, in seconds since the epoch. */
+  deadline: number | null;
+}
+
+export interface NodeDrainParams {
+  /**
+   * Seconds from now until it stops anyway, as on SIGTERM. Without it, an earlier deadline
+   * or `--drain-timeout` holds.
+   */
+  timeout_s?: number | undefined;
+  /**
+   * Whether to send this result again, as the notification `node.changed`, at each change.
+   * Default: `false`.
+   */
+  follow?: boolean | undefined;
+}
+
+export type NodeDrainResult = NodeGetResult;
+
+export type NodeUndrainResult = NodeGetResult;
 
 export interface RpcDiscoverResult {
   /** The version of OpenRPC. */

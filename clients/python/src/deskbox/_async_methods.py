@@ -1279,6 +1279,30 @@ class AsyncDeskboxConsoleMethods(AsyncGroup):
         return types.ConsolePassResult(await self._call("console.pass"))
 
 
+class AsyncDeskboxNodeMethods(AsyncGroup):
+    async def get(self) -> types.NodeGetResult:
+        """Say whether this manager serves or drains."""
+        return types.NodeGetResult(await self._call("node.get"))
+
+    async def drain(
+        self,
+        *,
+        timeout_s: float | None = None,
+        follow: bool | None = None,
+    ) -> types.NodeGetResult:
+        """Drain this manager: it refuses new sessions, and exits when the last one has ended. It answers at once, and may be repeated.
+
+        Args:
+            timeout_s: Seconds from now until it stops anyway, as on SIGTERM. Without it, an earlier deadline or `--drain-timeout` holds.
+            follow: Whether to send this result again, as the notification `node.changed`, at each change. Default: `False`.
+        """
+        return types.NodeGetResult(await self._call("node.drain", timeout_s=timeout_s, follow=follow))
+
+    async def undrain(self) -> types.NodeGetResult:
+        """Call a drain off. May be repeated."""
+        return types.NodeGetResult(await self._call("node.undrain"))
+
+
 class AsyncDeskboxRpcMethods(AsyncGroup):
     async def discover(self) -> types.RpcDiscoverResult:
         """Describe every method, as an OpenRPC document."""
@@ -1376,6 +1400,10 @@ class AsyncDeskboxMethods(AsyncGroup):
     @cached_property
     def console(self) -> AsyncDeskboxConsoleMethods:
         return AsyncDeskboxConsoleMethods(self._call)
+
+    @cached_property
+    def node(self) -> AsyncDeskboxNodeMethods:
+        return AsyncDeskboxNodeMethods(self._call)
 
     @cached_property
     def rpc(self) -> AsyncDeskboxRpcMethods:

@@ -1266,6 +1266,30 @@ class DeskboxConsoleMethods(Group):
         return types.ConsolePassResult(self._call("console.pass"))
 
 
+class DeskboxNodeMethods(Group):
+    def get(self) -> types.NodeGetResult:
+        """Say whether this manager serves or drains."""
+        return types.NodeGetResult(self._call("node.get"))
+
+    def drain(
+        self,
+        *,
+        timeout_s: float | None = None,
+        follow: bool | None = None,
+    ) -> types.NodeGetResult:
+        """Drain this manager: it refuses new sessions, and exits when the last one has ended. It answers at once, and may be repeated.
+
+        Args:
+            timeout_s: Seconds from now until it stops anyway, as on SIGTERM. Without it, an earlier deadline or `--drain-timeout` holds.
+            follow: Whether to send this result again, as the notification `node.changed`, at each change. Default: `False`.
+        """
+        return types.NodeGetResult(self._call("node.drain", timeout_s=timeout_s, follow=follow))
+
+    def undrain(self) -> types.NodeGetResult:
+        """Call a drain off. May be repeated."""
+        return types.NodeGetResult(self._call("node.undrain"))
+
+
 class DeskboxRpcMethods(Group):
     def discover(self) -> types.RpcDiscoverResult:
         """Describe every method, as an OpenRPC document."""
@@ -1363,6 +1387,10 @@ class DeskboxMethods(Group):
     @cached_property
     def console(self) -> DeskboxConsoleMethods:
         return DeskboxConsoleMethods(self._call)
+
+    @cached_property
+    def node(self) -> DeskboxNodeMethods:
+        return DeskboxNodeMethods(self._call)
 
     @cached_property
     def rpc(self) -> DeskboxRpcMethods:

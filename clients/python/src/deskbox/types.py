@@ -863,6 +863,17 @@ class ConsolePassResult(Result):
     """Seconds since the epoch."""
 
 
+class NodeGetResult(Result):
+    state: Literal["serving", "draining", "stopping"]
+    """What the manager is doing."""
+    ready: bool
+    """Whether it takes new sessions, as `/readyz` says."""
+    sessions: int
+    """How many clients have, or are creating."""
+    deadline: float | None
+    """When the drain stops waiting, in seconds since the epoch."""
+
+
 class RpcDiscoverResult(Result):
     openrpc: str
     """The version of OpenRPC."""
