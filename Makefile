@@ -20,7 +20,7 @@ PROJECT_CPPFLAGS := -I. -D_GNU_SOURCE
 PROJECT_CFLAGS := -std=gnu11 -fPIE -fstack-protector-strong -fstack-clash-protection \
 	-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Werror=format-security -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes
-PROJECT_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
+PROJECT_LDFLAGS := -pthread -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 
 ifdef SANITIZE
 PROJECT_CFLAGS += -O1 -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
@@ -34,7 +34,8 @@ endif
 SANITIZED := $(BUILD)/sanitized
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-link = $(CC) $(PROJECT_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
+PIE := -pie
+link = $(CC) $(PIE) $(PROJECT_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -56,7 +57,7 @@ all $(1): $(BUILD)/$$($(1)_PATH)
 $(BUILD)/$$($(1)_PATH): $(call objects,$($(1)_FOLDER)/main.c) $$($(1)_ARCHIVES)
 	@mkdir -p $$(@D)
 	@echo "LD $$@"
-	@$$(link) $($(1)_LIBS) $(COMMON_LIBS)
+	@$$(link) $($(1)_LIBS) $$(COMMON_LIBS)
 $(BUILD)/unit/$(1)_%: $(BUILD)/obj/tests/unit/$(1)_%.o $$($(1)_ARCHIVES)
 	@mkdir -p $$(@D)
 	@$$(link) $($(1)_LIBS) $($(1)_TEST_LIBS) $(COMMON_LIBS) -lcmocka

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "common/limits.h"
+#include "common/store.h"
 
 /* The launcher's descriptors: a SOCK_SEQPACKET connection to the manager, and two directories. */
 #define LAUNCHER_FD_MANAGER 3
@@ -27,6 +28,10 @@ struct launch_ready {
 	/* Whom the manager is to run as. The sessions' sockets admit that user. */
 	uid_t uid;
 	gid_t gid;
+
+	char image[STORE_NAME_MAX +
+		   1]; /* For sessions that name none. Empty for the host's /usr. */
+	bool host_has_desktop;
 };
 
 /* The manager's only message. With it comes the new process's first connection. */

@@ -7,6 +7,9 @@
 
 #define STORE_NAME_MAX 128
 
+/* Where an image is asked for, this means none: the host's /usr. It is no valid name. */
+#define STORE_IMAGE_HOST "/usr"
+
 /* Letters, digits and "._:-", with a letter or a digit first, and so safe as the name of a file. */
 bool store_name_is_valid(const char *name);
 

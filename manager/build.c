@@ -106,6 +106,7 @@ static json_t *guest_params(const struct build *build)
 	json_array_append(roots, build->certificate);
 	json_object_set_new(params, "env", env);
 	json_object_set_new(params, "roots", roots);
+	json_object_set(params, "base", build->base ?: json_null());
 	json_object_set_new(params, "hold_browser", json_boolean(holds_browser(build)));
 	return params;
 }
@@ -175,6 +176,7 @@ static bool is_at(const struct build *build, const char *method)
 static void finish(struct build *build, json_t *result)
 {
 	json_decref(take_ptr(&build->certificate));
+	json_decref(take_ptr(&build->base));
 	build->on_done(build->context, result);
 }
 
@@ -268,7 +270,9 @@ static void on_step_done(struct peer_answer *answer, void *context)
 		return;
 	}
 
-	/* The guest's step passes on what the proxy's has made. */
+	/* The guest's step passes on what the keeper's and the proxy's have answered. */
+	if (is_at(build, "keeper.start"))
+		build->base = json_incref(json_object_get(answer->result, "base"));
 	if (is_at(build, "proxy.start"))
 		build->certificate = json_incref(json_object_get(answer->result, "certificate"));
 

@@ -30,6 +30,7 @@ struct build {
 			   */
 
 	size_t step;
+	json_t *base;
 	json_t *certificate;
 };
 

@@ -27,6 +27,8 @@ static const struct option_spec options[] = {
 	{ "data-dir", 0, OPTION_TEXT, "DIR",
 	  "For recordings. Default data in the state directory." },
 	{ "share", 0, OPTION_LIST, "NAME=DIR", "A directory that sessions may ask for." },
+	{ "image", 0, OPTION_TEXT, "NAME",
+	  "For sessions that name none. Default the host's /usr." },
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "A delegated cgroup to put sessions beneath." },
 	{ "max-sessions", 0, OPTION_INTEGER, "N", "Refuse to create more. Default 1000." },
 	{ "pool", 0, OPTION_INTEGER, "N", "Desktops to keep warm. Default 1; 0 for none." },
@@ -175,6 +177,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->state_dir = field_text(values, "state-dir");
 	config->data_dir = field_text(values, "data-dir");
 	config->public_url = field_text(values, "public-url");
+	config->image = field_text(values, "image");
 	config->cgroup = field_text(values, "cgroup");
 	config->upstream_proxy = field_text(values, "upstream-proxy");
 	config->max_sessions =

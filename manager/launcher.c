@@ -123,6 +123,8 @@ int launcher_start(const struct config *config, int state_fd, int data_fd, struc
 	append_flags(arguments, "share", config->shares);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return fault_errno(fault, -errno, "Cannot start the launcher");
+	if (config->image)
+		json_array_append_new(arguments, json_sprintf("--image=%s", config->image));
 
 	AUTO_CLOSE int ours = pair[0];
 	const int fds[] = {

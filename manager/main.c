@@ -18,6 +18,7 @@
 #include "common/state.h"
 #include "manager/address.h"
 #include "manager/admission.h"
+#include "manager/base.h"
 #include "manager/budget.h"
 #include "manager/drain.h"
 #include "manager/filter.h"
@@ -124,6 +125,7 @@ static int open_everything(struct manager *m, struct fault *fault)
 	if (m->endings_fd < 0)
 		return m->endings_fd;
 
+	base_init(&user);
 	signin_init(m->token);
 	m->policy =
 		(struct route_policy){ m->token, m->config.allow_origins, m->config.public_url };

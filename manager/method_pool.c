@@ -1,4 +1,5 @@
 #include "common/field.h"
+#include "manager/base.h"
 #include "manager/call.h"
 #include "manager/pool.h"
 
@@ -39,10 +40,10 @@ static void list_run(struct call *call)
 
 static void set_run(struct call *call)
 {
-	const json_t *like = json_object_get(call->params, "like");
+	json_t *like = json_object_get(call->params, "like");
 	struct fault fault;
 
-	if (method_check_create(like, &fault) < 0 ||
+	if (method_check_create(like, &fault) < 0 || base_choose(like, &fault) < 0 ||
 	    pool_set(like, json_object_get(call->request.params, "like"),
 		     (size_t)field_integer(call->params, "size"), &fault) < 0)
 		call_fail(call, &fault);

@@ -7,6 +7,7 @@
 #include "common/own.h"
 #include "common/store.h"
 #include "common/text.h"
+#include "manager/base.h"
 #include "manager/create.h"
 #include "manager/describe.h"
 #include "manager/registry.h"
@@ -35,7 +36,8 @@ const struct param method_create_params[] = {
 	  .min = SCREEN_HEIGHT_MIN, .max = SCREEN_HEIGHT_MAX },
 	{ "url", PARAM_TEXT, "What the browser opens. Without it, a blank page.", .min = 1,
 	  .max = MIB },
-	{ "image", PARAM_TEXT, "An [image](store.md) in place of the host's `/usr`.", .min = 1,
+	{ "image", PARAM_TEXT,
+	  "An [image](images.md), or `/usr` for the host's. Default the manager's.", .min = 1,
 	  .max = STORE_NAME_MAX },
 	{ "snapshot", PARAM_TEXT, "A [snapshot](store.md) to start from. It brings its own image.",
 	  .min = 1, .max = STORE_NAME_MAX },
@@ -206,7 +208,10 @@ int method_check_create(const json_t *params, struct fault *fault)
 
 	if (check_devices(params, fault) < 0)
 		return -EINVAL;
-	return check_store_name(params, "image", fault) ?: check_store_name(params, "snapshot", fault) ?: method_check_env(params, fault);
+	if (!text_equal(field_text(params, "image"), STORE_IMAGE_HOST) &&
+	    check_store_name(params, "image", fault) < 0)
+		return -EINVAL;
+	return check_store_name(params, "snapshot", fault) ?: method_check_env(params, fault);
 }
 
 static int create_prepare(struct call *call, struct fault *fault)
@@ -223,7 +228,7 @@ static int create_prepare(struct call *call, struct fault *fault)
 	    !field_is_true(params, "record"))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "\"record_mb\" limits a recording: give \"record\" too.");
-	return method_check_create(params, fault) ?: check_label_names(params, fault) ?: secrets_prepare(call->params, fault);
+	return method_check_create(params, fault) ?: base_choose(call->params, fault) ?: check_label_names(params, fault) ?: secrets_prepare(call->params, fault);
 }
 
 static void create_run(struct call *call)

@@ -7,6 +7,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/admission.h"
+#include "manager/base.h"
 #include "manager/build.h"
 #include "manager/likeness.h"
 #include "manager/method.h"
@@ -415,8 +416,10 @@ void pool_init(size_t size)
 	struct fault fault;
 
 	all.timer = timer_new(refill, NULL);
+	if (size == 0)
+		return;
 	if (param_check(method_create_params, nothing, &defaults, &fault) < 0 ||
-	    pool_set(defaults, NULL, size, &fault) < 0)
+	    base_choose(defaults, &fault) < 0 || pool_set(defaults, NULL, size, &fault) < 0)
 		log_line("Cannot keep sessions warm: %s", fault.message);
 }
 

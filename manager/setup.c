@@ -10,6 +10,8 @@
 #define SCRIPT DIRECTORY "/setup"
 #define LOG DIRECTORY "/setup.log"
 
+#define SHELL "\"$(command -v bash || echo /bin/sh)\""
+
 #define QUOTE_SIZE "1500"
 #define QUOTE_TIMEOUT_S 10
 
@@ -116,6 +118,6 @@ void setup_run(struct session *session, const json_t *params,
 	AUTO_FREE char *command =
 		must_format("mkdir -p " DIRECTORY " && exec >" LOG " 2>&1 && cat >" SCRIPT
 			    " && chmod +x " SCRIPT " && exec %s " SCRIPT " </dev/null",
-			    text_after((const char *)script.data, "#!") ? "" : "bash -e");
+			    text_after((const char *)script.data, "#!") ? "" : SHELL " -e");
 	run_command(setup, command, &script, field_number(params, "setup_timeout_s"), on_ran);
 }

@@ -45,20 +45,35 @@ unpack_FOLDER := session/unpack
 unpack_USES := session
 unpack_LIBS := -larchive -lisal -lcrypto -lseccomp
 
+# The guest and the page worker run on any image, so they load nothing from it. The sanitizers
+# cannot be linked statically: they and their C library come from where session/runtime.h says.
+INSIDE := $(BUILD)/libexec/deskbox-guest $(BUILD)/libexec/deskbox-page
+$(INSIDE): private COMMON_LIBS := -luv_a -ljansson
+$(INSIDE): $(BUILD)/obj/session/guest/lookup.o
+ifdef SANITIZE
+LOADER = $(notdir $(shell readelf -p .interp /bin/sh | grep -o '/.*'))
+$(INSIDE): private PIE := -pie -Wl,-Bstatic
+$(INSIDE): private COMMON_LIBS += -Wl,-Bdynamic,--disable-new-dtags,-rpath,/dev/.runtime \
+	-Wl,--dynamic-linker,/dev/.runtime/$(LOADER)
+else
+$(INSIDE): private PIE := -static-pie
+endif
+
 guest_FOLDER := session/guest
 $(BUILD)/obj/session/guest/settings.o: session/guest/jwm.xml session/guest/chromium-policy.json
-$(BUILD)/obj/session/guest/shell.o: session/guest/shell.bash
-# The guest forks for each command, and a fork costs more with each shared library.
-guest_LIBS := -Wl,-Bstatic -lxcb-randr -lxcb -lXau -lXdmcp -lpcre2-8 -luv_a -ljansson -Wl,-Bdynamic
+$(BUILD)/obj/session/guest/shell.o: session/guest/shell.bash session/guest/shell.sh
+guest_LIBS := -lxcb-randr -lxcb -lXau -lXdmcp -lpcre2-8
 
 # Xvfb and Chromium load these, so they have no sanitizers. The guest carries them into the session.
+# They name no C library and no version of one, and so take whichever the image has.
 $(BUILD)/obj/session/guest/settings.o: $(BUILD)/obj/xvfb-preload.so $(BUILD)/obj/chromium-preload.so
 $(BUILD)/obj/session/guest/settings.o: private PROJECT_CFLAGS += -Wa,-I$(BUILD)/obj
 $(BUILD)/obj/%-preload.so: session/guest/preload/%.c session/guest/preload/paths.h \
 		session/guest/xsize.h common/limits.h
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) -I. -D_GNU_SOURCE -O2 -Wall -Wextra -fPIC -shared -s -Wl,-z,relro,-z,now -o $@ $<
+	@$(CC) -I. -D_GNU_SOURCE -U_FORTIFY_SOURCE -O2 -Wall -Wextra -fPIC -shared -nostdlib -s \
+		-Wl,-z,relro,-z,now -o $@ $<
 
 page_FOLDER := session/page
 $(BUILD)/obj/session/page/await.o: session/page/loaded.js

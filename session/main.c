@@ -91,9 +91,8 @@ static void on_manager_close(struct peer *peer, void *context)
 		end(keeper, "abandoned");
 }
 
-static void on_describe(struct peer_call *call, void *context)
+static json_t *describe(struct keeper *keeper)
 {
-	struct keeper *keeper = context;
 	struct session *session = &keeper->session;
 	json_t *description = json_pack(
 		"{sO? sb so so so}", "record", keeper->record, "committed", keeper->committed,
@@ -104,7 +103,12 @@ static void on_describe(struct peer_call *call, void *context)
 	stack_describe(&session->stack, description);
 	json_object_set_new(description, "shares", shares_names(&session->shares));
 	json_object_set_new(description, "paused", json_boolean(session->is_paused));
-	peer_reply(call, description);
+	return description;
+}
+
+static void on_describe(struct peer_call *call, void *keeper)
+{
+	peer_reply(call, describe(keeper));
 }
 
 static int start(struct keeper *keeper, const json_t *params, struct fault *fault)
@@ -157,7 +161,10 @@ static void on_start(struct peer_call *call, void *context)
 		keeper->failed_start = call;
 		end(keeper, "abandoned");
 	} else {
-		on_describe(call, keeper);
+		json_t *description = describe(keeper);
+
+		json_object_set(description, "base", keeper->session.stack.image ?: json_null());
+		peer_reply(call, description);
 	}
 }
 

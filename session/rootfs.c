@@ -6,6 +6,7 @@
 
 #include "common/own.h"
 #include "session/overlay.h"
+#include "session/runtime.h"
 #include "session/skeleton.h"
 #include "session/tree.h"
 
@@ -264,7 +265,7 @@ static int detach(const char *path, int *ret_fd, struct fault *fault)
 /* What a session has beyond the parts, and a view has not. */
 static int furnish(struct assembly *assembly)
 {
-	int r = mount_dev();
+	int r = mount_dev() ?: runtime_mount(TREE);
 	if (r < 0)
 		return fault_errno(assembly->fault, r, "Cannot mount the session's /dev");
 	r = gpu_mount(&assembly->spec->gpu, assembly->identity, assembly->fault)
@@ -277,7 +278,7 @@ static int furnish(struct assembly *assembly)
 static int assemble(struct assembly *assembly)
 {
 	int r = stage_make("", trees, assembly->identity)
-			?: skeleton_make(assembly->identity, assembly->stack->image != NULL);
+			?: skeleton_make(assembly->identity, assembly->stack);
 	if (r == 0 && assembly->spec)
 		r = shares_make_mount_points(&assembly->spec->shares, assembly->identity);
 	if (r < 0)

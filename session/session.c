@@ -5,6 +5,7 @@
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 
+#include "common/field.h"
 #include "common/own.h"
 #include "common/unix.h"
 #include "common/worker.h"
@@ -149,6 +150,15 @@ static int start_worker(struct supervisor **ret, struct session *session, enum p
 
 int session_start(struct session *session, bool has_screen, struct fault *fault)
 {
+	const json_t *image = session->stack.image;
+
+	/* Ours would hide it, and the image's programs would be left without their settings. */
+	if (image && stack_image_check_directory(&session->stack, "/etc") == -ENOTDIR)
+		return fault_set(
+			fault, FAULT_UNSUPPORTED,
+			"In the image \"%s\", /etc is a link or a file: make it a directory.",
+			field_text(image, "image"));
+
 	int r = cgroup_create(&session->cgroup, &session->cgroup_parent, session->id);
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot make the session's cgroup");

@@ -5,6 +5,7 @@
 #include "common/folder.h"
 #include "common/limits.h"
 #include "common/own.h"
+#include "session/toolset.h"
 #include "session/tree.h"
 
 static const struct stage_directory mount_points[] = {
@@ -101,10 +102,10 @@ static int copy_own_settings(const struct identity *identity)
 	return r;
 }
 
-static int make_for_image(const struct identity *identity)
+static int make_for_image(const struct identity *identity, const struct stack *stack)
 {
 	return stage_make(SKELETON_DEFAULTS, usual, identity) ?: stage_make(SKELETON_DEFAULTS, authorities, identity)
-		       ?: stage_make(SKELETON_OWN, above_image, identity)
+		       ?: toolset_stage(SKELETON_DEFAULTS "root/", identity, stack_image_check_directory(stack, "/etc/apt") == 0) ?: stage_make(SKELETON_OWN, above_image, identity)
 		       ?: copy_own_settings(identity);
 }
 
@@ -121,9 +122,9 @@ static int make_for_host(const struct identity *identity)
 	return r;
 }
 
-int skeleton_make(const struct identity *identity, bool on_image)
+int skeleton_make(const struct identity *identity, const struct stack *stack)
 {
 	return stage_make(SKELETON_TOP, mount_points, identity)
-		       ?: (on_image ? make_for_image(identity) : make_for_host(identity))
+		       ?: (stack->image ? make_for_image(identity, stack) : make_for_host(identity))
 		       ?: stage_make(SKELETON_OWN, home, identity);
 }

@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
+#include "session/stack.h"
 #include "session/stage.h"
 
 /* Above all other lower layers, so that no image or snapshot can replace a mount point. */
@@ -18,4 +17,4 @@
 /* Beneath an image: what one may lack. */
 #define SKELETON_DEFAULTS STAGE "defaults/"
 
-int skeleton_make(const struct identity *identity, bool on_image);
+int skeleton_make(const struct identity *identity, const struct stack *stack);

@@ -5,6 +5,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "session/tree.h"
 
 static int hold_layers(struct stack *stack, struct fault *fault)
 {
@@ -41,10 +42,20 @@ static void find_image(struct stack *stack)
 	stack->depth = stack->count - (stack->image != NULL);
 }
 
+int stack_image_check_directory(const struct stack *stack, const char *path)
+{
+	AUTO_CLOSE int files_fd = layer_open_files(&stack->catalog, stack->layers[stack->depth].id);
+	AUTO_CLOSE int fd = files_fd < 0 ? files_fd : tree_open_beneath(files_fd, path);
+
+	return fd == -ELOOP ? -ENOTDIR : fd < 0 ? fd : 0;
+}
+
 int stack_open(struct stack *stack, int data_fd, const char *image, const char *snapshot,
 	       struct fault *fault)
 {
-	if (!image && !snapshot)
+	bool wants_host = text_equal(image, STORE_IMAGE_HOST);
+
+	if ((!image || wants_host) && !snapshot)
 		return 0;
 
 	stack->kind = snapshot ? RECORD_SNAPSHOT : RECORD_IMAGE;
@@ -55,7 +66,7 @@ int stack_open(struct stack *stack, int data_fd, const char *image, const char *
 	find_image(stack);
 
 	const char *own = field_text(stack->image, "image");
-	if (!image || text_equal(image, own))
+	if (!image || text_equal(image, own ?: STORE_IMAGE_HOST))
 		return 0;
 
 	AUTO_FREE char *base =

@@ -41,6 +41,9 @@ int stack_open(struct stack *stack, int data_fd, const char *image, const char *
 void stack_release(struct stack *stack);
 void stack_finish(struct stack *stack);
 
+/* Looks into the image's layer. Gives -ENOENT, or -ENOTDIR for anything else, a link included. */
+int stack_image_check_directory(const struct stack *stack, const char *path);
+
 /* False once its name has been deleted or replaced. */
 bool stack_is_current(const struct stack *stack);
 

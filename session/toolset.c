@@ -25,35 +25,60 @@ static const char *const directories[] = {
 	"var/log/apt",
 };
 
-static const struct {
+struct setting {
 	const char *path;
 	mode_t mode;
-	const char *text;
-} files[] = {
-	/* Debian refuses pip outside a venv to protect the system, and this one is disposable. */
-	{ "etc/pip.conf", 0644,
-	  "[global]\nbreak-system-packages = true\ndisable-pip-version-check = true\n"
-	  "root-user-action = ignore\n" },
+	const char *text; /* NULL for a directory. */
+};
 
-	/* Without a name git does not commit. */
-	{ "etc/gitconfig", 0644,
-	  "[user]\n\tname = agent\n\temail = agent@deskbox.invalid\n"
-	  "[init]\n\tdefaultBranch = main\n" },
+/* Debian refuses pip outside a venv to protect the system, and this one is disposable. */
+static const char pip[] = "[global]\nbreak-system-packages = true\n"
+			  "disable-pip-version-check = true\nroot-user-action = ignore\n";
 
-	/* The variables are kept because `env` of a session or a call is meant for all its
-	   commands. */
+/* Without a name git does not commit. */
+static const char git[] = "[user]\n\tname = agent\n\temail = agent@deskbox.invalid\n"
+			  "[init]\n\tdefaultBranch = main\n";
+
+/* Nobody is there to answer, and the disk is memory. */
+static const char environment[] = "DEBIAN_FRONTEND=noninteractive\n";
+static const char apt[] = "Acquire::Languages \"none\";\nAPT::Keep-Downloaded-Packages \"false\";\n"
+			  "Dpkg::Options { \"--force-confold\"; };\n";
+
+/* The variables are kept because `env` of a session or a call is meant for all its commands. */
+#define SUDO_RULES                                                         \
+	"Defaults !env_reset, !use_pty, !syslog, !fqdn, always_set_home\n" \
+	"agent ALL=(ALL:ALL) NOPASSWD: ALL\n"
+
+static const struct setting files[] = {
+	{ "etc/pip.conf", 0644, pip },
+	{ "etc/gitconfig", 0644, git },
 	{ "etc/sudoers", 0440,
-	  "Defaults !env_reset, !use_pty, !syslog, !fqdn, always_set_home\n"
+	  SUDO_RULES
 	  "Defaults env_file=/etc/environment\n"
 	  "Defaults secure_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\n"
-	  "root ALL=(ALL:ALL) ALL\nagent ALL=(ALL:ALL) NOPASSWD: ALL\n"
-	  "@includedir /etc/sudoers.d\n" },
+	  "root ALL=(ALL:ALL) ALL\n@includedir /etc/sudoers.d\n" },
+	{ "etc/environment", 0644, environment },
+	{ "etc/apt/apt.conf.d/50deskbox", 0644, apt },
+};
 
-	/* Nobody is there to answer, and the disk is memory. */
-	{ "etc/environment", 0644, "DEBIAN_FRONTEND=noninteractive\n" },
-	{ "etc/apt/apt.conf.d/50deskbox", 0644,
-	  "Acquire::Languages \"none\";\nAPT::Keep-Downloaded-Packages \"false\";\n"
-	  "Dpkg::Options { \"--force-confold\"; };\n" },
+/* An image's /etc/sudoers and /etc/environment belong to its packages. */
+static const struct setting for_images[] = {
+	{ "etc/pip.conf", 0644, pip },
+	{ "etc/gitconfig", 0644, git },
+	{ "etc/deskbox", 0755, NULL },
+	{ "etc/deskbox/environment", 0644, environment },
+	{ "etc/sudoers.d", 0755, NULL },
+	{ "etc/sudoers.d/deskbox", 0440,
+	  SUDO_RULES "Defaults env_file=/etc/deskbox/environment\n" },
+	{ 0 },
+};
+
+/* Scripts take /etc/apt as the sign of Debian, so other images do not get it. */
+static const struct setting for_images_with_apt[] = {
+	{ "etc/apt", 0755, NULL },
+	{ "etc/apt/apt.conf.d", 0755, NULL },
+	{ "etc/apt/apt.conf.d/50deskbox", 0644, apt },
+	{ 0 },
 };
 
 /* The distribution's own. Other files in sources.list.d are the operator's choice for the host. */
@@ -96,4 +121,27 @@ int toolset_install(int root_fd)
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && r == 0; i++)
 		r = copy_sources(root_fd, sources[i]);
 	return r ?: copy_archive_keys(root_fd);
+}
+
+static int stage_all(const char *root, const struct setting *list, const struct identity *identity)
+{
+	int r = 0;
+
+	for (; list->path && r == 0; list++) {
+		AUTO_FREE char *path = must_format("%s%s", root, list->path);
+
+		if (list->text)
+			r = file_create(AT_FDCWD, path, list->mode, list->text, strlen(list->text));
+		else
+			r = mkdir(path, list->mode) < 0 ? -errno : 0;
+		r = r ?: identity_give(identity, path, 0);
+	}
+	return r;
+}
+
+int toolset_stage(const char *root, const struct identity *identity, bool has_apt)
+{
+	int r = stage_all(root, for_images, identity);
+
+	return r == 0 && has_apt ? stage_all(root, for_images_with_apt, identity) : r;
 }

@@ -169,7 +169,8 @@ static int run_shell(struct invocation *invocation)
 	int r = fill_params(invocation, params) ?: invocation_find_session(invocation);
 	if (r != 0)
 		return r;
-	json_object_set_new(params, "argv", json_pack("[s]", "/bin/bash"));
+	json_object_del(params, "argv");
+	json_object_set_new(params, "command", json_string("exec \"${BASH:-/bin/sh}\""));
 	if (isatty(STDIN_FILENO))
 		ask_for_terminal(params);
 

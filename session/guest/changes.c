@@ -21,7 +21,7 @@
 #include "session/guest/entries.h"
 #include "session/guest/listing.h"
 #include "session/guest/path.h"
-#include "session/guest/roots.h"
+#include "session/guest/settings.h"
 #include "session/guest/walk.h"
 
 #define COMPARE_SIZE (64 * KIB)
@@ -181,7 +181,7 @@ static bool compare_entry(struct comparison *comparison, struct side *sides, con
 {
 	if ((is_untouched(sides) && !leads_to_mount(comparison->path)) ||
 	    is_hosts_doing(&sides[NOW]) ||
-	    (sides[NOW].exists && roots_is_pristine(comparison->path, &sides[NOW].status)))
+	    (sides[NOW].exists && settings_is_pristine(comparison->path, &sides[NOW].status)))
 		return true;
 	if (!after && !report(comparison, sides, name))
 		return false;

@@ -19,6 +19,7 @@
 #include "common/spawn.h"
 #include "session/guest/child.h"
 #include "session/guest/environment.h"
+#include "session/guest/image.h"
 #include "session/guest/offspring.h"
 #include "session/guest/path.h"
 
@@ -116,7 +117,7 @@ static void lower_limits(void)
 
 static int enter_environment(const struct command_options *options)
 {
-	AUTO_JSON json_t *variables = environment_new(options->user);
+	AUTO_JSON json_t *variables = environment_new(options->user, image_variables());
 
 	json_object_update(variables, settings.env);
 	json_object_update(variables, options->env);
@@ -128,6 +129,8 @@ static int enter_directory(const struct command_options *options, struct fault *
 {
 	const char *cwd = options->cwd;
 
+	if (!cwd && image_directory() && chdir(image_directory()) == 0)
+		return 0;
 	if (cwd ? chdir(cwd) == 0 : chdir(options->user->home) == 0 || chdir("/") == 0)
 		return 0;
 	return path_fault(fault, -errno, "enter the directory", cwd ? cwd : "/");

@@ -23,7 +23,7 @@ typedef void command_exit_fn(int exit_code, const struct fault *fault, void *con
 struct command_options {
 	char *const *argv; /* The program is looked up in the command's own PATH. */
 	const struct user *user;
-	const char *cwd;      /* NULL for the user's home. */
+	const char *cwd;      /* NULL for the image's WORKDIR, or else the user's home. */
 	json_t *env;	      /* Checked variables that go over the session's, or NULL. */
 	int fds[3];	      /* Standard input, output and error. -1 is /dev/null. */
 	const int *fourth_fd; /* Optional: becomes descriptor 3. */

@@ -49,7 +49,7 @@ int daemon_exec(const struct daemon *daemon, char *const *argv, int link_fd, siz
 	if (r < 0)
 		return r;
 
-	AUTO_JSON json_t *variables = environment_new(&user_agent);
+	AUTO_JSON json_t *variables = environment_new(&user_agent, NULL);
 	json_object_set_new(variables, "DISPLAY", json_string(DAEMON_DISPLAY));
 	r = environment_enter(variables);
 	if (r < 0)

@@ -2,21 +2,25 @@
 
 #include <string.h>
 
+#include "common/field.h"
 #include "common/own.h"
 #include "session/guest/region.h"
 #include "session/guest/roots.h"
+#include "session/guest/shell.h"
 #include "session/guest/words.h"
 
-#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define VARIABLES_MAX 4096
 
-json_t *environment_new(const struct user *user)
+json_t *environment_new(const struct user *user, json_t *base)
 {
-	/* pip puts a user's programs in ~/.local/bin. */
-	json_t *variables = json_pack("{ss+ ss ss ss ss}", "PATH", user->home,
-				      "/.local/bin:" SYSTEM_PATH, "HOME", user->home, "USER",
-				      user->name, "LOGNAME", user->name, "SHELL", "/bin/bash");
+	json_t *variables = json_pack("{ss}", "SHELL", shell_program());
 
+	/* An image's HOME is that of another user. pip puts a user's programs in ~/.local/bin. */
+	json_object_update(variables, base);
+	json_object_update_new(
+		variables, json_pack("{ss++ ss ss ss}", "PATH", user->home, "/.local/bin:",
+				     field_text(base, "PATH") ?: ENVIRONMENT_SYSTEM_PATH, "HOME",
+				     user->home, "USER", user->name, "LOGNAME", user->name));
 	region_set_variables(variables);
 	roots_set_variables(variables);
 	return variables;

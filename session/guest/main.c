@@ -25,6 +25,7 @@
 #include "session/guest/exec.h"
 #include "session/guest/exposure.h"
 #include "session/guest/filejobs.h"
+#include "session/guest/image.h"
 #include "session/guest/listeners.h"
 #include "session/guest/outbox.h"
 #include "session/guest/reader.h"
@@ -70,6 +71,8 @@ static void guest_start(struct peer_call *call, void *context)
 		return;
 	}
 	if (environment_check(json_object_get(params, "env"), &fault) < 0 ||
+	    image_enter(json_object_get(params, "base"), has_desktop, has_desktop && !headless,
+			&fault) < 0 ||
 	    region_choose(field_text(params, "locale"), field_text(params, "timezone"), &fault) <
 		    0 ||
 	    region_install(&fault) < 0 ||

@@ -40,7 +40,8 @@ static int choose_locale(const char *tag, struct fault *fault)
 	AUTO_FREE char *lang = must_format("%s.UTF-8", tag);
 	*strchr(lang, '-') = '_';
 
-	locale_t found = newlocale(LC_ALL_MASK, lang, NULL);
+	/* An image's C library may be of another age, and this part's format does not change. */
+	locale_t found = newlocale(LC_NUMERIC_MASK, lang, NULL);
 	if (!found)
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "The \"locale\" \"%s\" is not installed: use one that `locale -a` "
@@ -117,7 +118,14 @@ const char *region_timezone(void)
 
 void region_set_variables(json_t *variables)
 {
-	json_object_set_new(variables, "LANG", json_string(region.lang));
+	if (!text_equal(region.locale, REGION_LOCALE_DEFAULT) ||
+	    !json_object_get(variables, "LANG"))
+		json_object_set_new(variables, "LANG", json_string(region.lang));
+	/* An image's would win over LANG. */
+	if (!text_equal(region.locale, REGION_LOCALE_DEFAULT)) {
+		json_object_del(variables, "LC_ALL");
+		json_object_del(variables, "LANGUAGE");
+	}
 	if (!text_equal(region.timezone, REGION_TIMEZONE_DEFAULT))
 		json_object_set_new(variables, "TZ", json_string(region.timezone));
 }

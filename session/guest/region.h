@@ -15,7 +15,8 @@ int region_install(struct fault *fault);
 const char *region_locale(void);
 const char *region_timezone(void);
 
-/* Sets LANG, and TZ unless the zone is UTC, in an object of variables. */
+/* Sets LANG and TZ in an object of variables. The defaults leave an image's alone, and need no TZ.
+ */
 void region_set_variables(json_t *variables);
 
 #define REGION_LOCALE_DEFAULT "en-US"

@@ -1,13 +1,12 @@
 #include "session/guest/roots.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "common/base64.h"
-#include "common/file.h"
+#include "common/field.h"
 #include "common/limits.h"
 #include "common/own.h"
-#include "common/text.h"
+#include "session/guest/image.h"
 #include "session/guest/settings.h"
 
 /* update-ca-certificates builds the bundle anew, and takes in what it finds there. */
@@ -20,10 +19,25 @@
 /* In base64, this much of a certificate has the name of its issuer, if that is one of ours. */
 #define ISSUER_SIZE ((size_t)3 * (PEM_LINE + 1))
 
-static struct {
-	const char *path;
-	struct stat status;
-} written[] = { { .path = LOCAL_PATH }, { .path = ROOTS_BUNDLE_PATH } };
+/* Where Debian, Alpine, Red Hat and SUSE keep their lists. */
+static const char *const bundles[] = {
+	ROOTS_BUNDLE_PATH,
+	"/etc/ssl/cert.pem",
+	"/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/ssl/ca-bundle.pem",
+};
+
+static const struct {
+	const char *name;
+	const char *fallback; /* NULL to leave it unset. */
+} namers[] = {
+	{ "SSL_CERT_FILE", ROOTS_BUNDLE_PATH },	     /* httpx and uv */
+	{ "REQUESTS_CA_BUNDLE", ROOTS_BUNDLE_PATH }, /* requests and pip */
+	{ "NODE_EXTRA_CA_CERTS", LOCAL_PATH }, /* Node would parse the bundle at each start. */
+	{ "CURL_CA_BUNDLE", NULL },
+	{ "GIT_SSL_CAINFO", NULL },
+	{ "PIP_CERT", NULL },
+};
 
 static int append_pem(struct buffer *out, const json_t *certificate)
 {
@@ -51,9 +65,9 @@ static bool is_earlier(const char *block, size_t size, const struct buffer *list
 static int append_without_earlier(struct buffer *out, const struct buffer *bundle)
 {
 	AUTO_BUFFER struct buffer listed = { 0 };
-	const char *kept = (const char *)bundle->data, *block, *end = kept;
+	const char *kept = (const char *)bundle->data ?: "", *block, *end = kept;
 
-	(void)file_read(AT_FDCWD, LOCAL_PATH, ROOTS_BUNDLE_MAX, &listed);
+	(void)settings_read(LOCAL_PATH, ROOTS_BUNDLE_MAX, &listed, NULL, &(struct fault){ 0 });
 	while ((block = strstr(end, PEM_BEGIN)) && (end = strstr(block, PEM_END))) {
 		end += strlen(PEM_END);
 		if (!is_earlier(block, (size_t)(end - block), &listed))
@@ -66,17 +80,47 @@ static int append_without_earlier(struct buffer *out, const struct buffer *bundl
 }
 
 /* Replaced and not appended to: the host's copy may belong to a user that the session lacks. */
-static int extend_bundle(const struct buffer *pem, struct fault *fault)
+static int extend(const char *path, const char *source, const struct buffer *pem,
+		  struct fault *fault)
 {
 	AUTO_BUFFER struct buffer found = { 0 };
 	AUTO_BUFFER struct buffer bundle = { 0 };
 
-	int r = buffer_append(&bundle, pem->data, pem->size)
-			?: file_read(AT_FDCWD, ROOTS_BUNDLE_PATH, ROOTS_BUNDLE_MAX, &found)
-			?: append_without_earlier(&bundle, &found);
-	if (r < 0 && r != -ENOENT)
-		return fault_errno(fault, r, "Cannot read " ROOTS_BUNDLE_PATH " in the session");
-	return settings_put(ROOTS_BUNDLE_PATH, bundle.data, bundle.size, fault);
+	int r = settings_read(source, ROOTS_BUNDLE_MAX, &found, NULL, fault);
+	if (r < 0)
+		return r;
+	if (buffer_append(&bundle, pem->data, pem->size) < 0 ||
+	    append_without_earlier(&bundle, &found) < 0)
+		return fault_errno(fault, -ENOMEM, "Cannot list the session's certificates");
+	return settings_put(path, bundle.data, bundle.size, fault);
+}
+
+/* Lists are often links to one another, and each is to be extended once. */
+static int extend_if_there(const char *path, const struct buffer *pem, struct fault *fault)
+{
+	AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
+	struct stat status;
+
+	if (!real || stat(real, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    settings_is_pristine(real, &status))
+		return 0;
+	return extend(real, real, pem, fault);
+}
+
+/* Commands are pointed to the first, so where it is missing it has to get another's authorities. */
+static int extend_all(const struct buffer *pem, struct fault *fault)
+{
+	size_t source = 0;
+
+	while (source + 1 < ARRAY_SIZE(bundles) && access(bundles[source], F_OK) < 0)
+		source++;
+
+	int r = extend(ROOTS_BUNDLE_PATH, bundles[source], pem, fault);
+	for (size_t i = 1; i < ARRAY_SIZE(bundles) && r == 0; i++)
+		r = extend_if_there(bundles[i], pem, fault);
+	for (size_t i = 0; i < ARRAY_SIZE(namers) && r == 0; i++)
+		r = extend_if_there(field_text(image_variables(), namers[i].name), pem, fault);
+	return r;
 }
 
 static int write_policy(json_t *certificates, struct fault *fault)
@@ -100,28 +144,14 @@ int roots_install(json_t *certificates, bool has_browser, struct fault *fault)
 			return fault_errno(fault, -ENOMEM,
 					   "Cannot list the session's certificates");
 
-	int r = extend_bundle(&pem, fault) ?: settings_put(LOCAL_PATH, pem.data, pem.size, fault);
-	for (i = 0; i < ARRAY_SIZE(written); i++)
-		stat(written[i].path, &written[i].status);
+	int r = extend_all(&pem, fault) ?: settings_put(LOCAL_PATH, pem.data, pem.size, fault);
 	return r == 0 && has_browser ? write_policy(certificates, fault) : r;
-}
-
-bool roots_is_pristine(const char *path, const struct stat *status)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(written); i++)
-		if (text_equal(path, written[i].path))
-			return status->st_size == written[i].status.st_size &&
-			       status->st_ctim.tv_sec == written[i].status.st_ctim.tv_sec &&
-			       status->st_ctim.tv_nsec == written[i].status.st_ctim.tv_nsec;
-	return false;
 }
 
 void roots_set_variables(json_t *variables)
 {
-	/* httpx and uv read the first; requests and pip, the second. */
-	json_object_set_new(variables, "SSL_CERT_FILE", json_string(ROOTS_BUNDLE_PATH));
-	json_object_set_new(variables, "REQUESTS_CA_BUNDLE", json_string(ROOTS_BUNDLE_PATH));
-
-	/* Not the bundle, which Node would parse at each start. */
-	json_object_set_new(variables, "NODE_EXTRA_CA_CERTS", json_string(LOCAL_PATH));
+	for (size_t i = 0; i < ARRAY_SIZE(namers); i++)
+		if (namers[i].fallback && !field_exists(variables, namers[i].name))
+			json_object_set_new(variables, namers[i].name,
+					    json_string(namers[i].fallback));
 }

@@ -14,6 +14,7 @@
 #define STATE_MAX (2 * MIB)
 
 EMBED(shell_prelude, "session/guest/shell.bash");
+EMBED(shell_prelude_posix, "session/guest/shell.sh");
 
 /* From "USER NAME" to a state, which need not be UTF-8. The latest to be used is the last. */
 static json_t *states;
@@ -64,14 +65,25 @@ static int append_settings(struct buffer *out, const json_t *params)
 	return field_exists(params, "cwd") ? buffer_append_text(out, "\n__deskbox_directory=") : 0;
 }
 
-int shell_begin(const json_t *params, const struct user *user, struct shell_turn **ret)
+const char *shell_program(void)
+{
+	static const char *const places[] = { "/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (access(places[i], X_OK) == 0)
+			return places[i];
+	return SHELL_POSIX;
+}
+
+int shell_begin(const json_t *params, bool is_bash, const struct user *user,
+		struct shell_turn **ret)
 {
 	AUTO_FREE char *key = must_format("%s %s", user->name, field_text(params, "shell"));
 	AUTO_BUFFER struct buffer script = { 0 };
 	json_t *state = json_object_get(states, key);
 
 	/* Through eval, so that a state that does not parse cannot take the command with it. */
-	if (buffer_append_text(&script, shell_prelude) < 0 ||
+	if (buffer_append_text(&script, is_bash ? shell_prelude : shell_prelude_posix) < 0 ||
 	    append_quoted(&script, "builtin eval -- ", json_string_value(state) ?: "") < 0 ||
 	    append_settings(&script, params) < 0 || append_command(&script, params) < 0)
 		return -ENOMEM;

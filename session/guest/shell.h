@@ -15,6 +15,16 @@
 	". /dev/fd/3; __deskbox_enter; builtin eval -- \"$__deskbox_command\"; " \
 	"{ __deskbox_save; } 2>/dev/null"
 
+/* The same for `sh -c`. */
+#define SHELL_SCRIPT_POSIX                                                                 \
+	". /dev/fd/3; __deskbox_enter; eval \" $__deskbox_command\"; { __deskbox_save; } " \
+	"2>/dev/null"
+
+#define SHELL_POSIX "/bin/sh"
+
+/* The path of bash if the session has one now, and else SHELL_POSIX. */
+const char *shell_program(void);
+
 /* One call's use of a shell. */
 struct shell_turn {
 	int fd;
@@ -24,7 +34,8 @@ struct shell_turn {
 };
 
 /* params are those of exec.run, checked, with `shell`. The caller owns *ret. */
-int shell_begin(const json_t *params, const struct user *user, struct shell_turn **ret);
+int shell_begin(const json_t *params, bool is_bash, const struct user *user,
+		struct shell_turn **ret);
 
 /*
  * Keeps the state that bash left, if that is whole and has changed, and frees the turn. Without

@@ -15,6 +15,7 @@
 struct task {
 	struct command *command;
 	struct shell_turn *shell; /* NULL without a named shell. */
+	const char *interpreter;  /* NULL for a plain `argv`. */
 	struct timer *timer;
 	bool overdue;
 	bool runs_aside;
@@ -81,17 +82,21 @@ static void on_timeout(void *context)
 static int start_command(struct task *task, const struct task_options *options, struct fault *fault)
 {
 	const json_t *params = options->params;
-	const char *script = task->shell ? SHELL_SCRIPT : field_text(params, "command");
+	bool is_bash = !text_equal(task->interpreter, SHELL_POSIX);
+	const char *script = !task->shell ? field_text(params, "command")
+			     : is_bash	  ? SHELL_SCRIPT
+					  : SHELL_SCRIPT_POSIX;
 	bool has_terminal = field_exists(params, "pty");
 
 	/* With "--", a command that starts with a dash is still a command. */
-	char *bash[] = { "/bin/bash", "-c", "--", (char *)script, "bash", NULL };
+	char *line[] = { (char *)task->interpreter, "-c", "--", (char *)script,
+			 is_bash ? "bash" : "sh",   NULL };
 	AUTO_FREE char **argv = words_list(json_object_get(params, "argv"));
 	AUTO_JSON json_t *env = json_pack("{ss*}", "TERM", has_terminal ? TERMINAL_TYPE : NULL);
 
 	json_object_update(env, json_object_get(params, "env"));
 	const struct command_options command = {
-		.argv = script ? bash : argv,
+		.argv = script ? line : argv,
 		.user = task_user(params),
 		.cwd = field_text(params, "cwd"),
 		.env = env,
@@ -113,12 +118,23 @@ int task_start(const struct task_options *options, struct task **ret, struct fau
 	int r = check_params(params, fault);
 	if (r < 0)
 		return r;
-	if (field_text(params, "shell") && (r = shell_begin(params, task_user(params), &shell)) < 0)
+
+	const char *interpreter = field_text(params, "shell") || field_text(params, "command")
+					  ? shell_program()
+					  : NULL;
+	bool is_bash = !text_equal(interpreter, SHELL_POSIX);
+	if (!is_bash && access(SHELL_POSIX, X_OK) < 0)
+		return fault_set(fault, FAULT_UNSUPPORTED,
+				 "The session has neither bash nor " SHELL_POSIX
+				 ": give \"argv\", with no \"command\" or \"shell\".");
+	if (field_text(params, "shell") &&
+	    (r = shell_begin(params, is_bash, task_user(params), &shell)) < 0)
 		return child_fault(fault, r, "the shell");
 
 	struct task *task = must_alloc(sizeof(*task));
 	*task = (struct task){
 		.shell = shell,
+		.interpreter = interpreter,
 		.timer = timer_new(on_timeout, task),
 		.runs_aside = options->runs_aside,
 		.on_start = options->on_start,

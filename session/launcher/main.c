@@ -19,6 +19,7 @@
 #include "common/own.h"
 #include "common/unix.h"
 #include "session/check.h"
+#include "session/launcher/choice.h"
 #include "session/launcher/launcher.h"
 #include "session/launcher/standby.h"
 #include "session/offer.h"
@@ -33,6 +34,7 @@
 #define SETTLE_STEP_MS 5
 
 static const struct option_spec options[] = {
+	{ "image", 0, OPTION_TEXT, "NAME", "The image of sessions that name none." },
 	{ "cgroup", 0, OPTION_TEXT, "PATH", "Make the sessions' cgroups beneath this one." },
 	{ "allow-gpu", 0, OPTION_FLAG, NULL, "Let sessions ask for the GPUs." },
 	{ "share", 0, OPTION_LIST, "NAME=DIR", "A directory that sessions may ask for." },
@@ -41,20 +43,6 @@ static const struct option_spec options[] = {
 
 static struct launcher launcher;
 static struct timer *sweep_timer;
-
-static int check_machine(void)
-{
-	const struct check_context context = { .identity = check_identity(), .template_fd = -1 };
-	struct fault fault;
-
-	for (const struct check *check = checks; check->name; check++) {
-		if (check->required && check_run(check, &context, false, &fault) < 0) {
-			log_line("%s %s", fault.message, check->fix);
-			return -EOPNOTSUPP;
-		}
-	}
-	return 0;
-}
 
 static void warn_of_missing_limits(const struct cgroup *parent)
 {
@@ -140,19 +128,17 @@ static void settle(void)
 		poll(NULL, 0, SETTLE_STEP_MS);
 }
 
-static int serve(void)
+static int serve(struct launch_ready *ready)
 {
-	struct launch_ready ready = {
-		.uid = launcher.is_root ? LAUNCH_UID_BASE : geteuid(),
-		.gid = launcher.is_root ? LAUNCH_UID_BASE : getegid(),
-	};
+	ready->uid = launcher.is_root ? LAUNCH_UID_BASE : geteuid();
+	ready->gid = launcher.is_root ? LAUNCH_UID_BASE : getegid();
 
 	warn_of_missing_limits(&launcher.hierarchy.parent);
 	settle();
 	launcher_collect(&launcher);
 
 	AUTO_CLOSE int memory_fd = hierarchy_open_memory(&launcher.hierarchy);
-	ssize_t n = unix_send(LAUNCHER_FD_MANAGER, &(struct iovec){ &ready, sizeof(ready) }, 1,
+	ssize_t n = unix_send(LAUNCHER_FD_MANAGER, &(struct iovec){ ready, sizeof(*ready) }, 1,
 			      memory_fd);
 	if (n < 0)
 		return log_errno((int)n, "the launcher cannot reach the manager");
@@ -183,6 +169,7 @@ int main(int argc, char **argv)
 	AUTO_JSON json_t *words = NULL;
 	struct fault fault;
 	__attribute__((cleanup(offers_finish))) struct offers offers = { 0 };
+	struct launch_ready ready = { 0 };
 	struct stat manager;
 
 	if (argc < 1 || option_parse(options, argv + 1, false, &values, &words, &fault) < 0 ||
@@ -204,7 +191,8 @@ int main(int argc, char **argv)
 		log_line("%s", fault.message);
 		return EXIT_FAILURE;
 	}
-	if (chdir("/") < 0 || check_machine() < 0)
+	if (chdir("/") < 0 ||
+	    choice_make(&ready, LAUNCHER_FD_DATA, field_text(values, "image")) < 0)
 		return EXIT_FAILURE;
 
 	int r = launcher_init(&launcher, LAUNCHER_FD_STATE, LAUNCHER_FD_DATA,
@@ -214,7 +202,7 @@ int main(int argc, char **argv)
 	if (r < 0)
 		log_line("%s", fault.message);
 	else
-		r = serve();
+		r = serve(&ready);
 	launcher_finish(&launcher);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -10,8 +10,6 @@ import stat
 import subprocess
 from pathlib import Path
 
-from harness.manager import BUILD
-
 WHITEOUT = object()
 APPLETS = ["cat", "id", "ls", "readlink", "rm", "sh", "stat", "touch"]
 
@@ -32,10 +30,8 @@ def populate(root, files):
 
 
 def add_shell(root):
-    """The host's bash and busybox, and the libraries that bash and the guest load."""
-    loaded = subprocess.check_output(
-        ["ldd", "/bin/bash", BUILD / "libexec/deskbox-guest"], text=True
-    )
+    """The host's bash and busybox, and the libraries that bash loads."""
+    loaded = subprocess.check_output(["ldd", "/bin/bash"], text=True)
     for path in {"/bin/bash", "/bin/busybox", *re.findall(r"(/\S+) \(0x", loaded)}:
         (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, root / path[1:])

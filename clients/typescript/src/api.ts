@@ -528,7 +528,7 @@ export interface SessionCreateParams {
   height?: number | undefined;
   /** What the browser opens. Without it, a blank page. */
   url?: string | undefined;
-  /** An image in place of the host's `/usr`. */
+  /** An image, or `/usr` for the host's. Default the manager's. */
   image?: string | undefined;
   /** A snapshot to start from. It brings its own image. */
   snapshot?: string | undefined;
@@ -714,7 +714,7 @@ export interface PoolSetParams {
     height?: number | undefined;
     /** What the browser opens. Without it, a blank page. */
     url?: string | undefined;
-    /** An image in place of the host's `/usr`. */
+    /** An image, or `/usr` for the host's. Default the manager's. */
     image?: string | undefined;
     /** A snapshot to start from. It brings its own image. */
     snapshot?: string | undefined;

@@ -15,12 +15,16 @@
 
 #include "session/guest/preload/paths.h"
 
+/* Before glibc 2.34 it is in a library that a shell does not load. */
+#pragma weak dlsym
+
 static typeof(xcb_connect) *real_connect;
 
 /* A script that starts Chromium has no such function, and has to pass the variable on. */
 __attribute__((constructor)) static void on_load(void)
 {
-	real_connect = (typeof(real_connect))dlsym(RTLD_NEXT, "xcb_connect");
+	if (dlsym)
+		real_connect = (typeof(real_connect))dlsym(RTLD_NEXT, "xcb_connect");
 	if (real_connect)
 		unsetenv("LD_PRELOAD");
 }

@@ -1335,7 +1335,7 @@ class DeskboxMethods(Group):
             width: Of the screen, in pixels. Default: `1280`.
             height: Of the screen, in pixels. Default: `800`.
             url: What the browser opens. Without it, a blank page.
-            image: An image in place of the host's `/usr`.
+            image: An image, or `/usr` for the host's. Default the manager's.
             snapshot: A snapshot to start from. It brings its own image.
             shares: Names of the manager's shared folders, each at `/mnt/NAME`.
             allow: Egress rules. With none there is no network.

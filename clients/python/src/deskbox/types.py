@@ -116,7 +116,7 @@ class SessionOptions(TypedDict, total=False):
     url: str
     """What the browser opens. Without it, a blank page."""
     image: str
-    """An image in place of the host's `/usr`."""
+    """An image, or `/usr` for the host's. Default the manager's."""
     snapshot: str
     """A snapshot to start from. It brings its own image."""
     shares: Sequence[str]
