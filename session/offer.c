@@ -5,10 +5,12 @@
 #include <mntent.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mount.h>
 
 #include "common/own.h"
 #include "common/store.h"
 #include "common/text.h"
+#include "session/identity.h"
 #include "session/tree.h"
 
 /* Two paths, in which a byte may take four. What follows them may be cut. */
@@ -85,6 +87,25 @@ static int check_apart(const char *name, const char *path, int own_fd, const cha
 	return 0;
 }
 
+/* Only trying tells. */
+static int check_mappable(const char *name, const char *path, int fd, struct fault *fault)
+{
+	AUTO_CLOSE int userns_fd =
+		identity_map_owner(&(struct identity){ IDENTITY_SPARE_BASE }, 0, 0);
+	AUTO_CLOSE int mount_fd =
+		open_tree(fd, "", AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	struct mount_attr mapping = { .attr_set = MOUNT_ATTR_IDMAP,
+				      .userns_fd = (unsigned int)userns_fd };
+
+	/* If the others fail then no session can start, and the launcher's checks say why. */
+	if (userns_fd < 0 || mount_fd < 0 ||
+	    mount_setattr(mount_fd, "", AT_EMPTY_PATH, &mapping, sizeof(mapping)) == 0)
+		return 0;
+	return refuse(fault, name, path,
+		      "the kernel cannot id-map its file system (%s). Use `deskbox create --copy`.",
+		      strerror(errno));
+}
+
 static int add(struct offers *offers, size_t place, const char *value, int state_fd, int data_fd,
 	       struct fault *fault)
 {
@@ -108,8 +129,8 @@ static int add(struct offers *offers, size_t place, const char *value, int state
 		return -EINVAL;
 
 	AUTO_CLOSE int fd = offer_open(name, path, fault);
-	if (fd < 0)
-		return fd;
+	if (fd < 0 || (geteuid() == 0 && check_mappable(name, path, fd, fault) < 0))
+		return -EINVAL;
 	offers->list[place] = must_format("%s=%s", name, path);
 	return 0;
 }

@@ -19,6 +19,7 @@ from websockets.sync.server import serve
 from harness import pool
 from harness.client import TIMEOUT_S, RpcError, pack_frame, unpack_frame
 from harness.folders import create, fingerprint, git, give, listed, make_project, succeed, survey
+from harness.images import bash_files, import_image
 from harness.manager import DESKBOX, Manager, Session, clean_environment
 from harness.mcp_server import McpServer, reaching
 from harness.user import ORDINARY_UID, ordinary_user
@@ -144,6 +145,52 @@ def test_a_directory_with_a_mount_in_it_is_refused(place):
     make_project(place, {"my app/covered/file": b"", "own/file": b""})
     mounted = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs x "my app/covered" && exec "$@"', "-"]
     assert f"within it, at {place}/my app/covered." in refusal(place, "a=my app", prefix=mounted)
+
+
+@needs_root
+def test_root_refuses_a_file_system_that_cannot_be_id_mapped(place):
+    make_project(place, {"app/file": b"", "own/file": b""})
+    mounted = ["unshare", "-m", "sh", "-c", 'mount -t ramfs x app && exec "$@"', "-"]
+    assert "cannot id-map its file system" in refusal(place, "a=app", prefix=mounted)
+
+
+@needs_root
+def test_a_share_s_writes_count_against_a_disk_of_either_kind(place):
+    with sharing(make_project(place / "app", {"file": b""})) as manager:
+        for memory in "512", "128":
+            with create(manager, "--share", "app", "--disk", "200", "--memory", memory) as session:
+                assert "No space" in session.run("cat /dev/zero >>/mnt/app/file")["stderr"]
+                assert listed(manager, session) == [("modified", "/mnt/app/file")]
+
+
+def test_folders_work_in_an_image_with_no_git_and_a_link_for_mnt(place):
+    make_project(place, {"app/file": b"", "copy/file": b""})
+    with sharing(place / "app") as manager:
+        import_image(manager.state_dir / "data", "bare", bash_files() | {"mnt": Path("/etc")})
+        flags = "--image", "bare", "--share", "app", "--copy", place / "copy"
+        with create(manager, *flags) as session:
+            session.output("rm /mnt/app/file /mnt/copy/file")
+            gone = [("deleted", "/mnt/app/file"), ("deleted", "/mnt/copy/file")]
+            assert listed(manager, session) == gone
+
+
+@pytest.mark.parametrize("as_user", [False, pytest.param(True, marks=needs_root)])
+def test_a_snapshot_holds_a_copy_and_nothing_of_a_share(place, as_user):
+    copy = make_project(place / "copy", {"file": b"1\n", "sub/file": b"", ".git/HEAD": b""})
+    app = make_project(place / "app", {"file": b"1\n"})
+    if as_user:
+        give(app, ORDINARY_UID)
+    with sharing(app, as_user) as manager:
+        with create(manager, "--share", "app", "--copy", copy) as session:
+            session.output("echo 2 | tee /mnt/{app,copy}/{file,built}")
+            session.call("snapshot.create", name="both")
+        changes = [("added", "/mnt/copy/built"), ("modified", "/mnt/copy/file")]
+        with create(manager, "--snapshot", "both") as session:
+            assert session.output("ls /mnt; ls /mnt/.original") == "copy\ncopy\n"
+            assert listed(manager, session) == changes
+        with create(manager, "--snapshot", "both", "--share", "app", "--copy", copy) as session:
+            assert session.output("cat /mnt/app/* /mnt/copy/{file,built}") == "1\n1\n2\n"
+            assert listed(manager, session) == []
 
 
 def test_a_directory_may_be_made_anew_but_not_replaced_by_a_link(place):
