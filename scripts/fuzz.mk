@@ -5,12 +5,14 @@ FUZZ_TARGETS := $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzzing
-FUZZ_LIBS = $(proxy_LIBS) $(manager_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto -lz
+FUZZ_LIBS = $(proxy_LIBS) $(manager_LIBS) $(unpack_LIBS) $(COMMON_LIBS) -lresolv -lssl -lcrypto -lz
 FUZZ_FLAGS := -max_len=4096 -timeout=20 -print_final_stats=1
 
 # Each target is linked with one program's code: the proxy's, unless it is named here.
 driver_FUZZES := keeper
+archive_FUZZES := unpack
 envelope_FUZZES := page
+extraction_FUZZES := store
 frame_FUZZES := manager
 ignore_FUZZES := diff
 masking_FUZZES := manager

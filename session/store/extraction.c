@@ -1,15 +1,14 @@
 #include "session/store/extraction.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #include "common/file.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "session/identity.h"
+#include "session/store/route.h"
 #include "session/tree.h"
 
 #define NOBODY (IDENTITY_INSIDE_COUNT - 1)
@@ -17,9 +16,6 @@
 
 /* What a write after a hole may take on the disk, however short it is. */
 #define EXTENT_COST (4 * KIB)
-
-/* openat2 gives up on a link with ".." while anything on the machine is renamed or mounted. */
-#define RESOLVE_TRIES 1000
 
 #define refuse(x, ...) fault_set((x)->fault, FAULT_INVALID_PARAMS, __VA_ARGS__)
 
@@ -73,87 +69,13 @@ static int check_limits(struct extraction *x)
 	return 0;
 }
 
-/* Cuts path at its last slash, in a copy. Returns its last name. */
-static const char *split(const char *path, char ret_directory[PARCEL_PATH_SIZE])
-{
-	const char *slash = strrchr(path, '/');
-
-	*(char *)mempcpy(ret_directory, path, slash ? (size_t)(slash - path) : 0) = '\0';
-	return slash ? slash + 1 : path;
-}
-
-/* A layer may write to lib/ where a lower one has made that a link to /usr/lib. */
-static int resolve(const struct extraction *x, const char *directory)
-{
-	struct open_how how = {
-		.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_XDEV |
-			   (x->keeps_whiteouts ? RESOLVE_NO_SYMLINKS : RESOLVE_NO_MAGICLINKS),
-	};
-	long fd;
-	int tries = 0;
-
-	do
-		fd = syscall(SYS_openat2, x->root_fd, *directory ? directory : ".", &how,
-			     sizeof(how));
-	while (fd < 0 && errno == EAGAIN && ++tries < RESOLVE_TRIES);
-	return fd < 0 ? -errno : (int)fd;
-}
-
-/* Returns a descriptor of the directory at name, in place of anything else that is there. */
-static int make_directory(const struct extraction *x, int dir_fd, const char *name)
-{
-	struct stat status;
-
-	if (mkdirat(dir_fd, name, 0700) == 0)
-		return tree_open(dir_fd, name);
-	if (errno != EEXIST || fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return -errno;
-	if (!S_ISDIR(status.st_mode) &&
-	    (unlinkat(dir_fd, name, 0) < 0 || mkdirat(dir_fd, name, 0700) < 0))
-		return -errno;
-
-	/* It stays a deletion of what lower layers have. */
-	bool was_whiteout = x->keeps_whiteouts && S_ISCHR(status.st_mode);
-	AUTO_CLOSE int fd = tree_open(dir_fd, name);
-	int r = fd >= 0 && was_whiteout ? whiteout_keep_opaque(fd) : 0;
-	return r ?: take_fd(&fd);
-}
-
-/* Opens a directory that the archive need not have listed, nor those above it. */
-static int reach(struct extraction *x, char *directory)
-{
-	char *slash = strrchr(directory, '/');
-	const char *name = slash ? slash + 1 : directory;
-
-	int found = resolve(x, directory);
-	if (found != -ENOENT || !*directory)
-		return found;
-
-	if (slash)
-		*slash = '\0';
-	AUTO_CLOSE int above_fd = slash ? reach(x, directory) : resolve(x, "");
-	if (slash)
-		*slash = '/';
-	if (above_fd < 0)
-		return above_fd;
-	if (mkdirat(above_fd, name, 0700) < 0)
-		return errno == EEXIST ? -ENOENT : -errno;
-
-	x->entries++;
-	AUTO_CLOSE int fd = tree_open(above_fd, name);
-	int r = fd < 0 ? fd
-		       : settling_note(&x->settling, fd, 0755, (struct timespec){ 0, UTIME_OMIT });
-	return r ?: take_fd(&fd);
-}
-
 static int enter_parent(struct extraction *x, char *directory)
 {
 	if (x->parent_fd >= 0 && text_equal(directory, x->parent))
 		return 0;
 
 	close_fd(&x->parent_fd);
-	int fd = reach(x, directory);
+	int fd = route_reach(x, directory);
 	if (fd < 0)
 		return fd;
 	x->parent_fd = fd;
@@ -190,7 +112,7 @@ static int give(struct extraction *x, int fd, const char *name)
 
 static int create_directory(struct extraction *x, const char *name)
 {
-	int fd = make_directory(x, x->parent_fd, name);
+	int fd = route_make_directory(x, x->parent_fd, name);
 
 	if (fd < 0)
 		return fd;
@@ -251,8 +173,8 @@ static int link_to(struct extraction *x, const char *name, const char *target)
 	if (clean(x, target, path) < 0)
 		return -EINVAL;
 
-	const char *original = split(path, directory);
-	AUTO_CLOSE int dir_fd = resolve(x, directory);
+	const char *original = route_split(path, directory);
+	AUTO_CLOSE int dir_fd = route_open(x, directory);
 	if (dir_fd < 0 || fstatat(dir_fd, original, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    S_ISDIR(status.st_mode) || S_ISCHR(status.st_mode))
 		return refuse(
@@ -292,7 +214,7 @@ static int hide(struct extraction *x, const char *name)
 static int place(struct extraction *x, const char *target)
 {
 	char directory[PARCEL_PATH_SIZE];
-	const char *name = split(x->path, directory);
+	const char *name = route_split(x->path, directory);
 	bool is_whiteout = text_after(name, WHITEOUT_PREFIX);
 
 	int r = enter_parent(x, directory);

@@ -41,13 +41,13 @@ struct extraction {
 
 #define EXTRACTION_EMPTY ((struct extraction){ .root_fd = -1, .parent_fd = -1, .fd = -1 })
 
-void extraction_finish(struct extraction *extraction);
+void extraction_finish(struct extraction *x);
 
 /* Starts a layer. root_fd is the same for each, until extraction_close_tree. */
-int extraction_start_layer(struct extraction *extraction, int root_fd);
+int extraction_start_layer(struct extraction *x, int root_fd);
 
 /* Takes PARCEL_ENTRY, PARCEL_DATA and PARCEL_ATTRIBUTE, and refuses any other. */
-int extraction_take(struct extraction *extraction, struct parcel parcel);
+int extraction_take(struct extraction *x, struct parcel parcel);
 
 /* Completes the tree, if one has been started. */
-int extraction_close_tree(struct extraction *extraction);
+int extraction_close_tree(struct extraction *x);

@@ -56,7 +56,7 @@ static int check_config(struct reading *reading, const struct manifest *manifest
 		return 0;
 	if (!reading->wants_layers && manifest_check_platform(reading, manifest->config) < 0)
 		return -EINVAL;
-	if (!contents)
+	if (!json_is_array(contents))
 		return reading_refuse(
 			reading, "The archive holds no container image. If it is a snapshot, use "
 				 "`deskbox snapshot import`.");
@@ -172,7 +172,7 @@ static int send_archive(struct reading *reading)
 	AUTO_BUNDLE struct bundle bundle = { .reading = reading,
 					     .span = find_span(reading->archive_fd) };
 	AUTO_FLOW struct flow *flow = NULL;
-	const void *start;
+	const void *start = NULL;
 
 	reading->total = bundle.span.size;
 	ssize_t size =

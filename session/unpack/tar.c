@@ -4,8 +4,17 @@
 #include <sys/param.h>
 
 #include "common/own.h"
+#include "common/text.h"
 
 #define TAR_BLOCK_SIZE 512
+
+/* What libarchive has been given. */
+struct supply {
+	struct flow *flow;
+	const uint8_t *block;
+	size_t size;
+	uint64_t total;
+};
 
 struct archive *tar_new(void)
 {
@@ -42,12 +51,18 @@ int tar_next(struct archive *tar, struct archive_entry **ret)
 	return archive_entry_pathname(*ret) ? 1 : -EBADMSG;
 }
 
-static la_ssize_t on_read(struct archive *tar, void *flow, const void **ret)
+static la_ssize_t on_read(struct archive *tar, void *context, const void **ret)
 {
-	ssize_t size = flow_read(flow, ret);
+	struct supply *supply = context;
+	ssize_t size = flow_read(supply->flow, ret);
 
 	(void)tar;
-	return size < 0 ? ARCHIVE_FATAL : size;
+	if (size < 0)
+		return ARCHIVE_FATAL;
+	supply->block = *ret;
+	supply->size = (size_t)size;
+	supply->total += (size_t)size;
+	return size;
 }
 
 static int send_header(struct reading *reading, struct archive_entry *entry)
@@ -103,13 +118,25 @@ static int send_attributes(struct reading *reading, struct archive_entry *entry)
 	return r;
 }
 
-static int send_entries(struct reading *reading, struct archive *tar)
+/* A layout that starts with some other file has been taken for a root. */
+static int check_not_layout(struct reading *reading, struct archive_entry *entry)
+{
+	const char *path = archive_entry_pathname(entry);
+
+	if (!text_equal(text_after(path, "./") ?: path, "oci-layout"))
+		return 0;
+	return reading_refuse(reading,
+			      "The archive mixes an OCI layout with other files: pack only "
+			      "oci-layout, index.json and blobs.");
+}
+
+static int send_entries(struct reading *reading, struct archive *tar, bool is_in_bundle)
 {
 	struct archive_entry *entry;
 	int r;
 
 	while ((r = tar_next(tar, &entry)) > 0) {
-		r = send_header(reading, entry)
+		r = (is_in_bundle ? 0 : check_not_layout(reading, entry)) ?: send_header(reading, entry)
 			    ?: send_data(reading, tar) ?: send_attributes(reading, entry);
 		if (r < 0)
 			break;
@@ -117,23 +144,43 @@ static int send_entries(struct reading *reading, struct archive *tar)
 	return r;
 }
 
+/* A block of zeroes in the middle would silently drop all that follows it. */
+static int check_end(struct reading *reading, struct archive *tar, struct supply *supply,
+		     const char *what)
+{
+	la_int64_t used = archive_filter_bytes(tar, 0);
+	size_t left = MIN(supply->total - (uint64_t)used, supply->size);
+	const void *block;
+
+	if (used - archive_read_header_position(tar) < TAR_BLOCK_SIZE)
+		return reading_refuse_damaged(reading, what, "tar's end mark is missing");
+	for (;;) {
+		const uint8_t *rest = left > 0 ? supply->block + supply->size - left : NULL;
+
+		if (rest && (rest[0] != 0 || memcmp(rest, rest + 1, left - 1) != 0))
+			return reading_refuse_damaged(reading, what, "more follows tar's end mark");
+		if (on_read(tar, supply, &block) <= 0)
+			return flow_has_failed(supply->flow) ? -EINVAL : 0;
+		left = supply->size;
+	}
+}
+
 int tar_send_layer(struct reading *reading, struct flow *flow, const char *what, bool has_digest)
 {
+	struct supply supply = { .flow = flow };
 	AUTO_TAR struct archive *tar = tar_new();
 
-	if (archive_read_open(tar, flow, NULL, on_read, NULL) != ARCHIVE_OK)
+	if (archive_read_open(tar, &supply, NULL, on_read, NULL) != ARCHIVE_OK)
 		return flow_has_failed(flow)
 			       ? -EINVAL
 			       : reading_refuse(reading, "%s is not a tar file, or is cut off.",
 						what);
 
-	int r = reading_send(reading, PARCEL_LAYER, NULL, 0, NULL, 0) ?: send_entries(reading, tar);
+	int r = reading_send(reading, PARCEL_LAYER, NULL, 0, NULL, 0)
+			?: send_entries(reading, tar, has_digest);
 	if (flow_has_failed(flow))
 		return -EINVAL;
 	if (r == -EBADMSG)
 		return reading_refuse_damaged(reading, what, archive_error_string(tar));
-	if (r == 0 && !has_digest &&
-	    archive_filter_bytes(tar, 0) - archive_read_header_position(tar) < TAR_BLOCK_SIZE)
-		return reading_refuse_damaged(reading, what, "tar's end mark is missing");
-	return r;
+	return r < 0 || has_digest ? r : check_end(reading, tar, &supply, what);
 }
