@@ -58,6 +58,7 @@ static json_t *describe(const struct client *client, const struct session *sessi
 	json_object_set(info, "snapshot", json_object_get(description, "snapshot") ?: json_null());
 	json_object_set_new(info, "shares",
 			    json_incref(json_object_get(description, "shares")) ?: json_array());
+	json_object_set(info, "warning", json_object_get(description, "warning"));
 	json_object_set(info, "idle_s", json_object_get(description, "idle_s") ?: json_null());
 	json_object_set(info, "recording",
 			json_object_get(description, "recording") ?: json_null());

@@ -118,6 +118,8 @@ static const struct param session_results[] = {
 	  .may_be_null = true },
 	{ "shares", PARAM_LIST, "The names of its shared folders.", .required = true,
 	  .inner = PARAM_OF(.type = PARAM_TEXT) },
+	{ "warning", PARAM_TEXT,
+	  .doc = "Only if its snapshot's [base has changed](snapshots.md#the-base)." },
 	{ "width", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "height", PARAM_INTEGER, "Null with no screen.", .required = true, .may_be_null = true },
 	{ "expires_at", PARAM_NUMBER, "Seconds since the epoch.", .required = true,

@@ -21,6 +21,7 @@ static const struct param snapshot_results[] = {
 	{ "image", PARAM_TEXT, "What it was taken on, or null for the host's `/usr`.",
 	  .may_be_null = true },
 	{ "depth", PARAM_INTEGER, .doc = "1, and one more for each snapshot beneath it." },
+	{ "warning", PARAM_TEXT, .doc = "Only if its [base has changed](snapshots.md#the-base)." },
 	{ 0 },
 };
 

@@ -38,7 +38,7 @@ doctor_LIBS := $(keeper_LIBS)
 
 store_FOLDER := session/store
 store_USES := session
-store_LIBS := $(keeper_LIBS)
+store_LIBS := $(keeper_LIBS) -lcrypto
 
 # Only this program links libarchive's readers, and it confines itself.
 unpack_FOLDER := session/unpack

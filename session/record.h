@@ -3,7 +3,7 @@
  * format. Members that are not known here are kept, so one can be added without a new version.
  *
  *   image     version, created, size, layer, digest; optionally env and workdir
- *   snapshot  version, created, size, layers (from the top down), base
+ *   snapshot  version, created, size, layers (from the top down), base; optionally taken_on
  *   base      {host: FINGERPRINT}, or the image's record with its name as `image`
  */
 #pragma once

@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/loop.h"
 #include "common/own.h"
+#include "session/base.h"
 #include "session/handoff.h"
 #include "session/pause.h"
 #include "session/storejob.h"
@@ -189,7 +190,7 @@ static int start_store(void)
 
 static json_t *describe_base(const struct stack *stack)
 {
-	return json_incref(stack->image) ?: json_pack("{sn}", "host");
+	return json_incref(stack->image) ?: json_pack("{ss}", "host", base_fingerprint());
 }
 
 static void begin(void)

@@ -5,6 +5,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "session/base.h"
 #include "session/tree.h"
 
 static int hold_layers(struct stack *stack, struct fault *fault)
@@ -118,4 +119,5 @@ void stack_describe(const struct stack *stack, json_t *description)
 			json_object_get(stack->image, "image") ?: json_null());
 	json_object_set_new(description, "snapshot",
 			    stack->depth > 0 ? json_string(stack->name) : json_null());
+	json_object_set_new(description, "warning", base_warning(stack->name, stack->record));
 }

@@ -50,5 +50,5 @@ bool stack_is_current(const struct stack *stack);
 /* A new array with the ids of its snapshots' layers. A new snapshot puts its own in front. */
 json_t *stack_snapshot_layers(const struct stack *stack);
 
-/* Sets `image` and `snapshot` to their names, or to null. */
+/* Sets `image` and `snapshot` to their names, or to null, and `warning` if the base has changed. */
 void stack_describe(const struct stack *stack, json_t *description);

@@ -18,10 +18,12 @@ static json_t *make_row(const json_t *entry)
 
 	if (field_exists(entry, "error"))
 		return json_pack("[ssss]", name, "-", "-", field_text(entry, "error"));
-	return json_pack("[sooo]", name, output_format_size(field_number(entry, "size")),
-			 output_format_time(field_number(entry, "created")),
-			 digest ? json_sprintf("%.*s", DIGEST_SHOWN, digest)
-				: json_string(field_text(entry, "image") ?: "-"));
+	return json_pack(
+		"[sooo]", name, output_format_size(field_number(entry, "size")),
+		output_format_time(field_number(entry, "created")),
+		digest ? json_sprintf("%.*s", DIGEST_SHOWN, digest)
+		       : json_sprintf("%s%s", field_text(entry, "image") ?: "-",
+				      field_exists(entry, "warning") ? " (base changed)" : ""));
 }
 
 static int print_table(const json_t *entries, const char *last_column, struct fault *fault)
@@ -148,6 +150,8 @@ static const struct command *const image_commands[] = {
 
 static const struct command *const snapshot_commands[] = {
 	&command_snapshot_create,
+	STORE_VERB("snapshot export", "Write a snapshot to an OCI archive, for another store."),
+	STORE_VERB("snapshot import", "Add an exported snapshot to this machine's store."),
 	&snapshot_ls,
 	&snapshot_rm,
 	NULL,

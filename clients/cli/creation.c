@@ -11,6 +11,7 @@
 #include "clients/cli/upload.h"
 #include "common/field.h"
 #include "common/file.h"
+#include "common/log.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -139,5 +140,7 @@ int creation_call(struct invocation *invocation, json_t *params, struct client_a
 	if (!id || !id_is_whole(id))
 		return fault_set(&invocation->fault, FAULT_INTERNAL, "The manager gave no id.");
 	snprintf(invocation->session, sizeof(invocation->session), "%s", id);
+	if (field_text(ret->result, "warning"))
+		log_line("warning: %s", field_text(ret->result, "warning"));
 	return furnish(invocation, take_ptr(&url));
 }

@@ -8,6 +8,7 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "session/identity.h"
+#include "session/store/acl.h"
 #include "session/store/route.h"
 #include "session/tree.h"
 
@@ -298,6 +299,30 @@ static int take_data(struct extraction *x, struct parcel parcel)
 	return explain(x, file_write_all(x->fd, parcel.data, parcel.size));
 }
 
+/* An ACL also sets the mode, which has to let an ordinary user write until it is given last. */
+static bool keep_acl(struct extraction *x, const char *name, struct parcel parcel)
+{
+	static uint8_t value[XATTR_SIZE_MAX];
+
+	if (parcel.size > sizeof(value))
+		return false;
+	memcpy(value, parcel.data, parcel.size);
+	if (!acl_from_archive(value, parcel.size))
+		return false;
+	if (text_equal(name, ACL_DEFAULT_NAME))
+		return S_ISDIR(x->entry.mode) &&
+		       settling_note_acl(&x->settling, x->fd, value, parcel.size) == 0;
+	return fsetxattr(x->fd, name, value, parcel.size, 0) == 0 && fchmod(x->fd, 0700) == 0;
+}
+
+static bool keep_attribute(struct extraction *x, const char *name, struct parcel parcel)
+{
+	if (acl_is_name(name))
+		return keep_acl(x, name, parcel);
+	return (text_equal(name, CAPABILITY) || text_after(name, "user.")) &&
+	       fsetxattr(x->fd, name, parcel.data, parcel.size, 0) == 0;
+}
+
 /* An overlay's attributes could hide files, or show those of another layer. */
 static int take_attribute(struct extraction *x, struct parcel parcel)
 {
@@ -314,8 +339,7 @@ static int take_attribute(struct extraction *x, struct parcel parcel)
 		omission = OMITTED_OVERLAY_ATTRIBUTE;
 	} else if (text_equal(name, CAPABILITY) && !x->gives_owners) {
 		omission = OMITTED_CAPABILITY;
-	} else if (x->fd >= 0 && (text_equal(name, CAPABILITY) || text_after(name, "user.")) &&
-		   fsetxattr(x->fd, name, parcel.data, parcel.size, 0) == 0) {
+	} else if (x->fd >= 0 && keep_attribute(x, name, parcel)) {
 		return check_limits(x);
 	}
 	omissions_add(&x->omissions, omission, x->path);

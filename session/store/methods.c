@@ -6,6 +6,7 @@
 #include "common/own.h"
 #include "common/peer.h"
 #include "common/text.h"
+#include "session/base.h"
 #include "session/store/verb.h"
 #include "session/storejob.h"
 
@@ -33,6 +34,7 @@ static json_t *summarize(enum record_kind kind, const char *name, const json_t *
 				    (json_int_t)json_array_size(json_object_get(record, "layers")));
 
 	json_object_update_new(summary, more);
+	json_object_set_new(summary, "warning", base_warning(name, record));
 	return summary;
 }
 

@@ -2,15 +2,20 @@
 
 #include <fcntl.h>
 #include <search.h>
+#include <string.h>
+#include <sys/xattr.h>
 
 #include "common/own.h"
 #include "session/parcel.h"
+#include "session/store/acl.h"
 #include "session/tree.h"
 
 struct note {
 	ino_t inode;
 	mode_t mode;
 	struct timespec modified;
+	size_t acl_size;
+	uint8_t acl[];
 };
 
 struct walk {
@@ -38,7 +43,7 @@ int settling_note(struct settling *settling, int dir_fd, mode_t mode, struct tim
 
 	if (fstat(dir_fd, &status) < 0)
 		return -errno;
-	*note = (struct note){ status.st_ino, mode, modified };
+	*note = (struct note){ .inode = status.st_ino, .mode = mode, .modified = modified };
 
 	struct note **found = tsearch(note, &settling->tree, compare);
 	if (!found)
@@ -50,12 +55,42 @@ int settling_note(struct settling *settling, int dir_fd, mode_t mode, struct tim
 	return 0;
 }
 
+int settling_note_acl(struct settling *settling, int dir_fd, const void *value, size_t size)
+{
+	struct stat status;
+
+	if (size > SETTLING_ACLS_SIZE_MAX - settling->acls_size)
+		return -E2BIG;
+	if (fstat(dir_fd, &status) < 0)
+		return -errno;
+
+	/* Only the kernel can tell whether it is valid, and whether this file system has ACLs. */
+	if (fsetxattr(dir_fd, ACL_DEFAULT_NAME, value, size, 0) < 0 ||
+	    fremovexattr(dir_fd, ACL_DEFAULT_NAME) < 0)
+		return -errno;
+
+	struct note **found =
+		tfind(&(struct note){ .inode = status.st_ino }, &settling->tree, compare);
+	struct note *note = found ? realloc(*found, sizeof(*note) + size) : NULL;
+	if (!note)
+		return found ? -ENOMEM : -ESTALE;
+	memcpy(note->acl, value, size);
+	note->acl_size = size;
+	settling->acls_size += size;
+	*found = note;
+	return 0;
+}
+
 static int settle(const struct settling *settling, int fd, ino_t inode)
 {
 	struct note **found = tfind(&(struct note){ .inode = inode }, &settling->tree, compare);
 
 	if (!found)
 		return -ESTALE;
+
+	if ((*found)->acl_size > 0 &&
+	    fsetxattr(fd, ACL_DEFAULT_NAME, (*found)->acl, (*found)->acl_size, 0) < 0)
+		return -errno;
 
 	const struct timespec times[] = { (*found)->modified, (*found)->modified };
 	return futimens(fd, times) < 0 || fchmod(fd, (*found)->mode) < 0 ? -errno : 0;

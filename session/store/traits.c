@@ -13,9 +13,8 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "session/identity.h"
+#include "session/store/acl.h"
 
-#define ACCESS_ACL "system.posix_acl_access"
-#define DEFAULT_ACL "system.posix_acl_default"
 #define CAPABILITY "security.capability"
 
 /* How a session sees an id that is not one of its own. */
@@ -81,7 +80,7 @@ static bool is_overlay_mark(const char *name, const struct value *value, uid_t b
 /* Returns whether the attribute is kept, and makes its value what the copy needs. */
 static bool translate(const char *name, struct value *value, const struct stat *status, uid_t base)
 {
-	if (text_equal(name, ACCESS_ACL) || text_equal(name, DEFAULT_ACL)) {
+	if (acl_is_name(name)) {
 		if (base)
 			shift_acl(value, base);
 		return true;
@@ -146,7 +145,7 @@ int traits_copy_at(int dir_fd, const char *name, const struct stat *status, uid_
 
 int traits_forget(int dir_fd)
 {
-	static const char *const names[] = { ACCESS_ACL, DEFAULT_ACL };
+	static const char *const names[] = { ACL_ACCESS_NAME, ACL_DEFAULT_NAME };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (fremovexattr(dir_fd, names[i]) < 0 && errno != ENODATA && errno != EOPNOTSUPP)

@@ -19,6 +19,8 @@ static const struct verb *const verbs[] = {
 	&verb_collect,
 	&verb_image_import,
 	&verb_save,
+	&verb_snapshot_export,
+	&verb_snapshot_import,
 };
 /* clang-format on */
 

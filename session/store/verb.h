@@ -51,6 +51,7 @@ struct verb {
 extern const struct verb verb_serve, verb_call, verb_collect;
 extern const struct verb verb_image_import;
 extern const struct verb verb_save;
+extern const struct verb verb_snapshot_export, verb_snapshot_import;
 
 /* Returns the verb that argv starts with, or NULL. *ret_rest is what follows it. */
 const struct verb *verb_find(char *const *argv, char *const **ret_rest);

@@ -7,7 +7,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
-#include "session/unpack/digest.h"
+#include "session/digest.h"
 #include "session/unpack/tar.h"
 
 #define LINKS_MAX 8

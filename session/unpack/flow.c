@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "common/own.h"
-#include "session/unpack/digest.h"
+#include "session/digest.h"
 
 #define GZIP_MAGIC "\x1f\x8b\x08"
 #define TAR_MAGIC "ustar"

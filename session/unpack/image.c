@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "session/oci.h"
 #include "session/unpack/manifest.h"
 #include "session/unpack/tar.h"
 
@@ -54,6 +55,11 @@ static int check_config(struct reading *reading, const struct manifest *manifest
 
 	if (reading->wants_layers && !contents)
 		return 0;
+	if (!reading->wants_layers &&
+	    field_exists(json_object_get(manifest->document, "annotations"), OCI_SNAPSHOT_VERSION))
+		return reading_refuse(reading,
+				      "The archive holds a snapshot, which is no whole root: "
+				      "use `deskbox snapshot import`.");
 	if (!reading->wants_layers && manifest_check_platform(reading, manifest->config) < 0)
 		return -EINVAL;
 	if (!json_is_array(contents))

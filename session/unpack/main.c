@@ -14,8 +14,8 @@
 #include "common/syscalls.h"
 #include "common/text.h"
 #include "common/worker.h"
+#include "session/digest.h"
 #include "session/identity.h"
-#include "session/unpack/digest.h"
 #include "session/unpack/image.h"
 
 /* No session has it, inside or out. */

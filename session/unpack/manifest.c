@@ -5,26 +5,9 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
-
-#if defined(__x86_64__)
-#define ARCHITECTURE "amd64"
-#elif defined(__aarch64__)
-#define ARCHITECTURE "arm64"
-#elif defined(__riscv)
-#define ARCHITECTURE "riscv64"
-#elif defined(__powerpc64__)
-#define ARCHITECTURE "ppc64le"
-#elif defined(__s390x__)
-#define ARCHITECTURE "s390x"
-#else
-#error "The name that images give to this architecture is not known."
-#endif
+#include "session/oci.h"
 
 #define DOCKER_LIST "manifest.json"
-#define OCI_LAYOUT "oci-layout"
-#define OCI_INDEX "index.json"
-#define OCI_BLOBS "blobs/sha256/"
-#define OCI_SCHEMA 2
 
 /* Of the tags or the platforms in a message. */
 #define LISTED_SIZE_MAX 1000
@@ -53,7 +36,7 @@ static char *name_foreign_platform(const json_t *platform)
 	const char *architecture = field_text(platform, "architecture") ?: "";
 
 	if ((!*os || text_equal(os, "linux")) &&
-	    (!*architecture || text_equal(architecture, ARCHITECTURE)))
+	    (!*architecture || text_equal(architecture, OCI_ARCHITECTURE)))
 		return NULL;
 	return must_format("%.40s/%.40s", os, architecture);
 }
@@ -66,7 +49,7 @@ int manifest_check_platform(struct reading *reading, const json_t *config)
 		return 0;
 	return reading_refuse(
 		reading,
-		"The image is for %s: pull or build it with --platform linux/" ARCHITECTURE ".",
+		"The image is for %s: pull or build it with --platform linux/" OCI_ARCHITECTURE ".",
 		foreign);
 }
 
@@ -255,7 +238,7 @@ static int find_document(const struct bundle *bundle, json_t **ret)
 		?: search_index(&search, selected, 0, ret);
 	if (r == 0 && !*ret)
 		r = reading_refuse(bundle->reading,
-				   "The archive has no image for linux/" ARCHITECTURE
+				   "The archive has no image for linux/" OCI_ARCHITECTURE
 				   ". It has: %s.",
 				   listed(&search.passed));
 	buffer_finish(&search.passed);

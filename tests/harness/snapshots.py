@@ -60,6 +60,50 @@ for top in sys.argv[1:]:
 print(json.dumps(found))
 """
 
+# An ACL that lets one user read. %d is that user.
+ACL = """struct.pack("<I" + "HHi" * 5, 2, 1, 7, -1, 2, 4, %d, 4, 5, -1, 16, 5, -1, 32, 0, -1)"""
+
+AS_AGENT = f"""
+import os, socket, struct
+for top in "/home/agent/kept", "/tmp/kept", "/usr/local/kept":
+    os.makedirs(top + "/a/b")
+    os.chdir(top)
+    for name in "plain", "locked", "a/b/\\udcff\\n*", "acl":
+        with open(name, "wb") as file:
+            file.write(os.urandom(5000))
+    with open("sparse", "wb") as file:
+        file.seek(1 << 20), file.write(b"middle"), file.seek(1 << 36), file.write(b"end")
+    with open("hole", "wb") as file:
+        file.truncate(1 << 30)
+    os.link("plain", "a/hard"), os.link("plain", "a/b/hard")
+    os.symlink("/etc/shadow", "soft"), os.symlink("missing", "dangling"), os.mkfifo("fifo", 0o640)
+    os.setxattr("plain", "user.note", b"\\0kept")
+    os.setxattr("acl", "system.posix_acl_access", {ACL % 1000})
+    os.setxattr("a", "system.posix_acl_default", {ACL % 1000})
+    os.mkdir("shut"), os.mkdir("shut/inner")
+    for name, mode in ("locked", 0), ("shut", 0), ("a/b", 0o3750), ("plain", 0o4711):
+        os.chmod(name, mode)
+    for name in "plain", "a", "soft", "fifo":
+        os.utime(name, ns=(1, 1234567890123456789), follow_symlinks=False)
+socket.socket(socket.AF_UNIX).bind("/tmp/stale.socket")
+"""
+
+AS_ROOT = f"""
+mkdir -p /tmp/p/DEBIAN /tmp/p/usr/bin /opt/kept
+printf 'Package: tool\\nVersion: 1\\nArchitecture: all\\nMaintainer: x\\nDescription: x\\n' \
+    >/tmp/p/DEBIAN/control
+printf '#!/bin/sh\\necho installed' >/tmp/p/usr/bin/tool; chmod +x /tmp/p/usr/bin/tool
+dpkg-deb -Znone -b /tmp/p /tmp/p.deb; dpkg -i /tmp/p.deb
+rm /usr/bin/yes
+mv /usr/share/dpkg /usr/lib/moved; mv /etc/fonts /etc/renamed
+rm -r /etc/pam.d/* /etc/X11; mkdir /etc/X11; touch /etc/X11/only
+cd /opt/kept; cp /usr/bin/cat capable; cp /usr/bin/id setuid; touch owned; ln -s owned link
+chown -h 33:42 owned link; chown 33 setuid; chmod 4755 setuid; chmod 600 owned
+python3 -c 'import os, struct
+os.setxattr("owned", "system.posix_acl_access", {ACL % 6})
+os.setxattr("capable", "security.capability", struct.pack("<5I", 0x2000001, 2, 0, 0, 0))'
+"""
+
 
 @contextmanager
 def started_by(starter, *flags, **options):

@@ -85,7 +85,7 @@ class Store:
 
     def snapshot(self, name, *layers, base=None, **members):
         record = {"version": 1, "created": 1.7e9, "size": 2048, "layers": layers}
-        record |= {"base": base or {"host": "test"}, **members}
+        record |= {"base": base or {"host": None}, **members}
         self.publish("snapshots", name, record, layers)
 
     def has(self, layer):

@@ -606,6 +606,8 @@ export interface SessionInfo {
   snapshot: string | null;
   /** The names of its shared folders. */
   shares: string[];
+  /** Only if its snapshot's base has changed. */
+  warning?: string;
   /** Null with no screen. */
   width: number | null;
   /** Null with no screen. */
@@ -831,6 +833,8 @@ export interface SnapshotListResult {
     image?: string | null;
     /** 1, and one more for each snapshot beneath it. */
     depth?: number;
+    /** Only if its base has changed. */
+    warning?: string;
   }>;
 }
 

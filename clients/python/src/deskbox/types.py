@@ -61,6 +61,8 @@ class SessionInfo(Result):
     """What it started from, or null."""
     shares: list[str]
     """The names of its shared folders."""
+    warning: str | None
+    """Only if its snapshot's base has changed."""
     width: int | None
     """Null with no screen."""
     height: int | None
@@ -220,6 +222,8 @@ class SnapshotListResultSnapshot(Result):
     """What it was taken on, or null for the host's `/usr`."""
     depth: int | None
     """1, and one more for each snapshot beneath it."""
+    warning: str | None
+    """Only if its base has changed."""
 
 
 class SnapshotListResult(Result):

@@ -1,4 +1,4 @@
-#include "session/unpack/digest.h"
+#include "session/digest.h"
 
 #include <openssl/sha.h>
 #include <string.h>
