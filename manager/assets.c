@@ -79,7 +79,7 @@ int assets_load(struct fault *fault)
 	/* Agents can work without the watch page, so this does not stop the manager. */
 	if (load_directory(AT_FDCWD, NOVNC_DIR "/core", "novnc/core/", 0) < 0 ||
 	    load_directory(AT_FDCWD, NOVNC_DIR "/vendor", "novnc/vendor/", 0) < 0)
-		log_line("The watch page will not work without " NOVNC_DIR ": install novnc.");
+		log_warning("The watch page will not work without " NOVNC_DIR ": install novnc.");
 	return 0;
 }
 

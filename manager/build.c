@@ -206,11 +206,13 @@ static void give_up(struct build *build, const struct fault *fault)
 	build->would_recur = fault->kind == FAULT_INVALID_PARAMS ||
 			     (fault->kind == FAULT_TIMEOUT && is_at(build, "page.open"));
 
-	/* What a script prints is the caller's, and may be private. */
+	/* What a script prints, and a page's address, are the caller's and may be private. */
 	if (build->plan != BUILD_WARM && fault->kind != FAULT_INVALID_PARAMS &&
 	    fault->kind != FAULT_NOT_FOUND && fault->kind != FAULT_SETUP_FAILED)
-		log_line("%s: not %s: %s", session->id,
-			 build->plan == BUILD_CLAIM ? "claimed" : "created", fault->message);
+		log_session(LOG_LEVEL_ERROR, session->id, "not %s: %s",
+			    build->plan == BUILD_CLAIM ? "claimed" : "created",
+			    is_at(build, "page.open") ? "Its first page did not open."
+						      : fault->message);
 	session_end(session, "failed");
 	session_await_end(session, on_ended, build);
 }

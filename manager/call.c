@@ -1,6 +1,7 @@
 #include "manager/call.h"
 
 #include <string.h>
+#include <uv.h>
 
 #include "common/field.h"
 #include "common/own.h"
@@ -8,6 +9,7 @@
 #include "manager/activity.h"
 #include "manager/control.h"
 #include "manager/forward.h"
+#include "manager/metrics.h"
 #include "manager/offload.h"
 #include "manager/registry.h"
 #include "manager/reply.h"
@@ -102,12 +104,18 @@ static void call_free(struct call *call)
 		call_dispatch(next);
 }
 
+static const char *method_name(const struct call *call)
+{
+	return call->method ? call->method->name : NULL;
+}
+
 /* Takes message. */
 static void call_end(struct call *call, struct buffer *message, bool at_capacity)
 {
 	struct client *client = call->client;
 	bool wanted = call->request.id && message->size > 0;
 
+	metrics_time_call(method_name(call), uv_hrtime() - call->started_ns);
 	client->call_count--;
 	charge_set(&call->memory, 0);
 	if (client->transport)
@@ -128,6 +136,7 @@ void call_fail(struct call *call, const struct fault *fault)
 		call_free(call);
 		return;
 	}
+	metrics_count_error(method_name(call), fault->kind);
 	if (reply_encode_error(&message, &call->request, fault,
 			       ended ? call->session->end_reason : NULL) < 0)
 		buffer_finish(&message);
@@ -326,6 +335,7 @@ void call_start(struct client *client, struct request *request, const struct fau
 
 	call->client = client_hold(client);
 	call->request = *request;
+	call->started_ns = uv_hrtime();
 	charge_init(&call->memory, &client->grant, BUDGET_BYTES);
 	client->call_count++;
 

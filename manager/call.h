@@ -21,6 +21,7 @@ struct call {
 
 	/* How long the work itself may take, where `prepare` knows that it is not instant. */
 	uint64_t work_ms;
+	uint64_t started_ns; /* By uv_hrtime. 0 for an inner call. */
 	double forwarded_at;
 	bool has_large_result; /* Its JSON is too much to write out on the loop. */
 

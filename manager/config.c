@@ -49,6 +49,7 @@ static const struct option_spec options[] = {
 	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
 	{ "drain-timeout", 0, OPTION_INTEGER, "SECONDS",
 	  "Stop a drain that has lasted this long. Default never." },
+	{ "log-format", 0, OPTION_TEXT, "FORMAT", "text (the default) or json." },
 	{ "print-api", 0, OPTION_FLAG, NULL, "Print what rpc.discover answers, and exit." },
 	{ 0 },
 };
@@ -161,13 +162,24 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 	return public_url ? check_origin("public-url", public_url, fault) : 0;
 }
 
+static int read_log_format(struct config *config, struct fault *fault)
+{
+	const char *format = field_text(config->values, "log-format") ?: "text";
+
+	config->logs_json = text_equal(format, "json");
+	if (config->logs_json || text_equal(format, "text"))
+		return 0;
+	return fault_set(fault, FAULT_INVALID_PARAMS, "--log-format is text or json, not \"%s\".",
+			 format);
+}
+
 int config_parse(struct config *config, char *const *argv, struct fault *fault)
 {
 	AUTO_JSON json_t *words = NULL;
 
 	*config = (struct config){ 0 };
 	if (option_parse(options, argv, false, &config->values, &words, fault) < 0 ||
-	    check_values(config->values, words, fault) < 0 ||
+	    read_log_format(config, fault) < 0 || check_values(config->values, words, fault) < 0 ||
 	    default_upstream(config->values, fault) < 0 ||
 	    default_state_dir(config->values, fault) < 0)
 		return -EINVAL;

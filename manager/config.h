@@ -22,6 +22,7 @@ struct config {
 	size_t pool;
 	size_t client_memory_mb;
 	double drain_timeout_s; /* 0 for none. */
+	bool logs_json;		/* Set even if another flag is bad. */
 	bool allow_gpu;
 	bool keep_sessions;
 	bool help;

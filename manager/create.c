@@ -1,11 +1,15 @@
 #include "manager/create.h"
 
+#include <uv.h>
+
+#include "common/field.h"
 #include "common/log.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/admission.h"
 #include "manager/build.h"
 #include "manager/drain.h"
+#include "manager/metrics.h"
 #include "manager/pool.h"
 #include "manager/registry.h"
 
@@ -18,8 +22,14 @@ struct creation {
 
 static void on_built(void *context, json_t *description);
 
+static void count(const struct creation *creation, enum metric metric, int64_t amount)
+{
+	metrics_add(metric, field_text(creation->call->params, "kind"), amount);
+}
+
 static void fail(struct creation *creation, const struct fault *fault)
 {
+	count(creation, METRIC_STARTING, -1);
 	call_fail(creation->call, fault);
 	free(creation);
 }
@@ -66,6 +76,18 @@ static bool may_start_over(const struct build *build)
 	       !text_equal(build->session->end_reason, "shutdown");
 }
 
+static void report(const struct creation *creation)
+{
+	const struct call *call = creation->call;
+	bool is_warm = creation->build.plan == BUILD_CLAIM;
+
+	count(creation, METRIC_STARTING, -1);
+	count(creation, is_warm ? METRIC_CREATED_WARM : METRIC_CREATED_COLD, 1);
+	log_session(LOG_LEVEL_INFO, call->session->id, "created: %s, %s, in %.0f ms",
+		    field_text(call->params, "kind"), is_warm ? "warm" : "cold",
+		    (double)(uv_hrtime() - call->started_ns) / 1e6);
+}
+
 static void on_built(void *context, json_t *description)
 {
 	struct creation *creation = context;
@@ -78,7 +100,7 @@ static void on_built(void *context, json_t *description)
 
 	if (description) {
 		registry_publish(call->session, json_object_get(description, "record"));
-		log_line("%s: created", call->session->id);
+		report(creation);
 		creation->on_ready(call, description);
 		free(creation);
 	} else if (may_start_over(&creation->build)) {
@@ -101,6 +123,7 @@ void create_session(struct call *call, create_done_fn *on_ready)
 	struct creation *creation = must_alloc(sizeof(*creation));
 	creation->call = call;
 	creation->on_ready = on_ready;
+	count(creation, METRIC_STARTING, 1);
 
 	struct session *warm = pool_take(call->params);
 	if (warm)

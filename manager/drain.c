@@ -109,10 +109,10 @@ static void look(void *context)
 		if (all_is_answered() || loop_now_ms() >= drain.stop_by_ms)
 			drain.on_end(drain.context);
 	} else if (count == 0 && registry_count() == 0) {
-		log_line("Drained: no session is left.");
+		log_info("Drained: no session is left.");
 		begin_stopping(DRAIN_ANSWERS_WAIT_MS);
 	} else if (drain.deadline_ms && loop_now_ms() >= drain.deadline_ms) {
-		log_line("The drain has reached its deadline; sessions left: %zu.", count);
+		log_warning("The drain has reached its deadline; sessions left: %zu.", count);
 		begin_stopping(0);
 	} else if (count != drain.told_count) {
 		tell_onlookers();
@@ -124,7 +124,7 @@ void drain_begin(double timeout_s)
 	if (drain.state == STOPPING)
 		return;
 	if (drain.state == SERVING) {
-		log_line("Draining; sessions left: %zu.", admission_count());
+		log_info("Draining; sessions left: %zu.", admission_count());
 		drain.state = DRAINING;
 		pool_empty();
 		timer_start(drain.timer, 0);
@@ -145,7 +145,7 @@ int drain_cancel(struct fault *fault)
 				 "The manager is stopping already; start it again.");
 	if (drain.state == SERVING)
 		return 0;
-	log_line("The drain was called off.");
+	log_info("The drain was called off.");
 	drain.state = SERVING;
 	drain.deadline_ms = 0;
 	timer_stop(drain.timer);

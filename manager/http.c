@@ -11,6 +11,7 @@
 #include "manager/drain.h"
 #include "manager/http_cdp.h"
 #include "manager/http_files.h"
+#include "manager/metrics.h"
 #include "manager/registry.h"
 #include "manager/reply.h"
 #include "manager/server.h"
@@ -163,6 +164,16 @@ static void respond_with_readiness(struct http *http)
 		respond_with_text(http, 200, "ok\n");
 	else
 		respond_with_text(http, 503, drain_is_on() ? "draining\n" : "full\n");
+}
+
+static void respond_with_metrics(struct http *http)
+{
+	if (reply_begin(&http->body) == 0 && metrics_format(&http->body) == 0) {
+		respond(http, 200, METRICS_CONTENT_TYPE, "");
+		return;
+	}
+	buffer_finish(&http->body);
+	respond_with_text(http, 500, "out of memory\n");
 }
 
 static void respond_with_asset(struct http *http, const struct route_policy *policy)
@@ -321,6 +332,8 @@ struct http *http_new(struct lws *wsi, const struct route_policy *policy, const 
 		respond_with_text(http, 200, "ok\n");
 	} else if (route->kind == ROUTE_READINESS) {
 		respond_with_readiness(http);
+	} else if (route->kind == ROUTE_METRICS) {
+		respond_with_metrics(http);
 	} else if (route->kind == ROUTE_PREFLIGHT) {
 		respond(http, 204, NULL,
 			"Access-Control-Allow-Headers: Authorization, Content-Type\r\n"

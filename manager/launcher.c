@@ -44,6 +44,7 @@ static pid_t start_program(const json_t *arguments, const int *fds, size_t fd_co
 		return pid < 0 ? fault_errno(fault, pid, "Cannot start %s", argv[0]) : pid;
 
 	unsetenv("DESKBOX_TOKEN");
+	putenv(log_variable());
 	if (spawn_arrange(fds, fd_count, &program_fd) == 0)
 		fexecve(program_fd, (char *const *)argv, environ);
 	log_errno(-errno, "Cannot run %s", argv[0]);

@@ -24,6 +24,7 @@
 #include "manager/filter.h"
 #include "manager/launcher.h"
 #include "manager/method.h"
+#include "manager/metrics.h"
 #include "manager/pool.h"
 #include "manager/recordings.h"
 #include "manager/registry.h"
@@ -187,8 +188,7 @@ static void on_sessions_found(void *context)
 	admission_init();
 	pool_init(m->config.pool);
 	server_accept(m->listener_fd);
-	printf("deskbox: listening on %s\n", m->url);
-	fflush(stdout);
+	log_announce("listening on %s", m->url);
 }
 
 static void serve(struct manager *m)
@@ -203,6 +203,7 @@ static void serve(struct manager *m)
 		if (numbers[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
 			m->signals[i] = signal_watch_new(numbers[i], on_signal, m);
 	}
+	metrics_init();
 	drain_init(m->config.drain_timeout_s, on_signal, m);
 	m->drain_signal = signal_watch_new(SIGUSR1, on_drain_signal, NULL);
 	launcher_watch(on_launcher_exit, m);
@@ -231,6 +232,7 @@ static void close_everything(struct manager *m)
 	server_finish();
 	uv_loop_close(uv_default_loop());
 
+	metrics_finish();
 	recordings_finish();
 	statedir_finish(&m->state);
 	close_fd(&m->listener_fd);
@@ -273,7 +275,10 @@ int main(int argc, char **argv)
 
 	if (config_serves_in_own_cgroup(argv + (argc > 0)))
 		scope_enter(argv + (argc > 0));
-	if (config_parse(&m.config, argv + (argc > 0), &fault) < 0) {
+
+	int r = config_parse(&m.config, argv + (argc > 0), &fault);
+	log_open(m.config.logs_json);
+	if (r < 0) {
 		log_line("%s", fault.message);
 		status = EXIT_USAGE;
 	} else if (m.config.help) {

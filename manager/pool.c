@@ -11,6 +11,7 @@
 #include "manager/build.h"
 #include "manager/likeness.h"
 #include "manager/method.h"
+#include "manager/metrics.h"
 #include "manager/registry.h"
 
 /* A refill waits for the claim that it makes up for, and then for that caller's first calls. */
@@ -83,10 +84,11 @@ static void back_off(struct pool *pool, const struct fault *fault)
 				    : BACKOFF_MAX_MS;
 	pool->retry_ms = now_ms + (delay_ms < BACKOFF_MAX_MS ? delay_ms : BACKOFF_MAX_MS);
 	set_reason(pool, fault);
+	metrics_add(METRIC_POOL_FAILURES, NULL, 1);
 
 	/* What a script prints may be private, so pool.list alone has the reason. */
 	if (pool->failures++ == 0)
-		log_line("A warm session has failed; `deskbox pool` says why.");
+		log_warning("A warm session has failed; `deskbox pool` says why.");
 }
 
 static size_t count_members(const struct pool *pool)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -16,6 +17,7 @@
 #include "manager/collector.h"
 #include "manager/control.h"
 #include "manager/launcher.h"
+#include "manager/metrics.h"
 
 #define NODE_NAME "local"
 #define ID_RANDOM_BYTES 16
@@ -66,7 +68,10 @@ static void on_session_ended(void *context)
 	registry.alive_count--;
 
 	if (session->record) {
-		log_line("%s: %s", session->id, session->end_reason);
+		log_session(text_equal(session->end_reason, "crashed") ? LOG_LEVEL_ERROR
+								       : LOG_LEVEL_INFO,
+			    session->id, "%s", session->end_reason);
+		metrics_add(METRIC_ENDED, session->end_reason, 1);
 		TAILQ_INSERT_TAIL(&registry.ended, session, link);
 		registry.ended_count++;
 		while (registry.ended_count > REGISTRY_ENDED_MAX)
@@ -127,7 +132,7 @@ static void on_described(struct peer_answer *answer, void *context)
 	else
 		session_disconnect(session, "abandoned");
 	if (answer->fault)
-		log_line("%s: left alone: %s", session->id, answer->fault->message);
+		log_session(LOG_LEVEL_ERROR, session->id, "left alone: %s", answer->fault->message);
 	session_release(session);
 	adoption_done();
 }
@@ -140,7 +145,7 @@ static void adopt(const char *id)
 
 	/* Without a listener its keeper is dead or never started, and the launcher removes it. */
 	if (!session && fd != -ECONNREFUSED && fd != -ENOENT)
-		log_errno(fd < 0 ? fd : -ENOMEM, "%s: left alone", id);
+		log_session(LOG_LEVEL_ERROR, id, "left alone: %s", strerror(fd < 0 ? -fd : ENOMEM));
 	if (!session)
 		return;
 	registry.adopting++;

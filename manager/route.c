@@ -38,6 +38,7 @@ static const struct target {
 	{ "/watch", true, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, "watch.html" },
 	{ "/", false, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, ASSET_CONSOLE },
 	{ STATIC_PREFIX, false, ROUTE_ASSET, VERB_GET | VERB_HEAD, ANYONE, NULL },
+	{ "/metrics", false, ROUTE_METRICS, VERB_GET | VERB_HEAD, ROLE_TOKEN, NULL },
 	{ "/healthz", false, ROUTE_HEALTH, VERB_GET | VERB_HEAD, ANYONE, NULL },
 	{ "/readyz", false, ROUTE_READINESS, VERB_GET | VERB_HEAD, ANYONE, NULL },
 };

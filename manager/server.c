@@ -11,6 +11,7 @@
 #include "manager/doorway.h"
 #include "manager/http.h"
 #include "manager/masking.h"
+#include "manager/metrics.h"
 #include "manager/stranger.h"
 #include "manager/websocket.h"
 
@@ -120,6 +121,8 @@ static enum route_verb route_connection(struct lws *wsi, bool upgrade, struct ro
 		(void)route_refuse(ret, 503, FAULT_CAPACITY,
 				   "The manager has run out of file descriptors; close connections "
 				   "or destroy sessions, for which a POST still works.");
+	if (ret->kind == ROUTE_REFUSED)
+		metrics_count_refusal(ret->status);
 	return verb;
 }
 

@@ -3,10 +3,12 @@
 #include <stdio.h>
 
 #include "common/field.h"
+#include "common/log.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "common/unix.h"
 #include "manager/feed.h"
+#include "manager/metrics.h"
 
 /* jansson would take 20 ms of the loop over this much. */
 #define UNTRUSTED_JSON_MAX MIB
@@ -113,12 +115,38 @@ uint64_t session_now_ms(const struct session *session)
 	return (session->is_paused ? session->paused_ms : loop_now_ms()) - session->skipped_ms;
 }
 
+/* Each is logged once, since a session can repeat it at will. */
+static void note_trouble(struct session *session, enum metric metric, const char *what,
+			 const char *name)
+{
+	metrics_add(metric, name, 1);
+	if (!name || json_object_get(session->troubles, name))
+		return;
+	if (!session->troubles)
+		session->troubles = json_object();
+	json_object_set_new(session->troubles, name, json_true());
+	log_session(LOG_LEVEL_WARNING, session->id, "%s: %s", what, name);
+}
+
+static void on_denials(struct peer_call *call, void *session)
+{
+	(void)session;
+	metrics_add(METRIC_EGRESS_DENIALS, NULL, field_integer(call->params, "count"));
+	peer_reply(call, NULL);
+}
+
 static void on_event(struct peer_call *call, void *session)
 {
 	const char *type = field_text(call->params, "type");
 
 	if (text_equal(type, "paused") || text_equal(type, "resumed"))
 		session_set_paused(session, text_equal(type, "paused"));
+	else if (text_equal(type, "limit"))
+		note_trouble(session, METRIC_LIMITS_HIT, "limit hit",
+			     field_text(call->params, "limit"));
+	else if (text_equal(type, "crashed"))
+		note_trouble(session, METRIC_CRASHES, "process crashed",
+			     field_text(call->params, "process"));
 	feed_add(session, call->params);
 	peer_reply(call, NULL);
 }
@@ -158,6 +186,7 @@ struct session *session_new(const char *id, int keeper_fd, int sessions_fd)
 {
 	static const struct peer_method keeper_methods[] = {
 		{ "event", on_event },
+		{ "denials", on_denials },
 		{ "ended", on_ended },
 		{ 0 },
 	};
@@ -184,6 +213,7 @@ void session_release(struct session *session)
 	if (!session || --session->references > 0)
 		return;
 	json_decref(session->record);
+	json_decref(session->troubles);
 	free(session->end_reason);
 	free(session);
 }

@@ -65,6 +65,8 @@ struct session {
 	json_t *unsent_events; /* Those of session_raise_soon, or NULL. */
 	struct timer *event_delay;
 
+	json_t *troubles; /* The names of those that have been logged, or NULL. */
+
 	size_t tunnel_count; /* WebSockets on its `ports` route. */
 	size_t cdp_client_count;
 };

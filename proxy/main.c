@@ -130,7 +130,7 @@ int main(int argc, char **argv)
 
 	if (argc > 1) {
 		/* What --check says is read by someone who ran deskbox serve. */
-		log_init("deskbox");
+		log_inherit("proxy");
 		if (check_options(argv + 1, &fault) == 0)
 			return EXIT_SUCCESS;
 		log_line("%s", fault.message);

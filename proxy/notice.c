@@ -34,9 +34,31 @@ bool notice_budget_spend(struct notice_budget *budget, const struct host *host, 
 	return true;
 }
 
+static void tell_count(void *context)
+{
+	struct notices *notices = context;
+
+	if (notices->uncounted == 0)
+		return;
+	peer_notify(notices->keeper, "egress.denials",
+		    json_pack("{sI}", "count", notices->uncounted));
+	notices->uncounted = 0;
+	timer_start(notices->count_delay, NOTICE_COUNT_MS);
+}
+
+static void count_denial(struct notices *notices)
+{
+	if (!notices->count_delay)
+		notices->count_delay = timer_new(tell_count, notices);
+	notices->uncounted++;
+	if (!timer_is_running(notices->count_delay))
+		tell_count(notices);
+}
+
 void notice_blocked(struct notices *notices, const struct host *host, uint16_t port,
 		    const char *reason)
 {
+	count_denial(notices);
 	if (!notice_budget_spend(&notices->budget, host, port, loop_now_ms())) {
 		notices->skipped++;
 		return;

@@ -1,6 +1,7 @@
 /* The events that the proxy raises. It tells the keeper, which logs them. */
 #pragma once
 
+#include "common/loop.h"
 #include "common/peer.h"
 #include "proxy/host.h"
 
@@ -11,6 +12,9 @@
 #define NOTICE_BURST 32
 #define NOTICE_INTERVAL_MS UINT64_C(10000)
 #define NOTICE_REPEAT_MS (2 * NOTICE_INTERVAL_MS)
+
+/* Every denial is counted, and the keeper is told at most this often. */
+#define NOTICE_COUNT_MS 250
 
 /* All zeroes has a whole burst to spend. */
 struct notice_budget {
@@ -27,6 +31,9 @@ struct notices {
 	struct peer *keeper; /* Borrowed. */
 	struct notice_budget budget;
 	json_int_t skipped; /* Denials since the last `blocked`. */
+
+	json_int_t uncounted;
+	struct timer *count_delay; /* Made at the first denial. */
 };
 
 /* Whether a denial is to raise an event. If so, it has been paid for. */

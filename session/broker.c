@@ -17,6 +17,7 @@
 #include "session/recorder.h"
 #include "session/session.h"
 
+#define DENIALS_AT_ONCE_MAX 1000000
 #define X_SOCKET "tmp/.X11-unix/X0"
 #define RESOLVER_FILE_MAX (16 * MIB)
 #define EVENT_TEXT_MAX 512
@@ -130,6 +131,27 @@ static void on_egress_blocked(struct peer_call *call, void *context)
 					       : NULL);
 }
 
+static struct {
+	void (*tell)(json_int_t count, void *context);
+	void *context;
+} denials;
+
+void broker_on_denials(void (*on_denials)(json_int_t count, void *context), void *context)
+{
+	denials.tell = on_denials;
+	denials.context = context;
+}
+
+static void on_egress_denials(struct peer_call *call, void *context)
+{
+	json_int_t count = field_integer(call->params, "count");
+
+	(void)context;
+	if (denials.tell && count > 0 && count <= DENIALS_AT_ONCE_MAX)
+		denials.tell(count, denials.context);
+	peer_reply(call, NULL);
+}
+
 static void on_egress_ask(struct peer_call *call, void *context)
 {
 	(void)context;
@@ -168,11 +190,8 @@ const struct peer_method broker_display_methods[] = {
 };
 
 const struct peer_method broker_proxy_methods[] = {
-	{ "gateway.listen", on_gateway_listen },
-	{ "resolver.read", on_resolver_read },
-	{ "roots.read", on_roots_read },
-	{ "egress.blocked", on_egress_blocked },
-	{ "egress.ask", on_egress_ask },
-	{ "egress.answered", on_egress_answered },
-	{ 0 },
+	{ "gateway.listen", on_gateway_listen },   { "resolver.read", on_resolver_read },
+	{ "roots.read", on_roots_read },	   { "egress.blocked", on_egress_blocked },
+	{ "egress.denials", on_egress_denials },   { "egress.ask", on_egress_ask },
+	{ "egress.answered", on_egress_answered }, { 0 },
 };

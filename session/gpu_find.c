@@ -48,8 +48,7 @@ static void load_cuda_module(void)
 
 	if (access("/dev/nvidiactl", F_OK) == 0 && access(CUDA_MEMORY_NODE, F_OK) < 0 &&
 	    utility_run(command, -1, &output, &fault) < 0)
-		log_line("warning: CUDA will not work without " CUDA_MEMORY_NODE ". %s",
-			 fault.message);
+		log_warning("CUDA will not work without " CUDA_MEMORY_NODE ". %s", fault.message);
 }
 
 struct census {

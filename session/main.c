@@ -18,6 +18,7 @@
 #include "common/service.h"
 #include "common/state.h"
 #include "common/text.h"
+#include "session/broker.h"
 #include "session/claim.h"
 #include "session/ending.h"
 #include "session/events.h"
@@ -325,6 +326,13 @@ static void on_event(json_t *event, void *keeper)
 	sentry_stir();
 }
 
+static void on_denials(json_int_t count, void *keeper)
+{
+	AUTO_JSON json_t *params = json_pack("{sI}", "count", count);
+
+	notify_managers(keeper, "denials", params);
+}
+
 /* A manager that is behind would miss the last events, and why the session ended. */
 static void drain_managers(const struct keeper *keeper)
 {
@@ -380,7 +388,6 @@ static int finish(struct keeper *keeper)
 int main(int argc, char **argv)
 {
 	static struct keeper keeper;
-	static char log_name[sizeof("deskbox: ") + SESSION_ID_SIZE];
 	const struct peer_options options = manager_options(&keeper);
 	long long base = 0;
 
@@ -394,14 +401,15 @@ int main(int argc, char **argv)
 
 	/* Before Linux 6.14, a program run by descriptor is named after that number. */
 	prctl(PR_SET_NAME, program_name(PROGRAM_KEEPER), 0, 0, 0);
-	snprintf(log_name, sizeof(log_name), "deskbox: %s", argv[1]);
-	log_init(log_name);
+	log_inherit("keeper");
+	log_set_session(argv[1]);
 
 	close_range(KEEPER_FD_MANAGER, ~0U, CLOSE_RANGE_CLOEXEC);
 	keeper.offers = argv + KEEPER_ARGUMENT_OFFERS;
 	session_init(&keeper.session, argv[1], (struct identity){ (uid_t)base });
 	keeper.allows_gpu = text_equal(argv[3], KEEPER_GPU);
 	events_init(on_event, &keeper);
+	broker_on_denials(on_denials, &keeper);
 	recorder_init(&keeper.session);
 	lifetime_init(on_over, &keeper);
 

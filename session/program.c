@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "common/log.h"
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/text.h"
@@ -104,13 +105,15 @@ static char *find_variable(const char *prefix)
 
 int program_exec(const struct program_run *run)
 {
-	char *environment[ARRAY_SIZE(kept_variables) + 1] = { NULL };
+	char *environment[ARRAY_SIZE(kept_variables) + 2] = { NULL };
+	size_t count = 0;
 	int program_fd = run->program_fd;
 
-	for (size_t i = 0, count = 0; i < ARRAY_SIZE(kept_variables); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kept_variables); i++) {
 		environment[count] = find_variable(kept_variables[i]);
 		count += environment[count] != NULL;
 	}
+	environment[count] = run->shares_log ? log_variable() : NULL;
 
 	int r = spawn_arrange(run->fds, run->fd_count, &program_fd);
 	if (r == 0)

@@ -1,6 +1,7 @@
 /* Executables held as descriptors, and the child processes that run them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -35,11 +36,12 @@ struct program_run {
 	const int *fds; /* As for spawn_arrange. */
 	size_t fd_count;
 	rlim_t open_files; /* The soft limit, as far as the hard one allows. */
+	bool shares_log;   /* Its standard error is ours, and it calls log_inherit. */
 };
 
 /*
- * For a child. Runs the program with no core dumps, and no environment but the sanitizers' options.
- * Returns only on failure.
+ * For a child. Runs the program with no core dumps, and no environment but the sanitizers' options
+ * and the log's. Returns only on failure.
  */
 int program_exec(const struct program_run *run);
 

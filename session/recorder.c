@@ -130,8 +130,8 @@ static void stop(int error)
 	if (recorder.last_event)
 		return;
 	recorder.stop_reason = error == -EFBIG ? "size_limit" : is_full ? "no_space" : "error";
-	log_line("the recording has stopped: %s",
-		 error == -EFBIG ? "it has reached its limit" : strerror(-error));
+	log_warning("the recording has stopped: %s",
+		    error == -EFBIG ? "it has reached its limit" : strerror(-error));
 	set_last_event(json_pack("{ss ss ss}", "type", "recording", "state", "stopped", "reason",
 				 recorder.stop_reason));
 	events_raise(json_copy(recorder.last_event));

@@ -33,11 +33,11 @@ static bool is_spent(const struct relay *relay)
 static void flush_line(struct relay *relay)
 {
 	if (relay->line_size > 0 && !is_spent(relay)) {
-		log_line("%s: %.*s", relay->name, (int)relay->line_size, relay->line);
+		log_worker(relay->name, "%.*s", (int)relay->line_size, relay->line);
 		relay->bytes_logged += relay->line_size;
 		relay->lines_logged++;
 		if (is_spent(relay))
-			log_line("%s: too much output; the rest is dropped", relay->name);
+			log_worker(relay->name, "too much output; the rest is dropped");
 	}
 	relay->line_size = 0;
 }

@@ -35,6 +35,7 @@ pid_t storejob_start(const struct storejob *job)
 		.fds = fds,
 		.fd_count = STORE_FD_MORE + job->more_count,
 		.open_files = STORE_OPEN_FILES,
+		.shares_log = true,
 	};
 	log_errno(program_exec(&run), "cannot run %s", run.argv[0]);
 	_exit(EXIT_FAILURE);

@@ -23,7 +23,7 @@ static int run(struct invocation *invocation)
 	if (field_is_true(invocation->options, "json"))
 		return output_json(answer.result, &invocation->fault);
 	if (field_exists(answer.result, "warning"))
-		log_line("warning: %s", field_text(answer.result, "warning"));
+		log_warning("%s", field_text(answer.result, "warning"));
 	return 0;
 }
 

@@ -62,7 +62,7 @@ int choice_make(struct launch_ready *ready, int data_fd, const char *image)
 	if (image)
 		snprintf(ready->image, sizeof(ready->image), "%s", image);
 	else if (!ready->host_has_desktop)
-		log_line("warning: %s Only shell sessions will start: run `deskbox setup`.",
-			 lack.message);
+		log_warning("%s Only shell sessions will start: run `deskbox setup`.",
+			    lack.message);
 	return 0;
 }

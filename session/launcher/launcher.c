@@ -185,6 +185,7 @@ static int exec_keeper(const struct launcher *launcher, const struct grant *gran
 		.fds = fds,
 		.fd_count = ARRAY_SIZE(fds),
 		.open_files = KEEPER_OPEN_FILES,
+		.shares_log = true,
 	});
 }
 
@@ -195,22 +196,23 @@ int launcher_spawn(const struct launcher *launcher, const char *id, int connecti
 
 	AUTO_CLOSE int claim_fd = launcher->is_root ? identity_claim(&identity) : -1;
 	if (launcher->is_root && claim_fd < 0)
-		return fault_errno(fault, claim_fd, "Cannot claim host ids for session %s", id);
+		return fault_errno(fault, claim_fd, "Cannot claim host ids");
 
 	/* The directory comes first and goes last, so it leads a sweep to everything else. */
 	AUTO_CLOSE int directory_fd = lease_create(launcher->sessions_fd, id, 0700);
 	int r = directory_fd < 0 ? directory_fd : admit_manager(launcher, directory_fd);
 	if (r < 0)
-		return fault_errno(fault, r, "Cannot make the directory of session %s", id);
+		return fault_errno(fault, r, "Cannot make the session's directory");
 
 	pid_t pid = spawn_fork();
 	if (pid == 0) {
 		const struct grant grant = { id, identity, connection_fd, directory_fd, claim_fd };
 
-		log_errno(exec_keeper(launcher, &grant), "cannot run the keeper of session %s", id);
+		log_set_session(id);
+		log_errno(exec_keeper(launcher, &grant), "cannot run the keeper");
 		_exit(EXIT_FAILURE);
 	}
-	return pid < 0 ? fault_errno(fault, pid, "Cannot start the keeper of session %s", id) : 0;
+	return pid < 0 ? fault_errno(fault, pid, "Cannot start the keeper") : 0;
 }
 
 int launcher_spawn_store(const struct launcher *launcher, int connection_fd, struct fault *fault)

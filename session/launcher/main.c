@@ -51,8 +51,8 @@ static void warn_of_missing_limits(const struct cgroup *parent)
 	const char *pids = parent->fds[CONTROLLER_PIDS] < 0 ? " pids" : "";
 
 	if (*memory || *cpus || *pids)
-		log_line("warning: with no cgroup to use, these limits are not enforced:%s%s%s. %s",
-			 memory, cpus, pids, CHECK_CGROUP_FIX);
+		log_warning("with no cgroup to use, these limits are not enforced:%s%s%s. %s",
+			    memory, cpus, pids, CHECK_CGROUP_FIX);
 }
 
 static void on_sweep(void *context)
@@ -99,7 +99,7 @@ static void on_request(void *context, int events)
 		if (launcher_spawn_store(&launcher, connection_fd, &fault) < 0)
 			log_line("%s", fault.message);
 	} else if (launcher_spawn(&launcher, message.request.id, connection_fd, &fault) < 0) {
-		log_line("%s", fault.message);
+		log_session(LOG_LEVEL_ERROR, message.request.id, "%s", fault.message);
 		timer_start(sweep_timer, 0);
 	}
 }
@@ -172,6 +172,7 @@ int main(int argc, char **argv)
 	struct launch_ready ready = { 0 };
 	struct stat manager;
 
+	log_inherit("launcher");
 	if (argc < 1 || option_parse(options, argv + 1, false, &values, &words, &fault) < 0 ||
 	    fstat(LAUNCHER_FD_MANAGER, &manager) < 0 || !S_ISSOCK(manager.st_mode)) {
 		log_line("this program is started by `deskbox serve`, not by hand");

@@ -47,7 +47,7 @@ static void await_takeover(int launcher_pidfd, const sigset_t *mask)
 
 	prctl(PR_SET_NAME, "deskbox-launcher", 0, 0, 0);
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	log_line("The launcher has died, and its standby has taken over.");
+	log_warning("The launcher has died, and its standby has taken over.");
 	timer_start(standby.timer, STANDBY_DELAY_MS);
 	standby.on_takeover(standby.context);
 }

@@ -63,6 +63,7 @@ int main(int argc, char **argv)
 	struct job job = { .data_fd = -1, .catalog = CATALOG_EMPTY };
 	char *const *rest;
 
+	log_inherit("store");
 	job.verb = argc > 0 ? verb_find(argv + 1, &rest) : NULL;
 	if (!job.verb || (job.verb->is_internal && !has_data_directory())) {
 		log_line("this program is started by `deskbox`, not by hand");

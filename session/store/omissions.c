@@ -26,9 +26,8 @@ void omissions_log(const struct omissions *omissions)
 		const char *first = omissions->kinds[kind].first;
 
 		if (count == 1)
-			log_line("warning: %s: /%s", descriptions[kind], first);
+			log_warning("%s: /%s", descriptions[kind], first);
 		else if (count > 1)
-			log_line("warning: %s: /%s and %zu more", descriptions[kind], first,
-				 count - 1);
+			log_warning("%s: /%s and %zu more", descriptions[kind], first, count - 1);
 	}
 }

@@ -126,5 +126,5 @@ void job_collect(struct job *job)
 	struct fault fault;
 
 	if (layer_collect(&job->catalog, &fault) < 0)
-		log_line("warning: the store's unused layers stay. %s", fault.message);
+		log_warning("the store's unused layers stay. %s", fault.message);
 }

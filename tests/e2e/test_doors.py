@@ -77,6 +77,8 @@ def test_every_route_by_role_and_session(manager, box, shell, every_door, role):
             revoked: 401,
             expired: 401,
         }
+        if path == "/metrics":
+            expected |= {own: 403, foreign: 403}
         for ticket, status in expected.items():
             assert knock(url, verb, ticket)[0] == status, (url, verb, ticket)
             assert knock(with_query(url, ticket), verb)[0] == status, (url, verb, ticket)

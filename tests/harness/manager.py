@@ -1,6 +1,7 @@
 """A real manager on a port and a state directory of its own, and its sessions."""
 
 import io
+import json
 import os
 import re
 import select
@@ -39,10 +40,12 @@ class Manager:
     """Use it in `with`. Leaving it fails if any of its processes wrote a sanitizer report.
 
     `prefix` goes before the command, to run it as another user, for example. `pool` is the
-    value of --pool, or None for its default.
+    value of --pool, or None for its default. `stderr` takes the log in place of a file.
     """
 
-    def __init__(self, *flags, state_dir=None, env=None, prefix=(), program=DESKBOX, pool=0):
+    def __init__(
+        self, *flags, state_dir=None, env=None, prefix=(), program=DESKBOX, pool=0, stderr=None
+    ):
         self.scratch = Path(tempfile.mkdtemp(prefix="deskbox-test-"))
         self.state_dir = Path(state_dir or self.scratch / "state")
         self.log_path = self.scratch / "log"
@@ -53,12 +56,13 @@ class Manager:
                 [*command, "--state-dir", self.state_dir, *flags],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
-                stderr=log,
+                stderr=log if stderr is None else stderr,
                 env=clean_environment(**(env or {})),
                 text=True,
             )
         ready = select.select([self.process.stdout], [], [], TIMEOUT_S)[0]
         line = self.process.stdout.readline() if ready else ""
+        line = f"deskbox: {json.loads(line)['message']}" if line.startswith("{") else line
         assert line.startswith("deskbox: listening on "), self.log()
         self.url = line.split()[-1]
         self.token = (env or {}).get("DESKBOX_TOKEN")
