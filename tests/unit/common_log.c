@@ -6,6 +6,7 @@
 
 #include "common/field.h"
 #include "common/file.h"
+#include "common/limits.h"
 #include "common/log.h"
 #include "common/own.h"
 
