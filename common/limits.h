@@ -64,7 +64,7 @@
 /* The snapshots of one session that may wait for each other, and each of a snapshot's three steps.
  */
 #define SNAPSHOT_CALLS_MAX 16
-#define SNAPSHOT_STEP_TIMEOUT_MS (30 * 60 * 1000ULL)
+#define SNAPSHOT_STEP_TIMEOUT_MS (30ULL * 60 * 1000)
 
 /* The user that commands and the desktop run as, inside a session. */
 #define AGENT_UID 1000

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "common/field.h"
 #include "common/limits.h"
@@ -25,6 +26,19 @@ static struct {
 
 static void begin(void);
 
+/* By way of a child, since a keeper reaps none that it does not wait for. */
+static void collect(void)
+{
+	pid_t pid = spawn_fork();
+
+	if (pid == 0) {
+		storejob_collect(keeper_program_fd(PROGRAM_STORE), KEEPER_FD_DATA);
+		_exit(EXIT_SUCCESS);
+	}
+	if (pid > 0)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+}
+
 /* Whatever it leaves, a draft or the layers of a snapshot that it has replaced, is collected. */
 static void reap_store(void)
 {
@@ -32,7 +46,7 @@ static void reap_store(void)
 	if (saving.process.pid == 0)
 		return;
 	process_finish(&saving.process);
-	storejob_collect(keeper_program_fd(PROGRAM_STORE), KEEPER_FD_DATA);
+	collect();
 }
 
 static void on_store_exit(void *context, int events)
