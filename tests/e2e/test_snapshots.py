@@ -3,9 +3,11 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+from harness import host
 from harness.client import RpcError
 from harness.snapshots import (
     AS_AGENT,
@@ -109,6 +111,11 @@ def test_it_is_of_one_instant_and_the_session_goes_on(either):
         assert box.output(f"ps -o state= {stopped}") == "T\n"
         place = box.output("echo */f")
         eventually(lambda: box.output("echo */f") != place)
+
+        keeper = host.session_processes(either.process.pid, box.id)["deskbox-keeper"]
+        children = Path(f"/proc/{keeper}/task/{keeper}/children")
+        left = {"deskbox-guest", "deskbox-proxy"}
+        eventually(lambda: set(map(host.name_of, children.read_text().split())) == left)
 
 
 def test_a_name_is_replaced_only_on_request_and_not_under_a_session(manager, shell):

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import select
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -106,7 +105,8 @@ class Manager:
         log = self.log()
         if exception[0] or "PYTEST_CURRENT_TEST" in os.environ:
             print(log, end="")
-        shutil.rmtree(self.scratch)
+        # A store outlasts the manager, and may be removing layers there too.
+        subprocess.run(["rm", "-rf", self.scratch], stderr=subprocess.DEVNULL)
         assert_no_sanitizer_report(log)
         assert f"ended with status {128 + signal.SIGSYS}" not in log, "a filter killed a worker"
         assert status == 0 or not was_running, log
