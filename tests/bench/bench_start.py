@@ -26,12 +26,12 @@ def by_turns(rounds, *works):
     return [its_times[1:] for its_times in times]
 
 
-def time_desktop(manager, site):
+def time_desktop(manager, site, **params):
     url = site.add(bare.PATH, bare.PAGE)
     site.reset()
 
     def start():
-        info = manager.call("session.create", url=url, allow=[site.name])
+        info = manager.call("session.create", url=url, allow=[site.name], **params)
         site.next_post()
         return info["id"]
 
