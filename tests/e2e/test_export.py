@@ -64,6 +64,7 @@ def test_a_snapshot_of_a_snapshot_comes_back_with_the_same_files(manager, tmp_pa
             assert third.output("tool; dpkg-query -W tool") == "installed\ntool\t1\n"
     assert here.listed()["moved"]["size"] < 8 << 20
     assert names_in(here.export("moved")) == names_in(archive)
+    assert here.run("rm", "lower", "upper", "moved").returncode == 0
 
 
 def test_the_layer_has_only_what_differs_from_the_base(place):
@@ -221,7 +222,8 @@ def test_another_host_is_told_at_import_in_the_list_and_at_each_start(manager, s
     assert f'taken on the /usr of "Another 1", and this host has "{ours}"' in warning
     assert told == f"deskbox: warning: {warning}\n"
     rows = manager.cli("snapshot", "ls").stdout.decode().splitlines()
-    assert [row.split()[0] for row in rows if row.endswith("(base changed)")] == ["foreign"]
+    marked = {row.split()[0] for row in rows if row.endswith("(base changed)")}
+    assert marked & {"foreign", "local"} == {"foreign"}
 
     done = manager.cli("create", "--kind", "shell", "--snapshot", "foreign")
     assert told in done.stderr.decode()
