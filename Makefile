@@ -109,6 +109,8 @@ test-system:
 	@scripts/install-deps build test system
 	@scripts/fetch-kernel
 	@scripts/fetch-debian bookworm desktop hello
+	@$(MAKE) deb
+	@scripts/fetch-debian bookworm $(BUILD)/deskbox_*.deb
 	@scripts/fetch-debian trixie apparmor
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all typescript
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(SIDE_BY_SIDE) $(TESTS)

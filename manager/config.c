@@ -26,6 +26,7 @@ static const struct option_spec options[] = {
 	{ "state-dir", 0, OPTION_TEXT, "DIR", "For sockets and the token. One manager each." },
 	{ "data-dir", 0, OPTION_TEXT, "DIR",
 	  "For recordings. Default data in the state directory." },
+	{ "token-group", 0, OPTION_TEXT, "GROUP", "Let this group read the stored token." },
 	{ "share", 0, OPTION_LIST, "NAME=DIR", "A directory that sessions may ask for." },
 	{ "image", 0, OPTION_TEXT, "NAME",
 	  "For sessions that name none. Default the host's /usr." },
@@ -190,6 +191,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->data_dir = field_text(values, "data-dir");
 	config->public_url = field_text(values, "public-url");
 	config->image = field_text(values, "image");
+	config->token_group = field_text(values, "token-group");
 	config->cgroup = field_text(values, "cgroup");
 	config->upstream_proxy = field_text(values, "upstream-proxy");
 	config->max_sessions =

@@ -16,6 +16,7 @@ struct config {
 	const char *data_dir;	    /* NULL for the default. */
 	const char *image;	    /* NULL to let the launcher choose. */
 	const char *public_url;	    /* NULL for none. */
+	const char *token_group;    /* NULL for none. */
 	const char *cgroup;	    /* NULL for our own. */
 	const char *upstream_proxy; /* NULL for none. It may hold a password. */
 	size_t max_sessions;

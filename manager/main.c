@@ -25,6 +25,7 @@
 #include "manager/launcher.h"
 #include "manager/method.h"
 #include "manager/metrics.h"
+#include "manager/notify.h"
 #include "manager/pool.h"
 #include "manager/recordings.h"
 #include "manager/registry.h"
@@ -102,7 +103,8 @@ static int open_everything(struct manager *m, struct fault *fault)
 
 	int r = statedir_init(&m->state, m->config.state_dir, fault)
 			?: launcher_check_proxy_flags(&m->config, fault)
-			?: statedir_load_token(&m->state, &m->token, fault) ?: assets_load(fault);
+			?: statedir_load_token(&m->state, &m->token, fault)
+?: statedir_share_token(&m->state, m->config.token_group, fault) ?: assets_load(fault);
 	if (r < 0)
 		return r;
 
@@ -127,6 +129,7 @@ static int open_everything(struct manager *m, struct fault *fault)
 		return m->endings_fd;
 
 	base_init(&user);
+	notify_init();
 	signin_init(m->token);
 	m->policy =
 		(struct route_policy){ m->token, m->config.allow_origins, m->config.public_url };
@@ -189,6 +192,7 @@ static void on_sessions_found(void *context)
 	pool_init(m->config.pool);
 	server_accept(m->listener_fd);
 	log_announce("listening on %s", m->url);
+	notify_ready();
 }
 
 static void serve(struct manager *m)

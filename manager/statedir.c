@@ -1,6 +1,7 @@
 #include "manager/statedir.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -180,6 +181,27 @@ int statedir_load_token(const struct statedir *state, char **ret_token, struct f
 			"have a token generated.",
 			source, ACCESS_TOKEN_MIN, ACCESS_TOKEN_MAX);
 	*ret_token = take_ptr(&token);
+	return 0;
+}
+
+int statedir_share_token(const struct statedir *state, const char *group, struct fault *fault)
+{
+	if (!group)
+		return 0;
+
+	const struct group *entry = getgrnam(group);
+	if (!entry)
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "--token-group: there is no group \"%s\"; make it with groupadd.",
+				 group);
+
+	AUTO_CLOSE int fd = openat(state->fd, STATE_TOKEN_FILE, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return 0;
+	if (fd < 0 || fchown(fd, (uid_t)-1, entry->gr_gid) < 0 || fchmod(fd, 0640) < 0)
+		return fault_errno(fault, -errno,
+				   "Cannot give %s/" STATE_TOKEN_FILE " to the group %s",
+				   state->path, group);
 	return 0;
 }
 

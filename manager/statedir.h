@@ -25,6 +25,9 @@ int statedir_open(const struct statedir *state, const char *name, struct fault *
 /* $DESKBOX_TOKEN, else the stored token, else a new one that is then stored. Free *ret_token. */
 int statedir_load_token(const struct statedir *state, char **ret_token, struct fault *fault);
 
+/* Lets a group read the stored token, if there is one. With NULL it does nothing. */
+int statedir_share_token(const struct statedir *state, const char *group, struct fault *fault);
+
 /* Tells local clients where the manager listens. */
 int statedir_publish_url(struct statedir *state, const char *url, struct fault *fault);
 

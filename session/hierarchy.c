@@ -199,6 +199,19 @@ static bool make_usable(struct hierarchy *hierarchy, enum controller controller)
 	return !hierarchy->named || file_set(fd, "cgroup.procs", "0") == 0;
 }
 
+/* On v1, systemd tells whose a process is by one of these, and ends it with that unit. */
+static void join_for_systemd(const char *named)
+{
+	static const char *const trackers[] = { "name=systemd", "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(trackers); i++) {
+		AUTO_CLOSE int fd = open_cgroup(trackers[i], named);
+
+		if (fd >= 0)
+			file_set(fd, "cgroup.procs", "0");
+	}
+}
+
 void hierarchy_init(struct hierarchy *hierarchy, const char *named, pid_t companion)
 {
 	*hierarchy = (struct hierarchy){
@@ -214,6 +227,10 @@ void hierarchy_init(struct hierarchy *hierarchy, const char *named, pid_t compan
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++)
 		if (hierarchy->parent.fds[i] >= 0 && !make_usable(hierarchy, i))
 			close_fd(&hierarchy->parent.fds[i]);
+
+	int pids_fd = hierarchy->parent.fds[CONTROLLER_PIDS];
+	if (named && pids_fd >= 0 && !cgroup_is_v2(pids_fd))
+		join_for_systemd(named);
 }
 
 void hierarchy_finish(struct hierarchy *hierarchy)

@@ -49,8 +49,8 @@ static int read_line(const char *path, struct buffer *line, struct fault *fault)
 
 	if (r < 0) {
 		fault_format(fault, FAULT_PERMISSION_DENIED,
-			     "Cannot read %s (%s); run this as the user who started the manager, "
-			     "or set DESKBOX_URL and DESKBOX_TOKEN.",
+			     "Cannot read %s (%s); run this as the user who started the manager "
+			     "or one in that file's group, or set DESKBOX_URL and DESKBOX_TOKEN.",
 			     path, strerror(-r));
 		return r;
 	}

@@ -1,0 +1,179 @@
+"""The package from `make deb`: in a minimal Debian 12, and then with that root's own systemd."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import debian
+from harness.booted import Booted, make_disk
+from harness.installed import do_the_main_job
+from harness.manager import DESKBOX, ROOT
+
+# Runs a command in the root $1, which gets the directory $2 at the path $3. In a mere chroot, no
+# user namespace could be made.
+ENTER = """
+mount --bind "$1" "$1" && cd "$1"
+mkdir -p ".$3" && mount --bind "$2" ".$3"
+mount -t proc proc proc && mount --rbind /dev dev && mount --rbind /sys sys
+pivot_root . . && umount --lazy . && cd /
+shift 3 && exec "$@"
+"""
+
+INSTALL = """
+echo 'deb [trusted=yes] file:/mnt ./' >/etc/apt/sources.list
+apt-get -qq update
+DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends /deskbox.deb >/dev/null
+"""
+
+# The emulator is too slow to keep a desktop warm.
+SETTINGS = 'DESKBOX_OPTIONS="--pool 0"'
+HOG = "python3 -c 'b\"x\" * (400 << 20)'"
+
+
+def inside(root, directory, path):
+    return ["unshare", "--mount", "sh", "-ec", ENTER, "sh", root, directory, path]
+
+
+def field(package, name):
+    return subprocess.check_output(["dpkg-deb", "--field", package, name], text=True).strip()
+
+
+@pytest.fixture(scope="module")
+def package():
+    found = list(ROOT.glob("build/deskbox_*.deb"))
+    if not found:
+        pytest.skip("`make test-system` builds the package")
+    return found[0]
+
+
+@pytest.fixture(scope="module")
+def root(package, tmp_path_factory):
+    if os.geteuid() != 0:
+        pytest.skip("installing a package needs root")
+    path = tmp_path_factory.mktemp("root")
+    try:
+        subprocess.run(["tar", "-xf", debian.root_tarball(), "-C", path], check=True)
+        shutil.copy(package, path / "deskbox.deb")
+        command = [*inside(path, debian.repository(), "/mnt"), "sh", "-ec", INSTALL]
+        subprocess.run(command, stdin=subprocess.DEVNULL, check=True)
+        yield path
+    finally:
+        shutil.rmtree(path)
+
+
+@pytest.fixture(scope="module")
+def disk(root, tmp_path_factory):
+    path = tmp_path_factory.mktemp("disk") / "disk"
+    (root / "etc/default/deskbox").write_text(SETTINGS)
+    make_disk(root, path)
+    yield path
+    path.unlink()
+
+
+def test_lintian_has_no_complaint(package):
+    subprocess.run(["lintian", "--allow-root", "--fail-on", "error,warning", package], check=True)
+
+
+def test_it_has_the_version_of_the_command(package):
+    printed = subprocess.check_output([DESKBOX, "--version"], text=True)
+    assert printed == f"deskbox {field(package, 'Version')}\n"
+
+
+def test_the_copyright_file_is_right_about_what_is_linked(package, root):
+    docs = root / "usr/share/doc/deskbox"
+    terms = " ".join((docs / "copyright").read_text().split())
+    headers = {
+        path.name: subprocess.check_output(["readelf", "--dynamic", path], text=True)
+        for path in (root / "usr/lib/deskbox").rglob("deskbox*")
+    }
+
+    for library in "libvncserver", "libgit2":
+        (user,) = (name for name, header in headers.items() if library in header)
+        assert f"{user} links {library}" in terms
+    static = sorted(name for name, header in headers.items() if "NEEDED" not in header)
+    assert f"{' and '.join(static)} are linked statically" in terms
+
+    sources = re.findall(r"([^ ]+) \(", field(package, "Built-Using"))
+    names = {"glibc": "GNU C Library", "gcc-12": "libgcc", "libuv1": "libuv"}
+    assert {"glibc", "jansson", "pcre2"} <= set(sources)
+    assert [name for name in sources if names.get(name, name).lower() not in terms.lower()] == []
+    assert len(list((docs / "linked").iterdir())) >= len(sources)
+
+
+def test_it_does_the_main_job_with_only_its_dependencies(root, tmp_path):
+    prefix = inside(root, tmp_path, tmp_path)
+    assert subprocess.run([*prefix, "test", "-e", ROOT / "Makefile"]).returncode == 1
+    do_the_main_job("/usr/bin/deskbox", tmp_path, prefix)
+
+
+def main_pid(machine):
+    return machine.output("systemctl show deskbox --value -p MainPID")
+
+
+def check_that_the_group_has_the_token(machine):
+    machine.output("useradd stranger && useradd -G deskbox member")
+    machine.output("runuser -u member deskbox ls")
+    status, output = machine.run("runuser -u stranger deskbox ls")
+    assert status == 1 and "Cannot read /var/lib/deskbox/token" in output
+
+
+def check_that_a_bad_option_stops_the_start(machine):
+    machine.output("echo DESKBOX_OPTIONS=--nonsense >/etc/default/deskbox")
+    assert machine.run("systemctl restart deskbox")[0] != 0
+    assert machine.output("systemctl show deskbox --value -p SubState") == "failed"
+    assert "There is no option --nonsense" in machine.output("journalctl --sync; journalctl")
+
+
+def check_that_the_session_outlives(machine, script):
+    started = "deskbox exec 'ps -C sleep -o pid=,lstart='"
+    sleeper, manager = machine.output(started), main_pid(machine)
+
+    machine.output(script)
+    assert main_pid(machine) not in (manager, "0")
+    assert machine.output(started) == sleeper
+    assert machine.run(f"deskbox exec -- {HOG}")[0] == 137
+    assert machine.output("ps -C deskbox-manager -o args=").endswith("--pool 0")
+
+
+def check_that_only_the_manager_is_in_its_unit(machine):
+    members = machine.output("find /sys/fs/cgroup -path '*/deskbox.service/cgroup.procs'").split()
+    assert set(machine.output(f"cat {' '.join(members)}").split()) == {main_pid(machine)}
+
+
+def check_that_removing_leaves_the_data(machine, session):
+    machine.output("deskbox exec 'echo kept >note' && deskbox snapshot create mine")
+    machine.output("dpkg --remove deskbox")
+    assert machine.run("pgrep -l 'deskbox|sleep'") == (1, "")
+    assert machine.output("find /sys/fs/cgroup -name 'deskbox-*-*'") == ""
+
+    machine.output("dpkg --purge deskbox")
+    assert machine.output("find /etc /usr /var/lib/systemd -xdev -name '*deskbox*'") == ""
+    assert machine.output("ls /var/lib/deskbox").split() == ["data", "data-dir"]
+
+    machine.output("dpkg --install /deskbox.deb")
+    assert session in machine.output("deskbox recordings --json")
+    assert machine.output("deskbox run --snapshot mine -- cat note") == "kept"
+
+
+@pytest.mark.parametrize("cgroups", ["v2", "v1"])
+def test_the_service(disk, tmp_path, cgroups):
+    option = f"systemd.unified_cgroup_hierarchy={int(cgroups == 'v2')}"
+    with Booted(disk, tmp_path / "console", option) as machine:
+        machine.output("systemctl is-system-running --wait || :; systemctl is-active deskbox")
+        check_that_the_group_has_the_token(machine)
+        check_that_a_bad_option_stops_the_start(machine)
+
+        machine.output(f"echo '{SETTINGS}' >/etc/default/deskbox && systemctl start deskbox")
+        session = machine.output("deskbox create --kind shell --memory 200 --record 2>/dev/null")
+        machine.output("deskbox exec --detach 'exec sleep 9999'")
+        check_that_only_the_manager_is_in_its_unit(machine)
+
+        check_that_the_session_outlives(machine, "systemctl restart deskbox")
+        check_that_the_session_outlives(machine, "dpkg --install /deskbox.deb")
+        crash = "systemctl kill -s KILL deskbox; until deskbox ls; do sleep 1; done"
+        check_that_the_session_outlives(machine, crash)
+        machine.output("deskbox pause && deskbox resume")
+        check_that_removing_leaves_the_data(machine, session)
