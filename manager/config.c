@@ -9,9 +9,9 @@
 #include "common/state.h"
 #include "common/text.h"
 #include "manager/method.h"
+#include "manager/origin.h"
 #include "manager/pool.h"
 #include "manager/roots.h"
-#include "manager/route.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7700"
 #define DEFAULT_MAX_SESSIONS 1000
@@ -113,18 +113,17 @@ static int default_upstream(json_t *values, struct fault *fault)
 	return 0;
 }
 
-/* Only the form that browsers send can match, and nothing else may get into a header. */
-static int check_origin(const char *option, const char *origin, struct fault *fault)
+/* As from an unset shell variable. Without quotes, the next option is taken for the value. */
+static int check_none_is_missing(const json_t *values, struct fault *fault)
 {
-	const char *host = text_after(origin, "https://") ?: text_after(origin, "http://");
+	for (const struct option_spec *option = options; option->name; option++) {
+		const char *value = field_text(values, option->name);
 
-	if (host && *host && strlen(host) < ROUTE_HOST_SIZE &&
-	    !host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-:[]")])
-		return 0;
-	return fault_set(fault, FAULT_INVALID_PARAMS,
-			 "--%s takes a scheme and a lower-case host with no path, such as "
-			 "https://app.example.com, not \"%s\".",
-			 option, origin);
+		if (value && (!*value || text_after(value, "--")))
+			return fault_set(fault, FAULT_INVALID_PARAMS, "--%s needs a value: %s.",
+					 option->name, option->value);
+	}
+	return 0;
 }
 
 static int check_values(const json_t *values, const json_t *words, struct fault *fault)
@@ -154,13 +153,13 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 				 "--client-memory must be from %d to %d.", CLIENT_MEMORY_MIN_MB,
 				 CLIENT_MEMORY_MAX_MB);
 	if (field_exists(values, "drain-timeout") &&
-	    (drain_timeout_s < 1 || drain_timeout_s > METHOD_LIFETIME_MAX_S))
+	    (drain_timeout_s < 1 || drain_timeout_s > (json_int_t)METHOD_LIFETIME_MAX_S))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "--drain-timeout must be from 1 to %d.", METHOD_LIFETIME_MAX_S);
 	json_array_foreach(json_object_get(values, "allow-origin"), i, origin)
-		if (check_origin("allow-origin", json_string_value(origin), fault) < 0)
+		if (origin_check("allow-origin", json_string_value(origin), fault) < 0)
 			return -EINVAL;
-	return public_url ? check_origin("public-url", public_url, fault) : 0;
+	return public_url ? origin_check("public-url", public_url, fault) : 0;
 }
 
 static int read_log_format(struct config *config, struct fault *fault)
@@ -180,7 +179,9 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 
 	*config = (struct config){ 0 };
 	if (option_parse(options, argv, false, &config->values, &words, fault) < 0 ||
-	    read_log_format(config, fault) < 0 || check_values(config->values, words, fault) < 0 ||
+	    read_log_format(config, fault) < 0 ||
+	    check_none_is_missing(config->values, fault) < 0 ||
+	    check_values(config->values, words, fault) < 0 ||
 	    default_upstream(config->values, fault) < 0 ||
 	    default_state_dir(config->values, fault) < 0)
 		return -EINVAL;

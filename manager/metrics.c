@@ -267,14 +267,15 @@ static void write_faults(struct page *page, const char *name, const char *label,
 
 static void write_timing(struct page *page, const struct timing *timing)
 {
+	const size_t last = ARRAY_SIZE(bounds_s);
 	double count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(bounds_s); i++) {
+	for (size_t i = 0; i < last; i++) {
 		count += (double)timing->buckets[i];
 		sample(page, count, "_bucket{method=\"%s\",le=\"%g\"}", timing->method,
 		       bounds_s[i]);
 	}
-	count += (double)timing->buckets[ARRAY_SIZE(bounds_s)];
+	count += (double)timing->buckets[last];
 	sample(page, count, "_bucket{method=\"%s\",le=\"+Inf\"}", timing->method);
 	sample(page, timing->sum_s, "_sum{method=\"%s\"}", timing->method);
 	sample(page, count, "_count{method=\"%s\"}", timing->method);

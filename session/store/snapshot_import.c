@@ -129,7 +129,7 @@ static int publish(const struct arrival *arrival, const struct unpacked *unpacke
 
 	AUTO_JSON json_t *warning = base_warning(arrival->name, record);
 	if (warning)
-		log_line("warning: %s", json_string_value(warning));
+		log_warning("%s", json_string_value(warning));
 	printf("%s\n", arrival->name);
 	return EXIT_SUCCESS;
 }

@@ -189,3 +189,14 @@ def test_it_serves_with_standard_input_and_error_closed():
     with Manager(prefix=["sh", "-c", 'exec "$@" <&- 2>&-', "sh"]) as manager:
         make_manager_and_keeper_log(manager)
         assert os.readlink(f"/proc/{manager.process.pid}/fd/2") == "/dev/null"
+
+
+def test_a_store_logs_in_the_managers_format():
+    with Manager("--log-format=json") as manager, manager.create(kind="shell") as box:
+        box.call("snapshot.create", name="kept")
+        (record,) = manager.state_dir.glob("data/*/snapshots/kept*")
+        record.with_name(record.name.replace("kept", "damaged")).write_text("junk")
+        manager.call("snapshot.delete", name="kept")
+        eventually(lambda: '"store"' in manager.log())
+        records = [json.loads(line) for line in manager.log().splitlines()]
+        assert ("store", "warning") in {(each["process"], each["level"]) for each in records}
