@@ -223,6 +223,11 @@ void flow_free(struct flow **flow)
 	free(take_ptr(flow));
 }
 
+void flow_forgo_digest(struct flow *flow)
+{
+	EVP_MD_CTX_free(take_ptr(&flow->digest));
+}
+
 bool flow_is_compressed(const struct flow *flow)
 {
 	return flow->gzip || (flow->other && archive_filter_count(flow->other) > 1);
@@ -242,7 +247,8 @@ static ssize_t read_next(struct flow *flow, const void **ret)
 				     : read_packed(flow);
 	if (size <= 0)
 		return size;
-	digest_add(flow->digest, *ret, (size_t)size);
+	if (flow->digest)
+		digest_add(flow->digest, *ret, (size_t)size);
 	return reading_count_unpacked(flow->reading, (size_t)size) ?: size;
 }
 

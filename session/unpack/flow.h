@@ -24,6 +24,9 @@ void flow_free(struct flow **flow);
 int flow_open(struct reading *reading, const struct span *span, const char *what,
 	      bool hashes_packed, struct flow **ret);
 
+/* Saves the time of hashing. flow_digest must not be called after it. */
+void flow_forgo_digest(struct flow *flow);
+
 bool flow_is_compressed(const struct flow *flow);
 
 /* Whether a call has failed, and has set the reading's fault. */

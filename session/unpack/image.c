@@ -141,6 +141,7 @@ static int spool(struct reading *reading, struct flow *flow, struct span *ret)
 	ssize_t size;
 
 	*ret = (struct span){ .fd = reading->spool_fd };
+	flow_forgo_digest(flow);
 	while ((size = flow_read(flow, &block)) > 0) {
 		int r = file_write_all(ret->fd, block, (size_t)size);
 		if (r < 0)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,7 +12,8 @@ from measure import heading, row, time_call
 
 # Programs, libraries and many small files, in about the mix of a language's image.
 FOLDERS = ["usr/include", "usr/lib/gcc", "usr/share/perl", "usr/share/X11"]
-ROUNDS = 5
+PLACES = {"/dev/shm": "to memory", "/var/tmp": "to disk"}
+ROUNDS = 3
 
 
 def shell(script, scratch):
@@ -34,24 +34,34 @@ def wrap(scratch, layer, name):
     shell(f"tar -cf {name} --transform s,{layer},{path}, {layer} config manifest.json", scratch)
 
 
-def compare(scratch, ours, theirs):
+def compare(scratch, place, ours, theirs):
     """In turns, each from a synced disk. Nothing is removed between, since ext4 is slow after."""
     times = {ours: [], theirs: []}
-    for number in range(ROUNDS):
-        for side, script in enumerate(times):
-            shell("sync -f .", scratch)
-            whole = f"out=out/{number}.{side}; mkdir -p $out; {script}"
-            times[script].append(time_call(lambda whole=whole: shell(whole, scratch))[0])
-    shutil.rmtree(scratch / "out")
+    with tempfile.TemporaryDirectory(dir=place) as out:
+        for number in range(ROUNDS):
+            for side, script in enumerate(times):
+                shell(f"sync -f {out}", scratch)
+                whole = f"out={out}/{number}.{side}; mkdir $out; {script}"
+                times[script].append(time_call(lambda whole=whole: shell(whole, scratch))[0])
     return times.values()
 
 
+def cases(is_in_memory):
+    """Freeing gigabytes of a disk can take minutes, so only the hardest two run there."""
+    command = f"{DESKBOX} image import --data-dir $out x"
+    yield "`docker save`", f"{command} docker.tar", "tar -xf root.tar"
+    yield "`docker save`, piped", f"cat docker.tar | {command} -", "cat root.tar | tar -x"
+    if is_in_memory:
+        yield "A plain tarball", f"{command} root.tar", "tar -xf root.tar"
+        yield "A gzip layer", f"{command} gzip.tar", "tar -xf root.tar.gz"
+        yield "A zstd layer", f"{command} zstd.tar", "tar -xf root.tar.zst"
+
+
 def run(manager, site, urls):
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
         scratch = Path(name)
-        shell(
-            f"tar -C / -cf root.tar {' '.join(FOLDERS)}; gzip -1k root.tar; zstd -q root.tar", name
-        )
+        shell(f"tar -C / -cf root.tar {' '.join(FOLDERS)}", scratch)
+        shell("gzip -1k root.tar; zstd -q root.tar", scratch)
         wrap(scratch, "root.tar", "docker.tar")
         wrap(scratch, "root.tar.gz", "gzip.tar")
         wrap(scratch, "root.tar.zst", "zstd.tar")
@@ -59,13 +69,7 @@ def run(manager, site, urls):
         size = (scratch / "root.tar").stat().st_size >> 20
 
         heading(f"Importing an image of {size} MiB and {count:,} files")
-        command = f"{DESKBOX} image import --data-dir $out x"
-        for work, ours, theirs in [
-            ("A plain tarball", f"{command} root.tar", "root.tar"),
-            ("`docker save`", f"{command} docker.tar", "root.tar"),
-            ("`docker save`, piped", f"cat docker.tar | {command} -", "root.tar"),
-            ("A gzip layer", f"{command} gzip.tar", "root.tar.gz"),
-            ("A zstd layer", f"{command} zstd.tar", "root.tar.zst"),
-        ]:
-            mine, peers = compare(scratch, ours, f"tar -C $out -xf {theirs}; sync -f $out")
-            row(work, mine, f"`tar -xf {theirs}`, `sync -f`", peers)
+        for place, words in PLACES.items():
+            for work, ours, theirs in cases(place == "/dev/shm"):
+                mine, peers = compare(scratch, place, ours, f"{theirs} -C $out; sync -f $out")
+                row(f"{work}, {words}", mine, "`" + theirs.replace("|", "\\|") + "`", peers)
