@@ -150,18 +150,18 @@ static int refuse_sockets(scmp_filter_ctx filter)
 	uint32_t no_family = SCMP_ACT_ERRNO(EAFNOSUPPORT);
 
 	int r = seccomp_rule_add(filter, no_family, SCMP_SYS(socketpair), 1,
-				 SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+				 SCMP_A0(SCMP_CMP_NE, AF_UNIX, 0));
 	if (r == 0)
 		r = seccomp_rule_add(filter, no_family, SCMP_SYS(socket), 1,
-				     SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+				     SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
 	for (uint64_t family = 0; family < AF_NETLINK && r == 0; family++)
 		if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
 			r = seccomp_rule_add(filter, no_family, SCMP_SYS(socket), 1,
-					     SCMP_A0(SCMP_CMP_EQ, family));
+					     SCMP_A0(SCMP_CMP_EQ, family, 0));
 	if (r < 0)
 		return r;
 	return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), SCMP_SYS(socket), 2,
-				SCMP_A0(SCMP_CMP_EQ, AF_NETLINK), SCMP_A2(SCMP_CMP_NE, 0));
+				SCMP_A0(SCMP_CMP_EQ, AF_NETLINK, 0), SCMP_A2(SCMP_CMP_NE, 0, 0));
 }
 
 static int load(scmp_filter_ctx filter)

@@ -6,7 +6,7 @@
 
 #include "common/file.h"
 #include "common/own.h"
-#include "session/unpack/digest.h"
+#include "session/digest.h"
 #include "session/unpack/image.h"
 #include "session/unpack/tar.h"
 #include "tests/fuzz/fuzz.h"
