@@ -2,7 +2,9 @@
 
 #include "common/field.h"
 #include "common/own.h"
-#include "manager/method.h"
+
+/* A keeper that is stuck must not hold back a result that is complete without it. */
+#define TIMEOUT_MS 5000
 
 struct inquiry {
 	json_t *result;
@@ -36,7 +38,7 @@ void starved_fill(struct session *session, double since, json_t *result, loop_fn
 		.params = json_pack("{sf}", "since", since),
 		.on_answer = on_answer,
 		.context = inquiry,
-		.timeout_ms = WORKER_TIMEOUT_MS,
+		.timeout_ms = TIMEOUT_MS,
 	};
 	if (session_ask(session, WORKER_KEEPER, &request, &ignored) < 0)
 		on_answer(&(struct peer_answer){ 0 }, inquiry);
