@@ -4,6 +4,7 @@
 
 #include "common/field.h"
 #include "common/launch.h"
+#include "common/node.h"
 #include "common/option.h"
 #include "common/own.h"
 #include "common/state.h"
@@ -46,6 +47,7 @@ static const struct option_spec options[] = {
 	  "A web app that may connect, and frame the watch page." },
 	{ "public-url", 0, OPTION_TEXT, "ORIGIN",
 	  "Where clients reach it, as through a proxy that adds TLS." },
+	{ "node", 0, OPTION_TEXT, "NAME", "Its name in a fleet, which starts its sessions' ids." },
 	{ "allow-gpu", 0, OPTION_FLAG, NULL, "Let sessions ask for the host's GPUs." },
 	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
 	{ "drain-timeout", 0, OPTION_INTEGER, "SECONDS",
@@ -126,6 +128,16 @@ static int check_none_is_missing(const json_t *values, struct fault *fault)
 	return 0;
 }
 
+static int check_node(const char *name, struct fault *fault)
+{
+	if (!name || node_name_is_valid(name))
+		return 0;
+	return fault_set(fault, FAULT_INVALID_PARAMS,
+			 "--node takes up to %d lower-case letters, digits and inner hyphens, such "
+			 "as node-1, not \"%s\".",
+			 NODE_NAME_MAX, name);
+}
+
 static int check_values(const json_t *values, const json_t *words, struct fault *fault)
 {
 	json_int_t max_sessions = field_integer(values, "max-sessions");
@@ -182,6 +194,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	    read_log_format(config, fault) < 0 ||
 	    check_none_is_missing(config->values, fault) < 0 ||
 	    check_values(config->values, words, fault) < 0 ||
+	    check_node(field_text(config->values, "node"), fault) < 0 ||
 	    default_upstream(config->values, fault) < 0 ||
 	    default_state_dir(config->values, fault) < 0)
 		return -EINVAL;
@@ -191,6 +204,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->state_dir = field_text(values, "state-dir");
 	config->data_dir = field_text(values, "data-dir");
 	config->public_url = field_text(values, "public-url");
+	config->node = field_text(values, "node");
 	config->image = field_text(values, "image");
 	config->token_group = field_text(values, "token-group");
 	config->cgroup = field_text(values, "cgroup");

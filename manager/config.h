@@ -17,6 +17,7 @@ struct config {
 	const char *image;	    /* NULL to let the launcher choose. */
 	const char *public_url;	    /* NULL for none. */
 	const char *token_group;    /* NULL for none. */
+	const char *node;	    /* NULL outside a fleet. */
 	const char *cgroup;	    /* NULL for our own. */
 	const char *upstream_proxy; /* NULL for none. It may hold a password. */
 	size_t max_sessions;

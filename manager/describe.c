@@ -4,6 +4,7 @@
 
 #include "common/field.h"
 #include "common/own.h"
+#include "manager/fleet.h"
 #include "manager/forward.h"
 #include "manager/http_cdp.h"
 #include "manager/registry.h"
@@ -120,7 +121,8 @@ static void listing_count_down(struct listing *listing)
 	for (size_t i = json_array_size(listing->sessions); i-- > 0;)
 		if (json_is_null(json_array_get(listing->sessions, i)))
 			json_array_remove(listing->sessions, i);
-	call_reply(listing->call, json_pack("{so}", "sessions", listing->sessions));
+	call_reply(listing->call, json_pack("{so ss*}", "sessions", listing->sessions, "node",
+					    fleet_given_name()));
 	free(listing);
 }
 

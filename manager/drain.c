@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/own.h"
 #include "manager/admission.h"
+#include "manager/fleet.h"
 #include "manager/pool.h"
 #include "manager/registry.h"
 #include "manager/websocket.h"
@@ -32,6 +33,7 @@ static struct {
 	double default_timeout_s;
 	uint64_t deadline_ms; /* 0 for none. */
 	double deadline_at;
+	uint64_t notice_ends_ms;
 	uint64_t stop_by_ms;
 
 	LIST_HEAD(, onlooker) onlookers;
@@ -108,7 +110,7 @@ static void look(void *context)
 	if (drain.state == STOPPING) {
 		if (all_is_answered() || loop_now_ms() >= drain.stop_by_ms)
 			drain.on_end(drain.context);
-	} else if (count == 0 && registry_count() == 0) {
+	} else if (count == 0 && registry_count() == 0 && loop_now_ms() >= drain.notice_ends_ms) {
 		log_info("Drained: no session is left.");
 		begin_stopping(DRAIN_ANSWERS_WAIT_MS);
 	} else if (drain.deadline_ms && loop_now_ms() >= drain.deadline_ms) {
@@ -126,6 +128,7 @@ void drain_begin(double timeout_s)
 	if (drain.state == SERVING) {
 		log_info("Draining; sessions left: %zu.", admission_count());
 		drain.state = DRAINING;
+		drain.notice_ends_ms = fleet_given_name() ? loop_now_ms() + FLEET_NOTICE_MS : 0;
 		pool_empty();
 		timer_start(drain.timer, 0);
 		if (timeout_s <= 0)

@@ -22,6 +22,7 @@
 #include "manager/budget.h"
 #include "manager/drain.h"
 #include "manager/filter.h"
+#include "manager/fleet.h"
 #include "manager/launcher.h"
 #include "manager/method.h"
 #include "manager/metrics.h"
@@ -97,6 +98,7 @@ static int open_everything(struct manager *m, struct fault *fault)
 	struct launch_ready user;
 
 	set_budget(&m->config);
+	fleet_init(m->config.node);
 
 	/* Secrets pass through this process, and a core file would put them on a disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });

@@ -1,6 +1,7 @@
 #include "common/field.h"
 #include "common/own.h"
 #include "manager/call.h"
+#include "manager/fleet.h"
 #include "manager/signin.h"
 
 #define CODE_TTL_MAX_S 600
@@ -17,6 +18,8 @@ static const struct param code_params[] = {
 static const struct param code_results[] = {
 	{ "code", PARAM_TEXT, "The credential for one call of `console.pass`.", .required = true },
 	{ "url", PARAM_TEXT, "The page, with the code in its fragment.", .required = true },
+	{ "node", PARAM_TEXT, "In a [fleet](deploy.md), the one node that knows the code.",
+	  .required = false },
 	{ 0 },
 };
 
@@ -30,8 +33,12 @@ static void code_run(struct call *call)
 		call_fail(call, &fault);
 		return;
 	}
-	call_reply(call, json_pack("{ss so}", "code", code, "url",
-				   json_sprintf("%s/#code=%s", call->client->base_url, code)));
+
+	const char *node = fleet_given_name();
+	json_t *url = json_sprintf("%s%s%s/#code=%s", call->client->base_url,
+				   node ? NODE_PATH_PREFIX : "", node ?: "", code);
+
+	call_reply(call, json_pack("{ss so ss*}", "code", code, "url", url, "node", node));
 }
 
 static const struct param pass_results[] = {

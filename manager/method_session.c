@@ -290,6 +290,8 @@ static const struct param list_params[] = {
 static const struct param list_results[] = {
 	{ "sessions", PARAM_LIST, "Each as from `session.get`.", .required = true,
 	  .inner = PARAM_OF(.type = PARAM_OBJECT, .inner = session_results) },
+	{ "node", PARAM_TEXT, "In a [fleet](deploy.md), the one node whose sessions these are.",
+	  .required = false },
 	{ 0 },
 };
 

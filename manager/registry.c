@@ -16,11 +16,11 @@
 #include "manager/access.h"
 #include "manager/collector.h"
 #include "manager/control.h"
+#include "manager/fleet.h"
 #include "manager/launcher.h"
 #include "manager/metrics.h"
 
-#define NODE_NAME "local"
-#define ID_RANDOM_BYTES 16
+#define ID_RANDOM_BYTES (NODE_ID_DIGITS / 2)
 #define REASON_MAX 64
 
 /* How long the start waits for slow keepers. Their sessions appear when they do answer. */
@@ -250,7 +250,7 @@ int registry_launch(struct session **ret, struct fault *fault)
 				   "Cannot start a session in the manager's state directory");
 
 	access_random_hex(ID_RANDOM_BYTES, random);
-	snprintf(id, sizeof(id), NODE_NAME "-%s", random);
+	snprintf(id, sizeof(id), "%s-%s", fleet_name(), random);
 
 	int fd = launcher_start_keeper(id);
 	if (fd == -EAGAIN)
@@ -291,7 +291,7 @@ struct session *registry_find(const char *id, struct fault *fault)
 			return session;
 
 	session = recall(id);
-	if (!session)
+	if (!session && fleet_check_session(id, fault) == 0)
 		fault_format(fault, FAULT_NOT_FOUND,
 			     "There is no session \"%.80s\"; session.list shows those that exist.",
 			     id);

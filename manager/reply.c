@@ -7,6 +7,7 @@
 #include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
+#include "manager/fleet.h"
 
 #define PARSE_ERROR_CODE (-32700)
 
@@ -80,10 +81,10 @@ int reply_encode_error(struct buffer *out, const struct request *request, const 
 		       const char *reason)
 {
 	int code = request->not_json ? PARSE_ERROR_CODE : fault_kind_code(fault->kind);
-	AUTO_JSON json_t *error =
-		json_pack("{si so s{ss ss*}}", "code", code, "message",
-			  text_to_json(fault->message, strlen(fault->message)), "data", "kind",
-			  fault_kind_name(fault->kind), "reason", reason);
+	AUTO_JSON json_t *error = json_pack("{si so s{ss ss* ss*}}", "code", code, "message",
+					    text_to_json(fault->message, strlen(fault->message)),
+					    "data", "kind", fault_kind_name(fault->kind), "reason",
+					    reason, "node", fleet_given_name());
 
 	return encode(out, request, "error", error);
 }

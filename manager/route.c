@@ -7,11 +7,13 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "manager/budget.h"
+#include "manager/fleet.h"
 #include "manager/registry.h"
 #include "manager/revocation.h"
 #include "manager/signin.h"
 
 #define SESSIONS_PREFIX "/v1/sessions/"
+#define NODE_RPC NODE_PATH_PREFIX "NAME/rpc"
 #define PORTS_PREFIX "/ports/"
 #define STATIC_PREFIX "/static/"
 
@@ -28,6 +30,7 @@ static const struct target {
 	const char *asset;
 } targets[] = {
 	{ "/v1/rpc", false, ROUTE_RPC, VERB_POST | VERB_UPGRADE, CALLERS, NULL },
+	{ NODE_RPC, false, ROUTE_RPC, VERB_POST | VERB_UPGRADE, CALLERS, NULL },
 	{ "/rpc", true, ROUTE_RPC, VERB_POST | VERB_UPGRADE, CALLERS, NULL },
 	{ "/files", true, ROUTE_FILES, VERB_GET | VERB_PUT, AGENTS, NULL },
 	{ "/vnc", true, ROUTE_VNC, VERB_UPGRADE, ROLES_ALL, NULL },
@@ -139,6 +142,27 @@ static int check_origin(const struct route_policy *policy, const struct route_re
 		return 0;
 	return route_refuse(route, 403, FAULT_FORBIDDEN,
 			    "Pages of that Origin may not connect; see --allow-origin.");
+}
+
+/* Every path is also beneath /v1/nodes/NAME, which is thus a base URL for any client or page. */
+static int pass_node(const char **path, struct route *route)
+{
+	const char *start = text_after(*path, NODE_PATH_PREFIX);
+	if (!start)
+		return 0;
+
+	const char *rest = strchrnul(start, '/');
+	AUTO_FREE char *name = must_format("%.*s", (int)(rest - start), start);
+
+	if (!node_name_is_valid(name))
+		return route_refuse(route, 404, FAULT_NOT_FOUND,
+				    "That is not a node's name; the path is " NODE_RPC ".");
+	if (fleet_check_node(name, &route->fault) < 0) {
+		route->status = 404;
+		return -EINVAL;
+	}
+	*path = text_equal(rest, "/rpc") ? NODE_RPC : rest;
+	return 0;
 }
 
 static const struct target *find_target(const char *path, struct route *route)
@@ -293,7 +317,11 @@ static int decide(const struct route_policy *policy, const struct route_request 
 	if (check_host(policy, request, route) < 0 || check_origin(policy, request, route) < 0)
 		return -EINVAL;
 
-	const struct target *target = find_target(request->path, route);
+	const char *path = request->path;
+	if (pass_node(&path, route) < 0)
+		return -EINVAL;
+
+	const struct target *target = find_target(path, route);
 	if (!target)
 		return route_refuse(route, 404, FAULT_NOT_FOUND,
 				    "There is nothing at this path; the API is at /v1/rpc.");

@@ -1,12 +1,15 @@
 #include "clients/cli/client.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "clients/cli/connection.h"
 #include "clients/cli/id.h"
 #include "common/field.h"
 #include "common/frame.h"
 #include "common/loop.h"
+#include "common/node.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -146,6 +149,8 @@ static void on_answer_message(struct client *client, const json_t *message, stru
 	fault_format(&fault, fault_kind_from_name(kind), "%s",
 		     complaint ? complaint
 			       : "The manager sent something other than the answer to the call.");
+	client->node_is_full =
+		fault.kind == FAULT_CAPACITY && field_text(json_object_get(error, "data"), "node");
 	if (pending)
 		settle(pending, NULL, &fault);
 	else
@@ -207,6 +212,7 @@ int client_send(struct client *client, const struct client_request *request,
 	int r = encode_request(request, ++client->last_id, &bytes, fault);
 	if (r < 0)
 		return r;
+	client->node_is_full = false;
 	connect_for(client, request->session ? request->session : client->ticket_session);
 	connection_send(client->connection, &bytes, !request->as_text);
 
@@ -306,36 +312,16 @@ int client_await_notification(struct client *client, const char *method, json_t 
 	return r;
 }
 
-int client_list_sessions(struct client *client, json_t **ret, struct fault *fault)
+bool client_turn_elsewhere(struct client *client, size_t attempt)
 {
-	/* A ticket may not list, and reaches one session only. */
-	bool is_ticket = client->ticket_role != NULL;
-	struct client_request request = { .method = is_ticket ? "session.get" : "session.list" };
-	AUTO_ANSWER struct client_answer answer = { 0 };
+	/* In all they outlast the time that a load balancer takes to see that a node is not ready.
+	 */
+	static const unsigned int pauses_ms[] = { 0, 0, 50, 100, 200, 400, 800, 800 };
 
-	int r = client_call(client, &request, &answer, fault);
-	if (r < 0)
-		return r;
-	*ret = is_ticket ? json_pack("[O]", answer.result)
-			 : json_incref(json_object_get(answer.result, "sessions"));
-	return 0;
-}
-
-int client_resolve_session(struct client *client, const char *prefix, char ret[SESSION_ID_SIZE],
-			   struct fault *fault)
-{
-	AUTO_JSON json_t *sessions = NULL;
-
-	if (client->ticket_role && prefix && !id_matches(client->ticket_session, prefix))
-		return fault_set(fault, FAULT_FORBIDDEN,
-				 "The ticket in DESKBOX_TOKEN is for %s, and not for \"%s\".",
-				 client->ticket_session, prefix);
-	if (client->ticket_role || (prefix && id_is_whole(prefix))) {
-		snprintf(ret, SESSION_ID_SIZE, "%s",
-			 client->ticket_role ? client->ticket_session : prefix);
-		return 0;
-	}
-
-	int r = client_list_sessions(client, &sessions, fault);
-	return r < 0 ? r : id_choose(sessions, prefix, ret, fault);
+	if (!client->node_is_full || attempt >= ARRAY_SIZE(pauses_ms) ||
+	    strstr(client->endpoint.url.prefix, NODE_PATH_PREFIX))
+		return false;
+	client_finish(client);
+	usleep(pauses_ms[attempt] * 1000);
+	return true;
 }

@@ -37,6 +37,7 @@ struct client {
 
 	struct connection *connection;
 	char connection_session[SESSION_ID_SIZE]; /* Whose route it is on, or "". */
+	bool node_is_full; /* The last call got `capacity` from a node of a fleet. */
 	json_int_t last_id;
 	LIST_HEAD(, client_pending) pending;
 
@@ -95,9 +96,8 @@ void client_answer_finish(struct client_answer *answer);
 int client_await_notification(struct client *client, const char *method, json_t **ret_params,
 			      struct fault *fault);
 
-/* The array of the sessions that this client can reach. The caller owns *ret. */
-int client_list_sessions(struct client *client, json_t **ret, struct fault *fault);
-
-/* Makes a whole id of a shortened one, or of NULL if there is only one session. */
-int client_resolve_session(struct client *client, const char *prefix, char ret[SESSION_ID_SIZE],
-			   struct fault *fault);
+/*
+ * After session.create has failed, counting attempts from 0: whether another node of a fleet may
+ * have room. If so it hangs up and waits a moment, and the caller asks again.
+ */
+bool client_turn_elsewhere(struct client *client, size_t attempt);

@@ -114,6 +114,7 @@ void command_print_overview(FILE *out)
 	      "  DESKBOX_TOKEN      Its token, or a ticket for one session.\n"
 	      "  DESKBOX_STATE_DIR  Where to read those two when they are not set.\n"
 	      "  DESKBOX_SESSION    The session to use when none is named.\n"
+	      "  DESKBOX_NODES      The nodes of a fleet, for lists and shortened ids.\n"
 	      "\n"
 	      "Example:\n"
 	      "  deskbox create --allow example.com https://example.com\n"

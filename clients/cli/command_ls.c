@@ -1,5 +1,6 @@
 #include "clients/cli/invocation.h"
 #include "clients/cli/output.h"
+#include "clients/cli/roster.h"
 #include "common/field.h"
 #include "common/loop.h"
 #include "common/own.h"
@@ -59,24 +60,32 @@ static int print_table(const json_t *sessions, struct fault *fault)
 
 static int run(struct invocation *invocation)
 {
+	struct fault *fault = &invocation->fault;
 	AUTO_JSON json_t *sessions = NULL;
 
-	int r = invocation_find_manager(invocation);
-	if (r == 0)
-		r = client_list_sessions(&invocation->client, &sessions, &invocation->fault);
-	if (r < 0)
-		return r;
-	if (!field_is_true(invocation->options, "json"))
-		return print_table(sessions, &invocation->fault);
+	int silent_count =
+		invocation_find_manager(invocation)
+			?: roster_list(&invocation->client, invocation->words, &sessions, fault);
+	if (silent_count < 0)
+		return silent_count;
 
-	AUTO_JSON json_t *result = json_pack("{sO?}", "sessions", sessions);
-	return output_json(result, &invocation->fault);
+	AUTO_JSON json_t *result = json_pack("{sO}", "sessions", sessions);
+	int r = field_is_true(invocation->options, "json") ? output_json(result, fault)
+							   : print_table(sessions, fault);
+	return r == 0 && silent_count > 0 ? EXIT_FAILURE : r;
 }
 
 const struct command command_ls = {
 	.name = "ls",
 	.summary = "List the sessions.",
-	.example = "deskbox ls --json | jq -r '.sessions[].id'\n",
+	.usage = "[NODE...]",
+	.details =
+		"In a fleet, name the nodes here or in DESKBOX_NODES. A name is reached through\n"
+		"DESKBOX_URL, and a URL directly. If one does not answer, the others are listed\n"
+		"and the status is 1.\n",
+	.example = "deskbox ls --json | jq -r '.sessions[].id'\n"
+		   "deskbox ls node-1 node-2 node-3\n",
 	.options = (const struct option_spec[]){ COMMAND_OPTION_JSON, { 0 } },
+	.words_max = COMMAND_WORDS_ANY,
 	.run = run,
 };

@@ -1,4 +1,5 @@
 #include "clients/cli/invocation.h"
+#include "clients/cli/roster.h"
 #include "common/field.h"
 #include "common/log.h"
 #include "common/own.h"
@@ -9,11 +10,12 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
+/* Returns how many nodes did not answer. */
 static int add_all(struct invocation *invocation, json_t *ids)
 {
 	AUTO_JSON json_t *sessions = NULL;
 
-	int r = client_list_sessions(&invocation->client, &sessions, &invocation->fault);
+	int r = roster_list(&invocation->client, NULL, &sessions, &invocation->fault);
 	for (size_t i = 0; i < json_array_size(sessions); i++)
 		json_array_append(ids, json_object_get(json_array_get(sessions, i), "id"));
 	return r;
@@ -26,8 +28,8 @@ static int resolve(struct invocation *invocation, json_t *ids)
 		const char *prefix = json_string_value(json_array_get(ids, i));
 		char id[SESSION_ID_SIZE];
 
-		int r = client_resolve_session(&invocation->client, prefix ? prefix : "", id,
-					       &invocation->fault);
+		int r = roster_resolve(&invocation->client, prefix ? prefix : "", id,
+				       &invocation->fault);
 		if (r < 0)
 			return r;
 		json_array_set_new(ids, i, json_string(id));
@@ -70,9 +72,9 @@ static int run(struct invocation *invocation)
 	int r = invocation_find_manager(invocation);
 	if (r == 0 && all)
 		r = add_all(invocation, ids);
-	if (r == 0)
-		r = resolve(invocation, ids);
-	return r < 0 ? r : destroy(invocation, ids);
+	if (r < 0)
+		return r;
+	return resolve(invocation, ids) ?: destroy(invocation, ids) ?: r > 0 ? EXIT_FAILURE : 0;
 }
 
 const struct command command_rm = {

@@ -6,6 +6,7 @@
 
 #include "clients/cli/invocation.h"
 #include "clients/cli/output.h"
+#include "clients/cli/roster.h"
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
@@ -75,7 +76,7 @@ static int list_sorted(struct invocation *invocation, const struct resource *by,
 	json_t *session;
 	size_t i;
 
-	int r = client_list_sessions(&invocation->client, &sessions, &invocation->fault);
+	int r = roster_list(&invocation->client, NULL, &sessions, &invocation->fault);
 	if (r < 0)
 		return r;
 
@@ -144,10 +145,10 @@ static int start_sample(struct invocation *invocation)
 {
 	AUTO_JSON json_t *sessions = NULL;
 
-	int r = client_list_sessions(&invocation->client, &sessions, &invocation->fault);
+	int r = roster_list(&invocation->client, NULL, &sessions, &invocation->fault);
 	if (json_array_size(sessions) > 0)
 		poll(NULL, 0, SAMPLE_MS);
-	return r;
+	return r < 0 ? r : 0;
 }
 
 static const struct resource *find_resource(const char *column)

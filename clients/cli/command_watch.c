@@ -1,8 +1,11 @@
+#include <string.h>
+
 #include "clients/cli/browser.h"
 #include "clients/cli/environment.h"
 #include "clients/cli/invocation.h"
 #include "clients/cli/output.h"
 #include "common/field.h"
+#include "common/node.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -102,7 +105,10 @@ static int watch_all(struct invocation *invocation)
 
 	/* The manager's own URL would lack the path prefix of a proxy in between. */
 	AUTO_FREE char *base = url_format(&invocation->client.endpoint.url);
-	AUTO_FREE char *url = must_format("%s/#code=%s", base, code);
+	const char *node =
+		strstr(base, NODE_PATH_PREFIX) ? NULL : field_text(answer.result, "node");
+	AUTO_FREE char *url = must_format("%s%s%s/#code=%s", base, node ? NODE_PATH_PREFIX : "",
+					  node ?: "", code);
 	return show(invocation, url, "deskbox", json_pack("{ss}", "url", url));
 }
 

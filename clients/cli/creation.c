@@ -128,9 +128,13 @@ int creation_call(struct invocation *invocation, json_t *params, struct client_a
 		return r;
 
 	AUTO_JSON json_t *url = creation_hold_url(invocation, params);
-	struct client_request request = { .method = "session.create",
-					  .params = json_incref(params) };
-	r = client_call(&invocation->client, &request, ret, &invocation->fault);
+	size_t attempt = 0;
+	do {
+		struct client_request request = { .method = "session.create",
+						  .params = json_incref(params) };
+
+		r = client_call(&invocation->client, &request, ret, &invocation->fault);
+	} while (r < 0 && client_turn_elsewhere(&invocation->client, attempt++));
 	if (r < 0) {
 		rulefile_locate(places, &invocation->fault);
 		return r;

@@ -5,9 +5,8 @@
 
 #include "common/field.h"
 #include "common/launch.h"
+#include "common/node.h"
 #include "common/text.h"
-
-#define ID_HEX_DIGITS 32
 
 /* No key is named by this many hex digits, while "a", "f1" and "f12" are keys. */
 #define LIKELY_HEX_DIGITS_MIN 4
@@ -31,7 +30,7 @@ static bool has_node(const char *text)
 
 bool id_is_whole(const char *text)
 {
-	return id_is_likely(text) && has_node(text) && strlen(hex_part(text)) == ID_HEX_DIGITS;
+	return id_is_likely(text) && has_node(text) && strlen(hex_part(text)) == NODE_ID_DIGITS;
 }
 
 bool id_is_likely(const char *word)

@@ -5,6 +5,7 @@
 
 #include "clients/cli/environment.h"
 #include "clients/cli/id.h"
+#include "clients/cli/roster.h"
 #include "common/field.h"
 #include "common/file.h"
 #include "common/filename.h"
@@ -239,9 +240,9 @@ int invocation_find_session(struct invocation *invocation)
 	int r = invocation_find_manager(invocation);
 	if (r < 0 || invocation->session[0])
 		return r;
-	return client_resolve_session(&invocation->client,
-				      prefix ? prefix : environment_get("DESKBOX_SESSION"),
-				      invocation->session, &invocation->fault);
+	return roster_resolve(&invocation->client,
+			      prefix ? prefix : environment_get("DESKBOX_SESSION"),
+			      invocation->session, &invocation->fault);
 }
 
 int invocation_call(struct invocation *invocation, const char *method, json_t *params,

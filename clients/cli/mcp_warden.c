@@ -8,6 +8,7 @@
 #include "clients/cli/environment.h"
 #include "clients/cli/id.h"
 #include "clients/cli/mcp_manager.h"
+#include "clients/cli/roster.h"
 #include "clients/cli/rulefile.h"
 #include "clients/cli/upload.h"
 #include "common/field.h"
@@ -29,6 +30,7 @@ static struct {
 	/* On the session, so that one whose id never arrived is found too. */
 	char label[2 * LABEL_BYTES + 1];
 	bool has_created;
+	char created_id[SESSION_ID_SIZE]; /* In a fleet, a list may come from another node. */
 
 	/* One for the life of the session, so that revoking it shuts the model out. */
 	char ticket[ENDPOINT_TOKEN_SIZE];
@@ -100,14 +102,30 @@ static int find_manager(struct fault *fault)
 		       ?: client_init(client, warden.manager.state_dir, fault);
 }
 
+static int remove_created(struct fault *fault)
+{
+	AUTO_JSON json_t *result = NULL;
+
+	if (!warden.created_id[0])
+		return 0;
+
+	int r = call(warden.created_id, "session.destroy", NULL, &result, fault);
+	if (r < 0 && fault->kind != FAULT_NOT_FOUND && fault->kind != FAULT_SESSION_ENDED)
+		return r;
+	warden.created_id[0] = '\0';
+	return 0;
+}
+
 static int remove_sessions(struct fault *fault)
 {
 	AUTO_JSON json_t *listed = NULL;
 	const json_t *session;
 	size_t i;
 
-	int r = call(NULL, "session.list", json_pack("{s{ss}}", "labels", LABEL_NAME, warden.label),
-		     &listed, fault);
+	int r = remove_created(fault)
+			?: call(NULL, "session.list",
+				json_pack("{s{ss}}", "labels", LABEL_NAME, warden.label), &listed,
+				fault);
 	json_array_foreach(json_object_get(listed, "sessions"), i, session) {
 		const char *id = field_text(session, "id");
 		AUTO_JSON json_t *result = NULL;
@@ -126,7 +144,10 @@ static int create(json_t **ret_info, struct fault *fault)
 		return r;
 
 	warden.has_created = true;
-	r = call(NULL, "session.create", json_incref(warden.params), ret_info, fault);
+	size_t attempt = 0;
+	do
+		r = call(NULL, "session.create", json_incref(warden.params), ret_info, fault);
+	while (r < 0 && client_turn_elsewhere(&warden.invocation->client, attempt++));
 	if (r < 0) {
 		rulefile_locate(warden.places, fault);
 		return r;
@@ -136,6 +157,7 @@ static int create(json_t **ret_info, struct fault *fault)
 	if (!id || !id_is_whole(id))
 		return fault_set(fault, FAULT_INTERNAL, "The manager gave no id.");
 	snprintf(warden.invocation->session, sizeof(warden.invocation->session), "%s", id);
+	snprintf(warden.created_id, sizeof(warden.created_id), "%s", id);
 
 	/* The next try removes a session that lacks its files. */
 	r = upload_run(warden.invocation, fault);
@@ -169,8 +191,8 @@ static int find_session(json_t **ret_info, struct fault *fault)
 	if (!invocation->session[0] && warden.params)
 		return create(ret_info, fault);
 	if (!invocation->session[0] &&
-	    client_resolve_session(&invocation->client, field_text(invocation->options, "session"),
-				   invocation->session, fault) < 0)
+	    roster_resolve(&invocation->client, field_text(invocation->options, "session"),
+			   invocation->session, fault) < 0)
 		return -EINVAL;
 	return look_up(ret_info, fault);
 }

@@ -144,7 +144,8 @@ async function refresh() {
 
   try {
     await tradeCode();
-    const { sessions } = await call("session.list");
+    const { sessions, node } = await call("session.list");
+    setText(part("#heading"), node ? `Sessions on ${node}` : "Sessions");
     if (changeCount === changesBefore) showSessions(sessions);
   } catch (error) {
     if (!(error instanceof RpcError)) throw error;

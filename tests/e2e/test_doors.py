@@ -21,7 +21,7 @@ from harness.web import new_pass, post, request_text
 
 ROLES = ("view", "control", "agent")
 PUBLIC = {"/", "/static/", "/healthz", "/readyz", "/v1/sessions/ID/watch"}
-FOR_WATCHERS = {"/v1/rpc", "/v1/sessions/ID/rpc", "/v1/sessions/ID/vnc"}
+FOR_WATCHERS = {"/v1/rpc", "/v1/nodes/NAME/rpc", "/v1/sessions/ID/rpc", "/v1/sessions/ID/vnc"}
 
 
 @pytest.fixture(scope="module")

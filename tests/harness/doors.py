@@ -20,7 +20,8 @@ def doors(manager):
 
 def url_of(manager, route, session):
     ending = next((rest for end, rest in ENDINGS.items() if route["path"].endswith(end)), "")
-    return manager.url + route["path"].replace("/ID/", f"/{session.id}/") + ending
+    path = route["path"].replace("/ID/", f"/{session.id}/").replace("/NAME/", "/local/")
+    return manager.url + path + ending
 
 
 def knock(url, verb, credential=None, **headers):

@@ -669,6 +669,8 @@ export interface SessionListParams {
 export interface SessionListResult {
   /** Each as from `session.get`. */
   sessions: SessionInfo[];
+  /** In a fleet, the one node whose sessions these are. */
+  node?: string;
 }
 
 export interface SessionTicketParams {
@@ -2129,6 +2131,8 @@ export interface ConsoleCodeResult {
   code: string;
   /** The page, with the code in its fragment. */
   url: string;
+  /** In a fleet, the one node that knows the code. */
+  node?: string;
 }
 
 export interface ConsolePassResult {

@@ -1,5 +1,7 @@
 /** A manager. */
 
+import { setTimeout as sleep } from "node:timers/promises";
+
 import {
   type CallOptions,
   ManagerMethods,
@@ -12,10 +14,13 @@ import {
 import { Box } from "./box.js";
 import { Dialer } from "./dialer.js";
 import type { Options } from "./endpoint.js";
-import { InvalidParams } from "./errors.js";
+import { Capacity, InvalidParams } from "./errors.js";
 import { Route } from "./route.js";
 
 const SESSION_ID = /^[a-z0-9][a-z0-9-]{0,62}$/;
+
+/** In all they outlast the time that a load balancer takes to see that a node is not ready. */
+const ELSEWHERE_PAUSES_MS = [0, 0, 50, 100, 200, 400, 800, 800];
 
 /** It connects at the first call, and needs no closing: when idle it does not keep Node running. */
 export class Deskbox extends ManagerMethods implements Disposable {
@@ -37,7 +42,7 @@ export class Deskbox extends ManagerMethods implements Disposable {
 
   /** Creates a session, which `await using` destroys. A desktop is ready once `url` is painted. */
   async create(params: SessionCreateParams = {}): Promise<Box> {
-    const info = await this.call("session.create", params);
+    const info = await this.#createOnAnyNode({ ...params });
 
     return new Box(this.#routeTo(info.id), info, true);
   }
@@ -77,6 +82,30 @@ export class Deskbox extends ManagerMethods implements Disposable {
 
   [Symbol.dispose](): void {
     this.close();
+  }
+
+  async #createOnAnyNode(params: SessionCreateParams): Promise<SessionInfo> {
+    for (const pause of ELSEWHERE_PAUSES_MS) {
+      try {
+        return await this.#createOnNextNode(params);
+      } catch (error) {
+        const isFullNode = error instanceof Capacity && "node" in error.data;
+        if (!isFullNode || this.#route.dialer.url.includes("/v1/nodes/")) throw error;
+      }
+      await sleep(pause);
+    }
+    return this.#createOnNextNode(params);
+  }
+
+  /** A load balancer gives each connection to a node, so each creation has its own. */
+  async #createOnNextNode(params: SessionCreateParams): Promise<SessionInfo> {
+    const route = this.#route.branch();
+
+    try {
+      return (await route.call("session.create", params)) as object as SessionInfo;
+    } finally {
+      route.close();
+    }
   }
 
   #routeTo(id: string): Route {

@@ -54,6 +54,10 @@ export class Dialer {
     this.#options = { ...options };
   }
 
+  get url(): string {
+    return findEndpoint(this.#options).url;
+  }
+
   /**
    * Runs `attempt` until it throws anything but NoManager, which means that nothing was sent. The
    * manager is looked for each time, since the next one may have another port.

@@ -46,7 +46,8 @@ export async function refusal(
     );
   }
   // Every manager of this version has the routes that end in /rpc, even for an unknown session.
-  if (error && !(status === 404 && path.endsWith("/rpc"))) return fromWire(error);
+  // A node of a fleet, which names itself, may be the wrong one.
+  if (error && (error.data?.node || !(status === 404 && path.endsWith("/rpc")))) return fromWire(error);
   if (GATEWAY_STATUSES.includes(status)) return noManager(url, new Error(`HTTP ${status}`));
   return new Incompatible(
     `${url} does not serve version 1 of deskbox's API (HTTP ${status}); check the URL, or if the ` +

@@ -32,6 +32,9 @@ LocalPath = str | os.PathLike[str]
 
 RECONNECT_S = 15.0
 
+# In all they outlast the time that a load balancer takes to see that a node is not ready.
+ELSEWHERE_PAUSES_S = (0, 0, 0.05, 0.1, 0.2, 0.4, 0.8, 0.8)
+
 
 def check_port(port: int, lowest: int = 1) -> None:
     if not isinstance(port, int) or not lowest <= port <= 65535:
@@ -219,7 +222,18 @@ class AsyncDeskbox(AsyncDeskboxMethods, AsyncResource):
         return box
 
     def _create(self, **params: Any) -> Opening[AsyncBox]:
-        return Opening(self._create_or_undo(params))
+        return Opening(self._create_on_any_node(params))
+
+    async def _create_on_any_node(self, params: dict[str, Any]) -> AsyncBox:
+        """A load balancer gives each connection to a node, so another may have room."""
+        for pause in ELSEWHERE_PAUSES_S:
+            try:
+                return await self._create_or_undo(params)
+            except errors.Capacity as refusal:
+                if "node" not in refusal.data or "/v1/nodes/" in self._dialer.find().url.format():
+                    raise
+            await asyncio.sleep(pause)
+        return await self._create_or_undo(params)
 
     async def _create_or_undo(self, params: dict[str, Any]) -> AsyncBox:
         """Hanging up ends a session that is starting. One that was quicker is destroyed."""

@@ -110,6 +110,8 @@ class Dialer:
             self._has_connected = True
             return websocket
 
+        if "node" in (error_of_node := refusal(url, status, body)).data:
+            raise error_of_node
         if status in (404, 410) and route == MANAGER_ROUTE:
             raise incompatible(url, f"HTTP {status}")
         if status in (404, 410) and not self._has_connected:

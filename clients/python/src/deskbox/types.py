@@ -94,6 +94,8 @@ class SessionInfo(Result):
 class SessionListResult(Result):
     sessions: list[SessionInfo]
     """Each as from `session.get`."""
+    node: str | None
+    """In a fleet, the one node whose sessions these are."""
 
     _nested = {"sessions": SessionInfo}
 
@@ -858,6 +860,8 @@ class ConsoleCodeResult(Result):
     """The credential for one call of `console.pass`."""
     url: str
     """The page, with the code in its fragment."""
+    node: str | None
+    """In a fleet, the one node that knows the code."""
 
 
 class ConsolePassResult(Result):
