@@ -34,7 +34,8 @@ struct dial {
 	uint16_t port;
 	enum dial_goal goal;
 	bool via_upstream; /* The targets are then the upstream's. */
-	dial_fn *on_done;  /* NULL once freed, while the resolver still has to answer. */
+	bool is_mapped;
+	dial_fn *on_done; /* NULL once freed, while the resolver still has to answer. */
 	void *context;
 	enum dial_phase phase;
 	struct timer *timer;
@@ -244,7 +245,7 @@ static void on_resolved(const struct address_list *addresses, const char *proble
 		dial_free(dial);
 	else if (problem)
 		give_up_on_target(dial, problem);
-	else if (dial->via_upstream)
+	else if (dial->via_upstream || dial->is_mapped)
 		connect_unchecked(dial, addresses);
 	else
 		check_and_connect(dial, addresses);
@@ -271,7 +272,10 @@ static void begin(struct dial *dial)
 	const struct upstream *upstream = &routes->upstream;
 
 	dial->via_upstream = routes_lead_upstream(routes, &dial->host, dial->port);
-	if (mapping)
+	dial->is_mapped = mapping != NULL;
+	if (mapping && mapping->target_host.name[0])
+		aim_at_name(dial, &mapping->target_host, mapping->target_port);
+	else if (mapping)
 		aim_at_address(dial, &mapping->target, mapping->target_port);
 	else if (!dial->via_upstream)
 		aim_at_name(dial, &dial->host, dial->port);

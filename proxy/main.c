@@ -23,7 +23,7 @@
 
 static const struct option_spec options[] = {
 	{ "check", 0, OPTION_FLAG, NULL, "Check the other options, and exit." },
-	{ "map-host", 0, OPTION_LIST, "NAME:PORT=ADDR:PORT", "As for deskbox serve." },
+	{ "map-host", 0, OPTION_LIST, "NAME:PORT=HOST:PORT", "As for deskbox serve." },
 	{ "allow-private", 0, OPTION_LIST, "CIDR", "As for deskbox serve." },
 	{ "upstream-proxy", 0, OPTION_FLAG, NULL, "Its URL is on standard input." },
 	{ 0 },

@@ -5,14 +5,18 @@
 #include "common/own.h"
 #include "proxy/rule.h"
 
-/* ADDR:PORT, with brackets around an IPv6 address. */
+/* HOST:PORT, with brackets around an IPv6 address. */
 static int parse_target(const char *text, struct mapping *mapping)
 {
 	const char *colon = strrchr(text, ':');
 
 	if (!colon || host_parse_port(colon + 1, strlen(colon + 1), &mapping->target_port) < 0)
 		return -EINVAL;
-	return address_parse_in_authority(text, (size_t)(colon - text), &mapping->target);
+
+	size_t size = (size_t)(colon - text);
+	if (address_parse_in_authority(text, size, &mapping->target) == 0)
+		return 0;
+	return host_parse(text, size, &mapping->target_host);
 }
 
 static int parse_mapping(const char *text, struct mapping *mapping, struct fault *fault)
@@ -24,7 +28,7 @@ static int parse_mapping(const char *text, struct mapping *mapping, struct fault
 	if (!equals || rule_parse(text, (size_t)(equals - text), &rule, fault) < 0 ||
 	    rule.wildcard || rule.port == 0 || parse_target(equals + 1, mapping) < 0)
 		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "--map-host takes NAME:PORT=ADDR:PORT, such as "
+				 "--map-host takes NAME:PORT=HOST:PORT, such as "
 				 "app.test:80=127.0.0.1:3000, not \"%s\".",
 				 text);
 

@@ -11,6 +11,7 @@
 struct mapping {
 	struct host host;
 	uint16_t port;
+	struct host target_host; /* Empty if the target was given by its address. */
 	struct address target;
 	uint16_t target_port;
 };

@@ -53,6 +53,7 @@ class TestResolving:
 
     PORT = 7000
     OPEN, CLOSED, SILENT, FORBIDDEN = "127.0.1.1", "127.0.1.2", "127.0.1.3", "127.0.2.1"
+    MAPPED = "127.0.2.2"
 
     @pytest.fixture(scope="class", autouse=True)
     def network(self, request, tmp_path_factory):
@@ -80,7 +81,9 @@ class TestResolving:
             enter(socket.create_server((self.SILENT, self.PORT), backlog=0))
             enter(socket.create_connection((self.SILENT, self.PORT)))
 
-            manager = enter(Manager("--allow-private=127.0.1.0/24", prefix=prefix))
+            enter(RawServer(self.MAPPED, self.PORT + 1))
+            mapping = f"--map-host=mapped.ok.test:{self.PORT}=target.test:{self.PORT + 1}"
+            manager = enter(Manager("--allow-private=127.0.1.0/24", mapping, prefix=prefix))
             allow = ["*.ok.test", f"*.ok.test:{self.PORT}"]
             shared.session = enter(manager.create(kind="shell", allow=allow))
             yield
@@ -107,6 +110,16 @@ class TestResolving:
             assert last_decision(self.session)[2] == "denied"
             assert "a loopback address" in last_decision(self.session)[3]
         assert self.forbidden.connections == 0
+
+    def test_a_mapping_to_a_name_is_looked_up_and_opens_nothing_else(self):
+        self.dns.asked.clear()
+        assert self.reach("mapped.ok.test", self.OPEN) == "<reset>"
+        self.dns.zone["target.test"] = [self.MAPPED]
+        assert self.reach("mapped.ok.test", self.OPEN) == self.MAPPED
+        assert self.dns.asked == {"target.test"}
+        for name in "target.test", "e.ok.test":
+            assert self.reach(name, self.MAPPED) == "<reset>"
+            assert last_decision(self.session)[2] == "denied"
 
     def test_a_dead_address_falls_over_to_the_next(self):
         assert self.reach("c.ok.test", self.CLOSED, self.SILENT, self.OPEN) == self.OPEN

@@ -130,10 +130,12 @@ static void test_operator_flags(void **state)
 	static const char *const malformed[] = {
 		"a.test=127.0.0.1:80",
 		"a.test:80=127.0.0.1",
-		"a.test:80=localhost:80",
 		"a.test:80=::1:80",
 		"*.test:80=[::1]:80",
 		"a.test:80",
+		"a.test:80=*.test:80",
+		"a.test:80=0x7f.1:80",
+		"a.test:80=b.test",
 		"10.0.0.0/33",
 		"10.0.0/8",
 		"10.0.0.0/",
