@@ -36,7 +36,12 @@ int tree_list(int dir_fd, int (*visit)(int dir_fd, const char *name, void *conte
 		return -errno;
 	take_fd(&fd);
 
-	for (const struct dirent *entry; (entry = readdir(dir));) {
+	for (;;) {
+		errno = 0;
+
+		const struct dirent *entry = readdir(dir);
+		if (!entry)
+			return -errno;
 		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
 			continue;
 
@@ -44,7 +49,6 @@ int tree_list(int dir_fd, int (*visit)(int dir_fd, const char *name, void *conte
 		if (r < 0)
 			return r;
 	}
-	return 0;
 }
 
 static int copy_link(int from_fd, int to_fd, const char *name)

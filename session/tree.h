@@ -16,7 +16,7 @@ int tree_copy_public(int from_fd, int to_fd, const char *name);
  */
 int tree_remove(int dir_fd, const char *path);
 
-/* Calls visit for each entry of a directory, until one call fails. */
+/* Calls visit for each entry of a directory, until one call fails or the reading does. */
 int tree_list(int dir_fd, int (*visit)(int dir_fd, const char *name, void *context), void *context);
 
 /* Opens a directory for reading. Returns a negative errno if name is a link. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "common/file.h"
 #include "common/own.h"
@@ -97,6 +98,24 @@ static void a_sweep_takes_only_what_nobody_holds(void **state)
 	assert_true(exists("held"));
 }
 
+/* The network directory of a process that has exited can be opened, but not read. */
+static void an_unreadable_directory_is_not_an_empty_one(void **state)
+{
+	siginfo_t info;
+	pid_t pid = fork();
+
+	(void)state;
+	if (pid == 0)
+		_exit(0);
+	assert_int_equal(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT), 0);
+
+	AUTO_FREE char *path = must_format("/proc/%d/net", pid);
+	AUTO_CLOSE int fd = tree_open(AT_FDCWD, path);
+	assert_true(fd >= 0);
+	assert_int_equal(tree_check_empty(fd), -EINVAL);
+	assert_int_equal(waitpid(pid, NULL, 0), pid);
+}
+
 #define IN_SCRATCH(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)
 
 int main(void)
@@ -104,6 +123,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_SCRATCH(copies_only_what_everyone_may_read),
 		IN_SCRATCH(removing_does_not_follow_links),
+		cmocka_unit_test(an_unreadable_directory_is_not_an_empty_one),
 		IN_SCRATCH(a_sweep_takes_only_what_nobody_holds),
 	};
 
