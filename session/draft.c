@@ -81,7 +81,10 @@ static int write_record(const struct draft *scratch, const struct publication *p
 
 	int r = text ? file_create(scratch->files_fd, NEW_RECORD, 0600, text, strlen(text))
 		     : -ENOMEM;
-	if (r == 0 && syncfs(scratch->files_fd) < 0)
+
+	/* A descriptor may not hear of a write that had failed before it was opened. */
+	const struct draft *oldest = publication->draft_count > 0 ? publication->drafts : scratch;
+	if (r == 0 && syncfs(oldest->files_fd) < 0)
 		r = -errno;
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot write the %s \"%s\" to %s",
