@@ -164,28 +164,29 @@ static void on_prepared(struct peer_answer *answer, void *context)
 
 static int spawn_store(int caller_fd)
 {
-	int uppers[ROOTFS_PART_COUNT];
+	const struct rootfs *rootfs = &saving.session->sandbox.rootfs;
+	int trees[ROOTFS_PART_COUNT + 1] = { [ROOTFS_PART_COUNT] = rootfs->original_fd };
 	const struct storejob job = {
 		.verb = "save",
 		.program_fd = keeper_program_fd(PROGRAM_STORE),
 		.data_fd = KEEPER_FD_DATA,
 		.caller_fd = caller_fd,
-		.more_fds = uppers,
-		.more_count = ARRAY_SIZE(uppers),
+		.more_fds = trees,
+		.more_count = ARRAY_SIZE(trees),
 	};
 	int r = 0;
 
 	for (enum rootfs_part part = 0; part < ROOTFS_PART_COUNT; part++) {
-		int fd = rootfs_open_upper(&saving.session->sandbox.rootfs, part);
+		int fd = rootfs_open_upper(rootfs, part);
 
-		uppers[part] = fd < 0 ? -1 : fd;
+		trees[part] = fd < 0 ? -1 : fd;
 		if (fd < 0 && fd != -ENOENT)
 			r = fd;
 	}
 	if (r == 0)
 		r = process_adopt(&saving.process, storejob_start(&job));
-	for (size_t i = 0; i < ARRAY_SIZE(uppers); i++)
-		close_fd(&uppers[i]);
+	for (enum rootfs_part part = 0; part < ROOTFS_PART_COUNT; part++)
+		close_fd(&trees[part]);
 	return r;
 }
 

@@ -50,7 +50,7 @@ struct walk {
 
 static int charge(struct copier *copier, uint64_t size)
 {
-	uint64_t room = (copier->disk_mb + COPIER_SLACK_MB) * MIB - copier->size;
+	uint64_t room = COPIER_ROOM_FACTOR * copier->disk_mb * MIB - copier->size;
 
 	if (size > room)
 		return -ERANGE;
@@ -257,8 +257,27 @@ static int copy_entry(int dir_fd, const char *name, void *context)
 	return buffer_terminate(&walk->path);
 }
 
-/* Opens a directory of the layer, which is root's if it has to be made. */
-static int enter_directory(int dir_fd, const char *name)
+/* The new directory will stand for the lower one, which the session has not touched. */
+static int imitate_original(const struct walk *walk, int to_fd)
+{
+	const struct copier *copier = walk->copier;
+	struct stat status;
+
+	AUTO_CLOSE int place_fd =
+		tree_open_beneath(copier->original_fd, (const char *)walk->path.data);
+	if (place_fd == -ENOENT || place_fd == -ENOTDIR || place_fd == -ELOOP)
+		return 0;
+
+	AUTO_CLOSE int from_fd = place_fd < 0 ? place_fd : tree_open(place_fd, ".");
+	if (from_fd < 0)
+		return from_fd;
+	if (fstat(from_fd, &status) < 0)
+		return -errno;
+	return traits_forget(to_fd) ?: traits_copy(from_fd, to_fd, &status, copier->base);
+}
+
+/* Opens the layer's directory at walk->path, and makes it if need be. */
+static int enter_directory(const struct walk *walk, int dir_fd, const char *name)
 {
 	struct stat before;
 
@@ -268,11 +287,12 @@ static int enter_directory(int dir_fd, const char *name)
 	if (fstat(dir_fd, &before) < 0 || mkdirat(dir_fd, name, 0755) < 0 ||
 	    futimens(dir_fd, (struct timespec[]){ before.st_atim, before.st_mtim }) < 0)
 		return -errno;
-	return tree_open(dir_fd, name);
+
+	AUTO_CLOSE int new_fd = tree_open(dir_fd, name);
+	return new_fd < 0 ? new_fd : imitate_original(walk, new_fd) ?: take_fd(&new_fd);
 }
 
-/* A session can move a directory above a part's target, and put something else there. That stays.
- */
+/* A session can move a directory above a part, and put something else there. That stays. */
 static int copy_part(struct walk *walk, int upper_fd, const char *target)
 {
 	AUTO_FREE char *names = must_strdup(target + 1);
@@ -282,7 +302,7 @@ static int copy_part(struct walk *walk, int upper_fd, const char *target)
 		AUTO_CLOSE int parent_fd = take_fd(&to_fd);
 		const char *name = strsep(&rest, "/");
 
-		to_fd = descend(walk, name) ?: enter_directory(parent_fd, name);
+		to_fd = descend(walk, name) ?: enter_directory(walk, parent_fd, name);
 	}
 
 	int r = to_fd < 0 ? to_fd : tree_check_empty(to_fd);
@@ -298,9 +318,9 @@ static int explain(const struct copier *copier, int error, const char *path)
 	switch (error) {
 	case -ERANGE:
 		return fault_set(copier->fault, FAULT_TOO_LARGE,
-				 "The session's files would take more room in the store than its "
+				 "In the store the session's files would take over %d times its "
 				 "disk_mb of %" PRIu64 ": remove some, or give it a larger disk.",
-				 copier->disk_mb);
+				 COPIER_ROOM_FACTOR, copier->disk_mb);
 	case -ENAMETOOLONG:
 		return fault_set(copier->fault, FAULT_TOO_LARGE,
 				 "Cannot save %.*s%s, which is more than %d directories deep.",

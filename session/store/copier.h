@@ -11,14 +11,15 @@
 
 #define COPIER_DEPTH_MAX 1024
 
-/* Beyond disk_mb, since a directory takes no room on a tmpfs. */
-#define COPIER_SLACK_MB 1
+/* Times disk_mb, since names and directories take no room on a tmpfs. */
+#define COPIER_ROOM_FACTOR 2
 
 struct copier {
-	int files_fd;	/* The layer's root. */
-	int scratch_fd; /* An empty directory beside it, which gets a link to each file with
-			   several. */
-	uid_t base;	/* As in identity.h. */
+	int files_fd;	 /* The layer's root. */
+	int scratch_fd;	 /* An empty directory beside it, which gets a link to each file with
+			    several. */
+	int original_fd; /* As in rootfs.h. */
+	uid_t base;	 /* As in identity.h. */
 	uint64_t disk_mb;
 	struct fault *fault;
 

@@ -1,6 +1,7 @@
 /*
  * Saving a session's files, for its keeper, which calls save.prepare, save.copy and save.publish in
- * that order. The upper directories are the descriptors from STORE_FD_MORE on, one for each part.
+ * that order. The descriptors from STORE_FD_MORE on are the upper directories, one for each part,
+ * and then the root as the session began.
  */
 #include <sys/stat.h>
 
@@ -51,6 +52,7 @@ static int copy(struct save *save, const json_t *params)
 	struct copier copier = {
 		.files_fd = save->draft.files_fd,
 		.scratch_fd = save->scratch.files_fd,
+		.original_fd = STORE_FD_MORE + ROOTFS_PART_COUNT,
 		.base = (uid_t)field_integer(params, "base"),
 		.disk_mb = (uint64_t)field_integer(params, "disk_mb"),
 		.fault = &save->job->fault,

@@ -89,6 +89,20 @@ def test_what_root_did_comes_back(manager):
         third.output("! dpkg -s tool && test ! -e /usr/bin/tool -a ! -e /usr/lib/moved")
 
 
+def test_the_directories_above_a_part_stay_as_an_earlier_snapshot_had_them(either):
+    """Writing in /var/lib/dpkg, which is a mount of its own, does not touch them."""
+    look = "stat -c '%U %a %y' /var /var/lib"
+    with either.create(kind="shell") as first:
+        first.run("sudo chown agent /var /var/lib")
+        before = first.output(f"chmod 775 /var /var/lib; {look}")
+        save(first, "above")
+    with either.create(kind="shell", snapshot="above") as second:
+        second.output("touch /var/lib/dpkg/new || sudo touch /var/lib/dpkg/new")
+        save(second, "above.2")
+    with either.create(kind="shell", snapshot="above.2") as third:
+        assert third.output(look) == before
+
+
 def test_it_is_of_one_instant_and_the_session_goes_on(either):
     """The file is always under just one name, and a stopped job stays stopped."""
     mover = "import itertools, os\nfor n in itertools.count():"

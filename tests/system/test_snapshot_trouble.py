@@ -5,16 +5,18 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import pytest
 
 from harness import host
 from harness.client import TIMEOUT_S, RpcError
+from harness.exports import place_of
 from harness.manager import Manager
 from harness.snapshots import IS_ROOT, STARTERS, files_of, layers, save, started_by
 from harness.store import Store
+from harness.user import ordinary_user
 from harness.waiting import eventually
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
@@ -66,13 +68,14 @@ def test_links_and_holes_take_no_room(manager):
             assert (error.kind, "/tmp/endless" in str(error)) == ("too_large", True)
 
 
-def test_it_takes_no_more_room_than_the_sessions_disk(manager):
-    """Directories take none on a tmpfs."""
+def test_a_full_session_fits_and_twice_its_disk_does_not(manager):
+    """Directories take no room on a tmpfs."""
     with manager.create(kind="shell", disk_mb=32) as box:
-        box.output("head -c 30M /dev/zero >large")
-        save(box, "nearly-full")
+        box.output("mkdir {1..500}; for n in {1..500}; do echo | tee $n/{1..9}; done")
+        assert "No space left" in box.run("cat /dev/zero >large")["stderr"]
+        assert save(box, "full")["size"] > 33 * MIB
         before = layers(manager)
-        box.output("mkdir {1..7000}")
+        box.output("rm -r [0-9]*; mkdir {1..7900}; ! cat /dev/zero >>large")
         assert refusal(box, "overfull").kind == "too_large"
         eventually(lambda: set(layers(manager)) <= set(before))
 
@@ -122,6 +125,18 @@ for top in "/tmp", "/home/agent":
     assert names <= {"trusted.overlay.opaque"}, "which overlayfs itself gives a new directory"
     with manager.create(kind="shell", snapshot="forged") as box:
         assert box.output("cat /tmp/forged/* forged/*") == "ownown"
+
+
+def test_an_ordinary_users_unreadable_root_is_saved_and_exported():
+    with ordinary_user() if IS_ROOT else nullcontext({}) as user, Manager(**user) as manager:
+        with manager.create(kind="shell") as box:
+            box.output("echo kept >note; touch /tmp/new /usr/new; chmod 0 /tmp /usr /")
+            save(box, "shut")
+        place = place_of(manager, **user)
+        place.take(place.export("shut"), "moved")
+        for name in "shut", "moved":
+            with manager.create(kind="shell", snapshot=name) as box:
+                assert box.output("cat note /tmp/new /usr/new") == "kept\n"
 
 
 def test_a_session_on_an_image():
