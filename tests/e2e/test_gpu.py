@@ -121,6 +121,17 @@ def test_a_session_that_asks_gets_the_nodes_and_the_driver(manager, driver):
         assert box.python(PLACE_MEMORY) == f"{os.path.exists('/proc/self/numa_maps')}\n"
 
 
+def test_a_snapshot_has_none_of_the_driver(manager):
+    with manager.create(kind="shell", gpu=True) as box:
+        box.output("nvidia-smi >seen")
+        box.call("snapshot.create", name="of-gpu")
+    with manager.create(kind="shell", snapshot="of-gpu") as box:
+        assert box.output("cat seen; ! command -v nvidia-smi") == "1 GPU\n"
+        assert box.output("find /usr/lib /usr/lib64 /etc -maxdepth 2 -lname '/dev/driver*'") == ""
+    with manager.create(kind="shell", snapshot="of-gpu", gpu=True) as box:
+        assert box.output("nvidia-smi") == "1 GPU\n"
+
+
 def test_a_session_that_does_not_ask_gets_nothing(manager):
     with manager.create(kind="shell") as box:
         assert gpu_nodes(box) == []

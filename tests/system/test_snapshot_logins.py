@@ -9,6 +9,7 @@ from harness.browsing import value_of
 from harness.manager import Manager
 from harness.site import Site
 from harness.snapshots import IS_ROOT, STARTERS, Account, files_of, save, started_by
+from harness.waiting import eventually
 
 # What the manual promises for a browser that cannot be asked, and room for a busy machine.
 SETTLE_S = 3
@@ -90,6 +91,18 @@ def test_cookies_keep_their_attributes(manager, site):
         del found["local"]["sourceScheme"]
         found["domain"]["expires"] = round(found["domain"]["expires"])
     assert after == before
+
+
+def test_following_the_cookies_costs_an_idle_browser_nothing(manager, site):
+    """A look would bring the copy back."""
+    account = Account(site)
+    copy = "~/.config/*/deskbox-cookies.json"
+    with visit(manager, account) as box:
+        account.log_in(box)
+        box.output(f"until grep -qs lasting {copy}; do sleep 0.1; done")
+        eventually(lambda: box.run(f"rm {copy}; sleep 2; test ! -e {copy}")["exit_code"] == 0)
+        box.call("browser.navigate", url=account.url)
+        box.output(f"until test -e {copy}; do sleep 0.1; done")
 
 
 def test_one_bad_cookie_costs_no_other(manager, site):
