@@ -87,8 +87,10 @@ unit: $(UNIT_TESTS)
 deps:
 	@scripts/install-deps build
 
+# To answer beforehand what `deskbox setup` may ask: make run SETUP=--yes
 run: deps
 	@$(MAKE) $(JOBS) all
+	@$(BUILD)/deskbox setup $(SETUP)
 	@exec scripts/demo $(BUILD)/deskbox
 
 sanitized:
@@ -111,7 +113,7 @@ test-system:
 	@scripts/fetch-debian bookworm desktop hello
 	@$(MAKE) deb
 	@scripts/fetch-debian bookworm $(BUILD)/deskbox_*.deb
-	@scripts/fetch-debian trixie apparmor
+	@scripts/fetch-debian trixie apparmor mmdebstrap
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all typescript
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(SIDE_BY_SIDE) $(TESTS)
 

@@ -51,3 +51,14 @@ char *state_data_dir(const char *state_dir)
 		return must_format("%s/" STATE_DATA_DIR, state_dir);
 	return must_format("%.*s", (int)line.size - 1, (const char *)line.data);
 }
+
+char *state_local_data_dir(const char *state_dir)
+{
+	const char *variable = getenv("DESKBOX_STATE_DIR");
+
+	if (state_dir || (variable && *variable))
+		return state_data_dir(state_dir ?: variable);
+
+	AUTO_FREE char *found = state_served_dir() ?: state_default_dir();
+	return found ? state_data_dir(found) : NULL;
+}

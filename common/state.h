@@ -27,3 +27,10 @@ char *state_served_dir(void);
 
 /* The data directory of the latest manager there, or the default one, to be freed. */
 char *state_data_dir(const char *state_dir);
+
+/*
+ * For a command that needs no manager: that of state_dir, which may be NULL, or else of
+ * DESKBOX_STATE_DIR, of the manager which runs, or of the one that this user would start. To be
+ * freed, or NULL with no home.
+ */
+char *state_local_data_dir(const char *state_dir);

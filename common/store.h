@@ -10,6 +10,9 @@
 /* Where an image is asked for, this means none: the host's /usr. It is no valid name. */
 #define STORE_IMAGE_HOST "/usr"
 
+/* What `deskbox setup` builds, and managers use where the host's /usr has no desktop. */
+#define STORE_IMAGE_DEFAULT "default"
+
 /* Letters, digits and "._:-", with a letter or a digit first, and so safe as the name of a file. */
 bool store_name_is_valid(const char *name);
 

@@ -1,6 +1,6 @@
 # Each executable: its folder, the other folders that it is built from, and its libraries.
 
-PROGRAMS := cli diff manager launcher keeper doctor store unpack guest page display proxy
+PROGRAMS := cli diff manager launcher keeper doctor setup store unpack guest page display proxy
 COMMON_LIBS := -luv -ljansson
 
 cli_FOLDER := clients/cli
@@ -36,7 +36,12 @@ doctor_FOLDER := session/doctor
 doctor_USES := session
 doctor_LIBS := $(keeper_LIBS)
 
+setup_FOLDER := session/setup
+setup_USES := session
+setup_LIBS := $(keeper_LIBS)
+
 store_FOLDER := session/store
+$(BUILD)/obj/session/store/builder.o: session/store/packages.sh session/store/build.sh
 store_USES := session
 store_LIBS := $(keeper_LIBS) -lcrypto
 

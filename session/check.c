@@ -15,7 +15,8 @@
 	{                                                                                         \
 		.name = (name_), .required = true, .needs_sandbox = true, .quick = probe_program, \
 		.thorough = trial_script, .subject = (name_), .script = (script_),                \
-		.fix = "Install it: `sudo apt-get install " package "`.",                         \
+		.is_desktop = true,                                                               \
+		.fix = "Run `deskbox setup`, or on Debian `sudo apt-get install " package "`.",   \
 	}
 
 #define LIMIT(name_, subject_)                                                   \
@@ -37,9 +38,9 @@ const struct check checks[] = {
 		.required = true,
 		.sandbox_needs = true,
 		.quick = probe_user_namespaces,
-		.fix = "Enable them with `sudo sysctl user.max_user_namespaces=15000`, and where "
-		       "they exist kernel.unprivileged_userns_clone=1 and "
-		       "kernel.apparmor_restrict_unprivileged_userns=0; " CONTAINER_FIX,
+		.fix = "Where AppArmor limits them, as on Ubuntu, run `deskbox setup`. Otherwise "
+		       "enable them with `sudo sysctl user.max_user_namespaces=15000`, and where "
+		       "it exists kernel.unprivileged_userns_clone=1; " CONTAINER_FIX,
 	},
 	{
 		.name = "host ids",
@@ -160,5 +161,15 @@ int check_run(const struct check *check, const struct check_context *context, bo
 	if (r < 0)
 		*fault = *shared;
 	munmap(shared, sizeof(*shared));
+	return r;
+}
+
+int check_host_desktop(struct fault *fault)
+{
+	const struct check_context context = { .template_fd = -1 };
+	int r = 0;
+
+	for (const struct check *check = checks; check->name && r == 0; check++)
+		r = check->is_desktop ? check->quick(check, &context, fault) : 0;
 	return r;
 }

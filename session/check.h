@@ -6,12 +6,14 @@
 #include "common/fault.h"
 #include "session/cgroup.h"
 #include "session/identity.h"
+#include "session/stack.h"
 
 /* What the checks work with. Only the thorough ones use more than the identity. */
 struct check_context {
 	struct identity identity;
 	int template_fd;
 	const struct cgroup *cgroup_parent;
+	const struct stack *image; /* Where the desktop's programs are, or NULL for the host. */
 };
 
 /* The identity for checks. For root it is the block that no session gets. */
@@ -28,6 +30,7 @@ struct check {
 	bool required;	    /* No session can start without it. */
 	bool sandbox_needs; /* No sandbox can be built without it. */
 	bool needs_sandbox; /* The thorough part builds one. */
+	bool is_desktop;    /* A program of the desktop, which an image can provide. */
 
 	/* Either may be NULL. The quick one takes a few milliseconds. */
 	check_fn *quick;
@@ -44,6 +47,9 @@ extern const struct check checks[];
 /* Runs the quick part, and if asked the thorough one. The fault says what failed, not the fix. */
 int check_run(const struct check *check, const struct check_context *context, bool thorough,
 	      struct fault *fault);
+
+/* Whether the host's /usr has the desktop's programs. The fault names the first that it lacks. */
+int check_host_desktop(struct fault *fault);
 
 /* The check on id-mapping, which decides what root inside may write. */
 #define CHECK_ID_MAPPING "id-mapped layers"

@@ -120,11 +120,16 @@ static int cut_bounding_set(uint64_t kept)
 	return 0;
 }
 
+int inside_limit_root(void)
+{
+	return cut_bounding_set(ROOT_CAPABILITIES);
+}
+
 static int confine(const struct sandbox_spec *spec, bool id_mapped, struct fault *fault)
 {
 	bool has_root = identity_has_block(spec->identity);
 
-	int r = cut_bounding_set(has_root ? ROOT_CAPABILITIES : 0);
+	int r = has_root ? inside_limit_root() : cut_bounding_set(0);
 	if (r < 0)
 		return fault_errno(fault, r, "Cannot drop the session's capabilities");
 

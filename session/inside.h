@@ -14,5 +14,8 @@ struct inside_go {
 	bool id_mapped;
 };
 
+/* From its next exec on, this process has no more capabilities than a session's root. */
+int inside_limit_root(void);
+
 /* Runs the program, or sends a struct fault on socket_fd and exits. */
 void inside_run(const struct sandbox_spec *spec, int socket_fd) __attribute__((noreturn));

@@ -4,17 +4,23 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "common/file.h"
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/worker.h"
 #include "session/network.h"
 #include "session/program.h"
+
+#define WRAPPER_SIZE_MAX (64 * KIB)
+
+static const char *const bundle_commands[] = { "/snap/bin/", "snap run ", "flatpak run " };
 
 static const struct {
 	const char *name;
@@ -209,13 +215,36 @@ int probe_own_programs(const struct check *check, const struct check_context *co
 	return 0;
 }
 
+/* A link to snap or flatpak, or a script that runs one. What they start is outside /usr. */
+static bool is_bundle_wrapper(const char *path)
+{
+	AUTO_FREE char *target = realpath(path, NULL);
+	AUTO_BUFFER struct buffer script = { 0 };
+
+	if (text_equal(target, "/usr/bin/snap"))
+		return true;
+	if (file_read(AT_FDCWD, path, WRAPPER_SIZE_MAX, &script) < 0)
+		return false;
+
+	const char *text = (const char *)script.data;
+	for (size_t i = 0; i < ARRAY_SIZE(bundle_commands) && text_after(text, "#!"); i++)
+		if (strstr(text, bundle_commands[i]))
+			return true;
+	return false;
+}
+
 int probe_program(const struct check *check, const struct check_context *context,
 		  struct fault *fault)
 {
 	AUTO_FREE char *path = must_format("/usr/bin/%s", check->subject);
 
-	(void)context;
+	if (context->image)
+		return 0;
 	if (access(path, X_OK) < 0 || !leads_into_usr(path))
 		return fault_set(fault, FAULT_UNSUPPORTED, "The program %s is missing.", path);
+	if (is_bundle_wrapper(path))
+		return fault_set(fault, FAULT_UNSUPPORTED,
+				 "%s only starts a snap or a Flatpak, which a session cannot run.",
+				 path);
 	return 0;
 }

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "session/sandbox.h"
 #include "session/stage.h"
+#include "session/tree.h"
 #include "session/volume.h"
 
 #define TRIAL_TIMEOUT_S 60
@@ -21,19 +22,34 @@
 /* As much as a pipe holds. Past that a script's complaints are dropped, and do not block it. */
 #define COMPLAINTS_MAX (64 * KIB)
 
+/* An image's own, since the host's may need a newer C library. */
+static int open_bash(const struct stack *image)
+{
+	AUTO_CLOSE int root_fd = image ? layer_open_files(&image->catalog, image->layers[0].id)
+				       : tree_open(AT_FDCWD, "/");
+	AUTO_CLOSE int bin_fd = root_fd < 0 ? root_fd : tree_open_beneath(root_fd, "usr/bin");
+	if (bin_fd < 0)
+		return bin_fd;
+
+	int flags = O_RDONLY | O_CLOEXEC | (image ? O_NOFOLLOW | O_NONBLOCK : 0);
+	AUTO_CLOSE int fd = openat(bin_fd, "bash", flags);
+	return fd < 0 ? -errno : program_seal(fd, "bash");
+}
+
 static int start_bash(struct sandbox *ret, const struct check_context *context, const char *script,
 		      bool as_agent, int stderr_fd, struct fault *fault)
 {
 	AUTO_FREE char *line = must_format("export HOME=" AGENT_HOME " PATH=/usr/bin; %s", script);
-	AUTO_CLOSE int bash_fd = open("/usr/bin/bash", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int bash_fd = open_bash(context->image);
 	if (bash_fd < 0)
-		return fault_errno(fault, -errno, "Cannot open /usr/bin/bash");
+		return fault_errno(fault, bash_fd, "Cannot open /usr/bin/bash");
 
 	const int fds[] = { -1, -1, stderr_fd };
 	const struct sandbox_spec spec = {
 		.identity = &context->identity,
 		.template_fd = context->template_fd,
 		.rootfs.disk.memory_mb = TRIAL_DISK_MB,
+		.rootfs.stack = context->image,
 		.browser = true,
 		.as_agent = as_agent,
 		.run.program_fd = bash_fd,

@@ -43,7 +43,7 @@ struct command {
 	int (*run)(struct invocation *invocation);
 };
 
-extern const struct command command_serve, command_doctor;
+extern const struct command command_serve, command_doctor, command_setup;
 extern const struct command command_create, command_ls, command_rm, command_watch, command_events;
 extern const struct command command_top, command_extend, command_pause, command_resume;
 extern const struct command command_shot, command_resize, command_click, command_type, command_key;

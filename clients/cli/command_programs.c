@@ -13,6 +13,12 @@ const struct command command_doctor = {
 	.program = "libexec/deskbox-doctor",
 };
 
+const struct command command_setup = {
+	.name = "setup",
+	.summary = "Prepare a host that is not Debian.",
+	.program = "libexec/deskbox-setup",
+};
+
 const struct command command_diff = {
 	.name = "diff",
 	.summary = "List what a session has changed in its shared and copied folders.",

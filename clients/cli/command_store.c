@@ -142,6 +142,7 @@ static const struct command snapshot_rm = {
 
 /* clang-format off */
 static const struct command *const image_commands[] = {
+	STORE_VERB("image build", "Make an image of Debian, with packages and a script."),
 	STORE_VERB("image import", "Make an image from a container image's archive, or a tarball."),
 	&image_ls,
 	&image_rm,

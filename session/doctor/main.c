@@ -14,6 +14,7 @@
 #include "common/log.h"
 #include "common/option.h"
 #include "common/own.h"
+#include "common/state.h"
 #include "common/text.h"
 #include "session/check.h"
 #include "session/hierarchy.h"
@@ -56,6 +57,7 @@ static const struct mode single_user_mode = {
 struct findings {
 	json_t *checks;
 	bool can_start;
+	struct stack image; /* Empty if the desktop is the host's. */
 	bool id_mapped;
 	bool prints;
 };
@@ -109,7 +111,7 @@ static void record(struct findings *findings, const struct check *check, const c
 	fflush(stdout);
 }
 
-static void run_checks(struct findings *findings, const struct check_context *context)
+static void run_checks(struct findings *findings, struct check_context *context)
 {
 	bool sandbox_works = true;
 	struct fault fault;
@@ -118,6 +120,8 @@ static void run_checks(struct findings *findings, const struct check_context *co
 		/* A trial in a sandbox would only repeat an earlier failure under a wrong name. */
 		bool thorough = sandbox_works || !check->needs_sandbox;
 
+		context->image =
+			check->is_desktop && findings->image.name ? &findings->image : NULL;
 		if (check_run(check, context, thorough, &fault) < 0) {
 			record(findings, check, check->required ? "failed" : "warning",
 			       fault.message);
@@ -137,11 +141,11 @@ static void conclude(const struct findings *findings, const struct identity *ide
 								 : &single_user_mode;
 
 	if (!findings->prints) {
-		AUTO_JSON json_t *report =
-			json_pack("{sb ss? ss? sO}", "ok", findings->can_start, "mode",
-				  findings->can_start ? mode->name : NULL, "not_writable",
-				  findings->can_start ? mode->not_writable : NULL, "checks",
-				  findings->checks);
+		AUTO_JSON json_t *report = json_pack(
+			"{sb ss? ss? ss? sO}", "ok", findings->can_start, "image",
+			findings->image.name, "mode", findings->can_start ? mode->name : NULL,
+			"not_writable", findings->can_start ? mode->not_writable : NULL, "checks",
+			findings->checks);
 
 		json_dumpf(report, stdout, JSON_INDENT(2));
 		putchar('\n');
@@ -149,15 +153,36 @@ static void conclude(const struct findings *findings, const struct identity *ide
 		puts("\nSessions cannot start here until what failed is fixed.");
 	} else {
 		printf("\nSessions can start here, in %s mode.\n%s\n", mode->name, mode->summary);
-		if (mode->not_writable)
+		if (findings->image.name)
+			printf("They use the image \"%s\", as this host has no desktop of its "
+			       "own.\n",
+			       findings->image.name);
+		else if (mode->not_writable)
 			printf("Not writable inside: %s.\n", mode->not_writable);
+	}
+}
+
+/* As a manager chooses. Without that image, the checks will say what the host lacks. */
+static void find_image(struct stack *image, const char *state_dir)
+{
+	AUTO_FREE char *data_dir = state_local_data_dir(state_dir);
+	struct fault fault;
+
+	if (!data_dir || check_host_desktop(&fault) == 0)
+		return;
+
+	AUTO_CLOSE int data_fd = open(data_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (data_fd >= 0 && stack_open(image, data_fd, STORE_IMAGE_DEFAULT, NULL, &fault) < 0) {
+		stack_finish(image);
+		*image = STACK_EMPTY;
 	}
 }
 
 static int examine(const json_t *values, int scratch_fd)
 {
 	AUTO_JSON json_t *list = json_array();
-	struct findings findings = { list, true, .prints = !field_is_true(values, "json") };
+	struct findings findings = { list, true, STACK_EMPTY,
+				     .prints = !field_is_true(values, "json") };
 	struct hierarchy hierarchy;
 	struct fault fault;
 
@@ -172,14 +197,16 @@ static int examine(const json_t *values, int scratch_fd)
 	}
 
 	hierarchy_init(&hierarchy, field_text(values, "cgroup"), 0);
-	const struct check_context context = { check_identity(), template_fd, &hierarchy.parent };
+	find_image(&findings.image, field_text(values, "state-dir"));
+	struct check_context context = { check_identity(), template_fd, &hierarchy.parent, NULL };
 	run_checks(&findings, &context);
 	hierarchy_finish(&hierarchy);
 
-	if (is_interrupted())
-		return -EINTR;
-	conclude(&findings, &context.identity);
-	return findings.can_start ? 0 : -EOPNOTSUPP;
+	bool is_complete = !is_interrupted();
+	if (is_complete)
+		conclude(&findings, &context.identity);
+	stack_finish(&findings.image);
+	return !is_complete ? -EINTR : findings.can_start ? 0 : -EOPNOTSUPP;
 }
 
 int main(int argc, char **argv)

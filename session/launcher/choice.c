@@ -8,9 +8,6 @@
 #include "session/catalog.h"
 #include "session/check.h"
 
-/* What `deskbox setup` builds. */
-#define FALLBACK_IMAGE "default"
-
 /* An image can stand in for the desktop's programs: *ret_lack tells of the first that fails. */
 static int check_machine(struct fault *ret_lack)
 {
@@ -20,7 +17,7 @@ static int check_machine(struct fault *ret_lack)
 	for (const struct check *check = checks; check->name; check++) {
 		if (!check->required || check_run(check, &context, false, &fault) == 0)
 			continue;
-		if (check->sandbox_needs || !check->needs_sandbox) {
+		if (!check->is_desktop) {
 			log_line("%s %s", fault.message, check->fix);
 			return -EOPNOTSUPP;
 		}
@@ -54,8 +51,8 @@ int choice_make(struct launch_ready *ready, int data_fd, const char *image)
 		log_line("--image: %s", fault.message);
 		return -ENOENT;
 	} else if (!image && !ready->host_has_desktop &&
-		   find_image(data_fd, FALLBACK_IMAGE, &fault) == 0) {
-		image = FALLBACK_IMAGE;
+		   find_image(data_fd, STORE_IMAGE_DEFAULT, &fault) == 0) {
+		image = STORE_IMAGE_DEFAULT;
 		log_line("%s Sessions use the image \"%s\".", lack.message, image);
 	}
 

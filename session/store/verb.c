@@ -17,6 +17,7 @@ static const struct verb *const verbs[] = {
 	&verb_serve,
 	&verb_call,
 	&verb_collect,
+	&verb_image_build,
 	&verb_image_import,
 	&verb_save,
 	&verb_snapshot_export,
@@ -79,17 +80,11 @@ static const char *named_state_dir(const struct job *job)
 	return field_text(job->options, "state-dir") ?: variable && *variable ? variable : NULL;
 }
 
-/* That of the manager which runs, or else of the one that this user would start. */
 static char *find_data_dir(const struct job *job)
 {
-	const char *named = named_state_dir(job);
+	const char *named = field_text(job->options, "data-dir");
 
-	if (field_exists(job->options, "data-dir"))
-		return must_strdup(field_text(job->options, "data-dir"));
-
-	AUTO_FREE char *state_dir =
-		named ? must_strdup(named) : state_served_dir() ?: state_default_dir();
-	return state_dir ? state_data_dir(state_dir) : NULL;
+	return named ? must_strdup(named) : state_local_data_dir(named_state_dir(job));
 }
 
 static int open_local(struct job *job, bool create)

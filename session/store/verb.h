@@ -49,7 +49,7 @@ struct verb {
 };
 
 extern const struct verb verb_serve, verb_call, verb_collect;
-extern const struct verb verb_image_import;
+extern const struct verb verb_image_build, verb_image_import;
 extern const struct verb verb_save;
 extern const struct verb verb_snapshot_export, verb_snapshot_import;
 

@@ -7,20 +7,11 @@ import subprocess
 import pytest
 
 from harness.client import TIMEOUT_S
+from harness.host import in_mount_namespace
 from harness.manager import DESKBOX, assert_no_sanitizer_report, clean_environment
 from harness.user import ordinary_user
 
 IS_ROOT = os.geteuid() == 0
-
-
-def in_mount_namespace(script):
-    """A prefix that runs a shell script in a private mount namespace, and then the command."""
-    if IS_ROOT:
-        return ["unshare", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
-    finish = 'exec setpriv --inh-caps=-all --ambient-caps=-all "$@"'
-    unshare = ["unshare", "--map-current-user", "--keep-caps", "--mount"]
-    return [*unshare, "sh", "-ec", f"{script}; {finish}", "sh"]
-
 
 NO_CHROMIUM = in_mount_namespace("mount --bind /dev/null /usr/bin/chromium")
 NO_USER_NAMESPACES = [
@@ -30,7 +21,7 @@ NO_USER_NAMESPACES = [
 ]
 
 LACKS = [
-    pytest.param(NO_CHROMIUM, "chromium", "apt-get install chromium", id="chromium"),
+    pytest.param(NO_CHROMIUM, "chromium", "`deskbox setup`", id="chromium"),
     pytest.param(NO_USER_NAMESPACES, "user namespaces", "max_user_namespaces", id="namespaces"),
     pytest.param(["unshare", "--map-root-user"], "host ids", "an ordinary user", id="ids"),
 ]

@@ -13,9 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from test_doctor import IS_ROOT, in_mount_namespace
+from test_doctor import IS_ROOT
 
 from harness.client import RpcError
+from harness.host import in_mount_namespace
 from harness.manager import Manager
 from harness.user import ordinary_user
 from harness.waiting import eventually

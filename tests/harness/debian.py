@@ -1,9 +1,13 @@
 """Debian roots, from the repositories that scripts/fetch-debian has filled."""
 
+import base64
 import fcntl
 import hashlib
 import os
 import subprocess
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -23,6 +27,50 @@ def repository(suite="bookworm"):
     if not (path / "Release").exists():
         pytest.skip(f"`make test-system` fetches {path}")
     return path
+
+
+class MirrorHandler(SimpleHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        server = self.server
+        server.requests.append(self.path)
+        self.path = urlsplit(self.path).path
+        if server.login and self.headers["Authorization"] != server.login:
+            self.send_error(401)
+        else:
+            super().do_GET()
+
+    def log_message(self, *_):
+        pass
+
+
+class Mirror(ThreadingHTTPServer):
+    """Serves a repository on loopback, also when it is asked as a proxy. Use it in `with`.
+
+    `line` is its value for --mirror, and `login` is the USER:PASSWORD that it demands.
+    """
+
+    def __init__(self, suite="bookworm", login=None):
+        path = repository(suite)
+        super().__init__(("127.0.0.1", 0), lambda *args: MirrorHandler(*args, directory=path))
+        self.login = login and "Basic " + base64.b64encode(login.encode()).decode()
+        self.requests = []
+        self.address = f"127.0.0.1:{self.server_port}"
+        self.line = f"deb [trusted=yes] http://{self.address} ./"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+def unpack(suite, directory, *packages):
+    """The files of those packages, with none of their scripts run."""
+    for package in packages:
+        newest = max((repository(suite) / "pool").glob(f"{package}_*.deb"), key=os.path.getmtime)
+        subprocess.run(["dpkg-deb", "--extract", newest, directory], check=True)
 
 
 def root_tarball(packages=(), suite="bookworm"):

@@ -51,3 +51,12 @@ def session_processes(manager_pid, session_id):
     )
     children = [pid for pid, parent in processes().items() if parent == keeper]
     return {name_of(pid): pid for pid in [keeper, *children]}
+
+
+def in_mount_namespace(script):
+    """A prefix that runs a shell script in a private mount namespace, and then the command."""
+    if os.geteuid() == 0:
+        return ["unshare", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
+    finish = 'exec setpriv --inh-caps=-all --ambient-caps=-all "$@"'
+    unshare = ["unshare", "--map-current-user", "--keep-caps", "--mount"]
+    return [*unshare, "sh", "-ec", f"{script}; {finish}", "sh"]
