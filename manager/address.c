@@ -62,6 +62,13 @@ void address_format_host(const union address *address, char ret[ADDRESS_HOST_SIZ
 		snprintf(ret, ADDRESS_HOST_SIZE, "[%s]", text);
 }
 
+bool address_is_loopback(const union address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 static int open_listener(union address *address)
 {
 	AUTO_CLOSE int fd =
@@ -76,10 +83,9 @@ static int open_listener(union address *address)
 	return r < 0 ? r : take_fd(&fd);
 }
 
-int address_listen(const char *text, char **ret_url, struct fault *fault)
+int address_listen(const char *text, union address *ret, struct fault *fault)
 {
 	union address address;
-	char host[ADDRESS_HOST_SIZE] = "";
 
 	if (address_parse(text, &address) < 0)
 		return fault_set(
@@ -96,11 +102,6 @@ int address_listen(const char *text, char **ret_url, struct fault *fault)
 					 ? "stop what uses that port, or choose another with"
 					 : "choose another address with");
 
-	address_format_host(&address, host);
-	*ret_url = must_format("http://%s:%u",
-			       text_equal(host, "0.0.0.0") ? "127.0.0.1"
-			       : text_equal(host, "[::]")  ? "[::1]"
-							   : host,
-			       ntohs(address.v4.sin_port));
+	*ret = address;
 	return fd;
 }

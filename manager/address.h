@@ -24,5 +24,7 @@ int address_of_socket(int fd, union address *ret);
 /* The address as a URL has it. */
 void address_format_host(const union address *address, char ret[ADDRESS_HOST_SIZE]);
 
-/* Returns a listening, non-blocking socket, and in *ret_url how this machine reaches it. */
-int address_listen(const char *text, char **ret_url, struct fault *fault);
+bool address_is_loopback(const union address *address);
+
+/* Returns a listening, non-blocking socket, and in *ret the address that it got. */
+int address_listen(const char *text, union address *ret, struct fault *fault);

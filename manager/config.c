@@ -45,8 +45,11 @@ static const struct option_spec options[] = {
 	  "More authorities to trust, here and in sessions, as PEM." },
 	{ "allow-origin", 0, OPTION_LIST, "ORIGIN",
 	  "A web app that may connect, and frame the watch page." },
-	{ "public-url", 0, OPTION_TEXT, "ORIGIN",
-	  "Where clients reach it, as through a proxy that adds TLS." },
+	{ "tls-cert", 0, OPTION_TEXT, "FILE",
+	  "Serve TLS with this certificate and its chain, as PEM." },
+	{ "tls-key", 0, OPTION_TEXT, "FILE", "That certificate's private key, as PEM." },
+	{ "public-url", 0, OPTION_TEXT, "URL",
+	  "Where clients reach it, as through a reverse proxy." },
 	{ "node", 0, OPTION_TEXT, "NAME", "Its name in a fleet, which starts its sessions' ids." },
 	{ "allow-gpu", 0, OPTION_FLAG, NULL, "Let sessions ask for the host's GPUs." },
 	{ "keep-sessions", 0, OPTION_FLAG, NULL, "On exit, leave sessions for the next manager." },
@@ -144,7 +147,6 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 	json_int_t drain_timeout_s = field_integer(values, "drain-timeout");
 	json_int_t pool = field_integer(values, "pool");
 	json_int_t client_memory_mb = field_integer(values, "client-memory");
-	const char *public_url = field_text(values, "public-url");
 	const json_t *origin;
 	size_t i;
 
@@ -171,7 +173,20 @@ static int check_values(const json_t *values, const json_t *words, struct fault 
 	json_array_foreach(json_object_get(values, "allow-origin"), i, origin)
 		if (origin_check("allow-origin", json_string_value(origin), fault) < 0)
 			return -EINVAL;
-	return public_url ? origin_check("public-url", public_url, fault) : 0;
+	return 0;
+}
+
+static int read_serving(struct config *config, struct fault *fault)
+{
+	const char *public_url = field_text(config->values, "public-url");
+
+	config->tls_cert = field_text(config->values, "tls-cert");
+	config->tls_key = field_text(config->values, "tls-key");
+	if (!config->tls_cert != !config->tls_key)
+		return fault_set(fault, FAULT_INVALID_PARAMS,
+				 "--tls-cert and --tls-key go together: give %s too.",
+				 config->tls_cert ? "--tls-key" : "--tls-cert");
+	return public_url ? public_url_parse(public_url, &config->public_url, fault) : 0;
 }
 
 static int read_log_format(struct config *config, struct fault *fault)
@@ -193,7 +208,7 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	if (option_parse(options, argv, false, &config->values, &words, fault) < 0 ||
 	    read_log_format(config, fault) < 0 ||
 	    check_none_is_missing(config->values, fault) < 0 ||
-	    check_values(config->values, words, fault) < 0 ||
+	    check_values(config->values, words, fault) < 0 || read_serving(config, fault) < 0 ||
 	    check_node(field_text(config->values, "node"), fault) < 0 ||
 	    default_upstream(config->values, fault) < 0 ||
 	    default_state_dir(config->values, fault) < 0)
@@ -203,7 +218,6 @@ int config_parse(struct config *config, char *const *argv, struct fault *fault)
 	config->listen = field_text(values, "listen") ?: DEFAULT_LISTEN;
 	config->state_dir = field_text(values, "state-dir");
 	config->data_dir = field_text(values, "data-dir");
-	config->public_url = field_text(values, "public-url");
 	config->node = field_text(values, "node");
 	config->image = field_text(values, "image");
 	config->token_group = field_text(values, "token-group");

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "common/fault.h"
+#include "manager/public_url.h"
 
 /* Everything that it points to belongs to `values`. */
 struct config {
@@ -13,13 +14,15 @@ struct config {
 
 	const char *listen;
 	const char *state_dir;
-	const char *data_dir;	    /* NULL for the default. */
-	const char *image;	    /* NULL to let the launcher choose. */
-	const char *public_url;	    /* NULL for none. */
+	const char *data_dir; /* NULL for the default. */
+	const char *image;    /* NULL to let the launcher choose. */
+	const char *tls_cert; /* NULL for none, and then so is the next. */
+	const char *tls_key;
 	const char *token_group;    /* NULL for none. */
 	const char *node;	    /* NULL outside a fleet. */
 	const char *cgroup;	    /* NULL for our own. */
 	const char *upstream_proxy; /* NULL for none. It may hold a password. */
+	struct public_url public_url;
 	size_t max_sessions;
 	size_t pool;
 	size_t client_memory_mb;

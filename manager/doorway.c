@@ -13,10 +13,15 @@
 #define COMPLAINT_INTERVAL_MS 60000
 #define KEEPALIVE_IDLE_S 300
 
-static struct {
-	int listener_fd;
-	struct watch *listener;
+struct listener {
+	int fd;
+	enum arrival_port port;
+	struct watch *watch;
 	struct timer *retry;
+};
+
+static struct {
+	struct listener plain, tls;
 	arrival_fn *on_line;
 	int spares[SPARES_MAX];
 	size_t spare_count;
@@ -25,8 +30,8 @@ static struct {
 
 bool doorway_restock(void)
 {
-	while (doorway.listener && doorway.spare_count < SPARES_MAX) {
-		int fd = fcntl(doorway.listener_fd, F_DUPFD_CLOEXEC, 0);
+	while (doorway.plain.watch && doorway.spare_count < SPARES_MAX) {
+		int fd = fcntl(doorway.plain.fd, F_DUPFD_CLOEXEC, 0);
 		if (fd < 0)
 			return false;
 		doorway.spares[doorway.spare_count++] = fd;
@@ -42,11 +47,11 @@ static void complain(int error)
 	log_errno(error, "Cannot take more connections for now");
 }
 
-static int accept_next(void)
+static int accept_next(int listener_fd)
 {
 	(void)doorway_restock();
 	for (;;) {
-		int fd = accept4(doorway.listener_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		int fd = accept4(listener_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 		int error = -errno;
 
 		if (fd >= 0 || error == -EAGAIN || error == -ECONNABORTED)
@@ -60,21 +65,22 @@ static int accept_next(void)
 
 static void on_retry(void *context)
 {
-	(void)context;
-	watch_set(doorway.listener, WATCH_READ);
+	struct listener *listener = context;
+
+	watch_set(listener->watch, WATCH_READ);
 }
 
 static void on_listener_ready(void *context, int events)
 {
+	struct listener *listener = context;
 	const int yes = 1, idle_s = KEEPALIVE_IDLE_S;
 
-	(void)context;
 	(void)events;
-	int fd = accept_next();
+	int fd = accept_next(listener->fd);
 	if (fd < 0 && fd != -EAGAIN) {
 		stranger_evict_oldest();
-		watch_set(doorway.listener, 0);
-		timer_start(doorway.retry, RETRY_MS);
+		watch_set(listener->watch, 0);
+		timer_start(listener->retry, RETRY_MS);
 	}
 	if (fd < 0)
 		return;
@@ -82,22 +88,36 @@ static void on_listener_ready(void *context, int events)
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof(yes));
 	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof(yes));
 	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof(idle_s));
-	arrival_start(fd, doorway.on_line);
+	arrival_start(fd, listener->port, doorway.on_line);
 }
 
-void doorway_open(int listener_fd, arrival_fn *on_line)
+static void listener_init(struct listener *listener, int fd, enum arrival_port port)
 {
-	doorway.listener_fd = listener_fd;
+	listener->fd = fd;
+	listener->port = port;
+	listener->retry = timer_new(on_retry, listener);
+	listener->watch = watch_new(fd, WATCH_READ, on_listener_ready, listener);
+}
+
+static void listener_finish(struct listener *listener)
+{
+	watch_free(take_ptr(&listener->watch));
+	timer_free(take_ptr(&listener->retry));
+}
+
+void doorway_open(int plain_fd, int tls_fd, arrival_fn *on_line)
+{
 	doorway.on_line = on_line;
-	doorway.retry = timer_new(on_retry, NULL);
-	doorway.listener = watch_new(listener_fd, WATCH_READ, on_listener_ready, NULL);
+	listener_init(&doorway.plain, plain_fd, ARRIVAL_PLAIN);
+	if (tls_fd >= 0)
+		listener_init(&doorway.tls, tls_fd, ARRIVAL_TLS);
 	(void)doorway_restock();
 }
 
 void doorway_close(void)
 {
-	watch_free(take_ptr(&doorway.listener));
-	timer_free(take_ptr(&doorway.retry));
+	listener_finish(&doorway.plain);
+	listener_finish(&doorway.tls);
 	while (doorway.spare_count > 0)
 		close(doorway.spares[--doorway.spare_count]);
 	arrival_close_all();

@@ -8,8 +8,8 @@
 
 #include "manager/arrival.h"
 
-/* The caller keeps listener_fd. */
-void doorway_open(int listener_fd, arrival_fn *on_line);
+/* tls_fd is -1 if there is no such listener. The caller keeps both. */
+void doorway_open(int plain_fd, int tls_fd, arrival_fn *on_line);
 void doorway_close(void);
 
 /* Takes spares back. Returns false while some are in use, and nothing lasting should begin. */

@@ -16,7 +16,6 @@
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/state.h"
-#include "manager/address.h"
 #include "manager/admission.h"
 #include "manager/base.h"
 #include "manager/budget.h"
@@ -24,6 +23,7 @@
 #include "manager/filter.h"
 #include "manager/fleet.h"
 #include "manager/launcher.h"
+#include "manager/listeners.h"
 #include "manager/method.h"
 #include "manager/metrics.h"
 #include "manager/notify.h"
@@ -49,8 +49,7 @@ struct manager {
 	struct statedir state;
 	struct route_policy policy;
 	char *token;
-	char *url;
-	int listener_fd;
+	struct listeners listeners;
 	int sessions_fd, endings_fd;
 
 	struct signal_watch *signals[3];
@@ -106,13 +105,9 @@ static int open_everything(struct manager *m, struct fault *fault)
 	int r = statedir_init(&m->state, m->config.state_dir, fault)
 			?: launcher_check_proxy_flags(&m->config, fault)
 			?: statedir_load_token(&m->state, &m->token, fault)
-?: statedir_share_token(&m->state, m->config.token_group, fault) ?: assets_load(fault);
+?: statedir_share_token(&m->state, m->config.token_group, fault) ?: assets_load(fault) ?: listeners_init(&m->listeners, &m->config, fault);
 	if (r < 0)
 		return r;
-
-	m->listener_fd = address_listen(m->config.listen, &m->url, fault);
-	if (m->listener_fd < 0)
-		return m->listener_fd;
 
 	AUTO_CLOSE int data_fd = statedir_open_data(&m->state, m->config.data_dir, fault);
 	if (data_fd < 0)
@@ -133,10 +128,10 @@ static int open_everything(struct manager *m, struct fault *fault)
 	base_init(&user);
 	notify_init();
 	signin_init(m->token);
-	m->policy =
-		(struct route_policy){ m->token, m->config.allow_origins, m->config.public_url };
+	m->policy = (struct route_policy){ m->token, m->config.allow_origins, &m->config.public_url,
+					   m->listeners.tls_url };
 	return server_init(&m->policy, fault)
-		       ?: statedir_publish_url(&m->state, m->url, fault)
+		       ?: statedir_publish_url(&m->state, m->listeners.local_url, fault)
 		       ?: give_up_privileges(&user, fault);
 }
 
@@ -192,8 +187,9 @@ static void on_sessions_found(void *context)
 
 	admission_init();
 	pool_init(m->config.pool);
-	server_accept(m->listener_fd);
-	log_announce("listening on %s", m->url);
+	server_accept(m->listeners.plain_fd, m->listeners.tls_fd);
+	listeners_warn(&m->listeners, &m->config);
+	log_announce("listening on %s", m->listeners.url);
 	notify_ready();
 }
 
@@ -241,12 +237,11 @@ static void close_everything(struct manager *m)
 	metrics_finish();
 	recordings_finish();
 	statedir_finish(&m->state);
-	close_fd(&m->listener_fd);
+	listeners_finish(&m->listeners);
 	close_fd(&m->sessions_fd);
 	close_fd(&m->endings_fd);
 	assets_free();
 	free(m->token);
-	free(m->url);
 }
 
 static int run(struct manager *m)
@@ -272,7 +267,7 @@ static int print_api(void)
 
 int main(int argc, char **argv)
 {
-	struct manager m = { .listener_fd = -1, .sessions_fd = -1, .endings_fd = -1 };
+	struct manager m = { .listeners = LISTENERS_NONE, .sessions_fd = -1, .endings_fd = -1 };
 	struct fault fault;
 	int status = EXIT_SUCCESS;
 

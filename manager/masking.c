@@ -1,17 +1,9 @@
 #include "manager/masking.h"
 
-#include <sys/socket.h>
-
-#include "common/own.h"
-
 #define MASK_BIT 0x80
 #define MASK_SIZE 4
 #define LENGTH_IN_2_BYTES 126
 #define LENGTH_IN_8_BYTES 127
-
-/* By descriptor. */
-static struct masking **watched;
-static size_t watched_count;
 
 static void take_header_byte(struct masking *masking, uint8_t byte)
 {
@@ -67,30 +59,4 @@ bool masking_check(struct masking *masking, const uint8_t *data, size_t size)
 			take_header_byte(masking, data[at++]);
 	}
 	return !masking->has_failed;
-}
-
-void masking_watch(int fd, struct masking *masking)
-{
-	if ((size_t)fd >= watched_count) {
-		size_t count = 2 * (size_t)fd + 1;
-		struct masking **larger = must_alloc(count * sizeof(void *));
-
-		for (size_t i = 0; i < watched_count; i++)
-			larger[i] = watched[i];
-		free(watched);
-		watched = larger;
-		watched_count = count;
-	}
-	watched[fd] = masking;
-}
-
-/* Under another name, since the C library's headers may define recv() inline. */
-ssize_t masking_recv(int fd, void *data, size_t size, int flags) __asm__("recv");
-
-ssize_t masking_recv(int fd, void *data, size_t size, int flags)
-{
-	ssize_t n = recvfrom(fd, data, size, flags, NULL, NULL);
-	struct masking *masking = (size_t)fd < watched_count ? watched[fd] : NULL;
-
-	return n > 0 && masking && !masking_check(masking, data, (size_t)n) ? 0 : n;
 }

@@ -1,8 +1,7 @@
 /*
  * RFC 6455 has a server close a connection on which a frame comes unmasked. libwebsockets 4.1.6
- * reads such a frame like any other, and its callbacks cannot tell. So this file defines
- * recv(), by which the library reads, and follows the frame headers of the sockets that it is told
- * about. To the library, an unmasked frame looks like the end of the stream.
+ * reads such a frame like any other, and its callbacks cannot tell. So this follows the frame
+ * headers in what wire.h hands to the library.
  */
 #pragma once
 
@@ -34,6 +33,3 @@ bool masking_check(struct masking *masking, const uint8_t *data, size_t size);
 
 /* Frames follow. Returns false if the client has sent anything since its head, as it may not. */
 bool masking_upgrade(struct masking *masking);
-
-/* Checks what recv() gets from fd, until this is called with NULL. The caller owns `masking`. */
-void masking_watch(int fd, struct masking *masking);

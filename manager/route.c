@@ -11,6 +11,7 @@
 #include "manager/registry.h"
 #include "manager/revocation.h"
 #include "manager/signin.h"
+#include "manager/tls.h"
 
 #define SESSIONS_PREFIX "/v1/sessions/"
 #define NODE_RPC NODE_PATH_PREFIX "NAME/rpc"
@@ -97,29 +98,38 @@ static bool is_local_host(const struct route_request *request)
 	return false;
 }
 
-static bool is_public_host(const char *header, const char *public_url)
+static bool is_certified_host(const char *header)
 {
-	const char *host = strstr(public_url, "://") + strlen("://");
-	const char *port = strchrnul(strchr(host, ']') ?: host, ':');
-	AUTO_FREE char *name = must_format("%.*s", (int)(port - host), host);
+	const char *port = strchrnul(strchr(header, ']') ?: header, ':');
+	AUTO_FREE char *name = must_format("%.*s", (int)(port - header), header);
 
-	return host_is(header, name);
+	return strlen(header) < ROUTE_HOST_SIZE && host_is(header, name) && tls_covers(name);
+}
+
+static bool is_own_host(const struct route_request *request)
+{
+	return is_local_host(request) || (request->is_tls && is_certified_host(request->host));
 }
 
 static int check_host(const struct route_policy *policy, const struct route_request *request,
 		      struct route *route)
 {
+	const struct public_url *public = policy->public_url;
+	char *url = route->base_url;
+
 	if (!request->host ||
-	    !(is_local_host(request) ||
-	      (policy->public_url && is_public_host(request->host, policy->public_url))))
+	    !(is_own_host(request) || (public->origin[0] && host_is(request->host, public->host))))
 		return route_refuse(route, 403, FAULT_FORBIDDEN,
 				    "The Host header does not name this manager; use its address, "
 				    "or see --public-url.");
 
-	if (policy->public_url)
-		snprintf(route->base_url, sizeof(route->base_url), "%s", policy->public_url);
+	if (public->origin[0])
+		snprintf(url, ROUTE_URL_SIZE, "%s%s", public->origin, public->prefix);
+	else if (policy->tls_url && !request->is_tls)
+		snprintf(url, ROUTE_URL_SIZE, "%s", policy->tls_url);
 	else
-		snprintf(route->base_url, sizeof(route->base_url), "http://%s", request->host);
+		snprintf(url, ROUTE_URL_SIZE, "http%s://%s", request->is_tls ? "s" : "",
+			 request->host);
 	return 0;
 }
 
@@ -133,12 +143,13 @@ static int check_origin(const struct route_policy *policy, const struct route_re
 	json_array_foreach(policy->allow_origins, i, allowed)
 		if (text_equal(origin, json_string_value(allowed)))
 			route->shared_origin = json_string_value(allowed);
-	if (!origin || route->shared_origin || strcasecmp(origin, route->base_url) == 0)
+	if (!origin || route->shared_origin ||
+	    (policy->public_url->origin[0] && strcasecmp(origin, policy->public_url->origin) == 0))
 		return 0;
 
-	/* A page that came from the manager's own address, while its URLs are the public ones. */
-	const char *host = text_after(origin, "http://");
-	if (text_equal(host, request->host) && is_local_host(request))
+	/* A page that came from the manager's own address, whatever URLs it hands out. */
+	const char *host = text_after(origin, request->is_tls ? "https://" : "http://");
+	if (host && strcasecmp(host, request->host) == 0 && is_own_host(request))
 		return 0;
 	return route_refuse(route, 403, FAULT_FORBIDDEN,
 			    "Pages of that Origin may not connect; see --allow-origin.");
@@ -314,10 +325,13 @@ static int check_grant(const struct target *target, struct route *route)
 static int decide(const struct route_policy *policy, const struct route_request *request,
 		  struct route *route)
 {
+	if (request->came_to_tls_port && !request->is_tls)
+		return route_refuse(route, 400, FAULT_INVALID_REQUEST,
+				    "This port speaks TLS: begin the URL with https:// or wss://.");
 	if (check_host(policy, request, route) < 0 || check_origin(policy, request, route) < 0)
 		return -EINVAL;
 
-	const char *path = request->path;
+	const char *path = public_url_strip(policy->public_url, request->path);
 	if (pass_node(&path, route) < 0)
 		return -EINVAL;
 

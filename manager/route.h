@@ -5,11 +5,12 @@
 
 #include "manager/access.h"
 #include "manager/assets.h"
+#include "manager/public_url.h"
 
 #define ROUTE_HOST_SIZE 256
 #define ROUTE_ACCEPT_SIZE 64
 #define ROUTE_TICKET_SIZE 256
-#define ROUTE_URL_SIZE (ROUTE_HOST_SIZE + 16)
+#define ROUTE_URL_SIZE (ROUTE_HOST_SIZE + 16 + PUBLIC_URL_PREFIX_SIZE)
 
 enum route_kind {
 	ROUTE_REFUSED,
@@ -40,7 +41,8 @@ enum route_verb {
 struct route_policy {
 	const char *token;
 	const json_t *allow_origins;
-	const char *public_url; /* An origin, or NULL. */
+	const struct public_url *public_url;
+	const char *tls_url; /* Of the listener that speaks TLS, or NULL. */
 };
 
 /* A header that was not sent is NULL. */
@@ -54,6 +56,8 @@ struct route_request {
 	const char *local_host; /* The address that the connection came to, as a URL has it. */
 	const char *accept;	/* This and the next are from the query. */
 	const char *half_close;
+	bool is_tls;
+	bool came_to_tls_port;
 };
 
 struct route {

@@ -10,13 +10,16 @@
 #include "manager/address.h"
 #include "manager/doorway.h"
 #include "manager/http.h"
-#include "manager/masking.h"
 #include "manager/metrics.h"
 #include "manager/stranger.h"
 #include "manager/websocket.h"
+#include "manager/wire.h"
 
 #define HEADERS_SIZE_MAX (16 * KIB)
 #define SILENCE_TIMEOUT_S 10
+#define RECEIVE_SIZE (64 * KIB)
+
+_Static_assert(RECEIVE_SIZE >= TLS_RECORD_MAX, "the rest of a record would wake nobody");
 
 static struct {
 	const struct route_policy *policy;
@@ -26,9 +29,12 @@ static struct {
 
 struct connection {
 	int fd;
-	struct masking masking;
+	enum arrival_port port;
+	struct wire wire;
 	struct stranger stranger;
 	struct timer *head_deadline; /* The library's own is no match for a byte now and then. */
+
+	bool is_closed;
 
 	/* What it has become: one or the other. */
 	struct http *http;
@@ -97,6 +103,7 @@ static enum route_verb verb_of(struct lws *wsi, char **ret_path)
 
 static enum route_verb route_connection(struct lws *wsi, bool upgrade, struct route *ret)
 {
+	const struct connection *connection = lws_get_opaque_user_data(wsi);
 	AUTO_FREE char *path = NULL;
 	AUTO_FREE char *ticket = server_copy_query_value(wsi, "ticket=");
 	AUTO_FREE char *accept = server_copy_query_value(wsi, "accept=");
@@ -114,7 +121,17 @@ static enum route_verb route_connection(struct lws *wsi, bool upgrade, struct ro
 		address_format_host(&local, local_host);
 
 	const struct route_request request = {
-		verb, path, ticket, host, origin, authorization, local_host, accept, half_close,
+		verb,
+		path,
+		ticket,
+		host,
+		origin,
+		authorization,
+		local_host,
+		accept,
+		half_close,
+		.is_tls = connection->wire.tls != NULL,
+		.came_to_tls_port = connection->port == ARRIVAL_TLS,
 	};
 	route_decide(server.policy, &request, ret);
 	if (upgrade && route_is_granted(ret) && !doorway_restock())
@@ -171,7 +188,7 @@ static int on_established(struct lws *wsi, struct connection *connection)
 
 	route_connection(wsi, true, &route);
 	if (route.kind >= ARRAY_SIZE(services) || !services[route.kind] ||
-	    !masking_upgrade(&connection->masking))
+	    !masking_upgrade(&connection->wire.masking))
 		return -1;
 	timer_stop(connection->head_deadline);
 	stranger_remove(&connection->stranger);
@@ -179,18 +196,36 @@ static int on_established(struct lws *wsi, struct connection *connection)
 	return 0;
 }
 
-static int on_closed(struct lws *wsi)
+static void stop_serving(struct connection *connection)
 {
-	AUTO_FREE struct connection *connection = lws_get_opaque_user_data(wsi);
+	connection->is_closed = true;
+	stranger_remove(&connection->stranger);
+	timer_free(take_ptr(&connection->head_deadline));
+	http_free(take_ptr(&connection->http));
+	websocket_free(take_ptr(&connection->websocket));
+}
 
-	if (connection) {
-		lws_set_opaque_user_data(wsi, NULL);
-		masking_watch(connection->fd, NULL);
-		stranger_remove(&connection->stranger);
-		timer_free(connection->head_deadline);
-		http_free(connection->http);
-		websocket_free(connection->websocket);
-	}
+static void connection_free(struct connection *connection)
+{
+	stop_serving(connection);
+	wire_attach(connection->fd, NULL);
+	tls_free(connection->wire.tls);
+	free(connection);
+}
+
+/* The socket is still open, and keeps its wire, so that nothing can go out in the clear. */
+static int on_closed(struct lws *wsi, struct connection *connection)
+{
+	stop_serving(connection);
+	if (connection->wire.tls && !lws_partial_buffered(wsi))
+		tls_say_goodbye(connection->wire.tls);
+	return 0;
+}
+
+static int on_destroyed(struct lws *wsi, struct connection *connection)
+{
+	lws_set_opaque_user_data(wsi, NULL);
+	connection_free(connection);
 	return 0;
 }
 
@@ -200,7 +235,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 	struct connection *connection = wsi ? lws_get_opaque_user_data(wsi) : NULL;
 	struct http *http = connection ? connection->http : NULL;
 	struct websocket *websocket = connection ? connection->websocket : NULL;
-	bool is_new = connection && !http && !websocket;
+	bool is_new = connection && !http && !websocket && !connection->is_closed;
 
 	(void)user;
 	switch (reason) {
@@ -224,8 +259,9 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 		return websocket ? websocket_on_writable(websocket) : 0;
 	case LWS_CALLBACK_CLOSED:
 	case LWS_CALLBACK_CLOSED_HTTP:
+		return connection ? on_closed(wsi, connection) : 0;
 	case LWS_CALLBACK_WSI_DESTROY:
-		return on_closed(wsi);
+		return connection ? on_destroyed(wsi, connection) : 0;
 	case LWS_CALLBACK_RAW_ADOPT: /* What the library makes of CONNECT. */
 	case LWS_CALLBACK_RAW_RX:
 		return -1;
@@ -234,23 +270,35 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 	}
 }
 
-static void on_request_line(int fd, const struct buffer *line)
+/* What came in one record with the request line has left the socket, and so raises no event. */
+static void hand_over_unread(struct lws *wsi, const struct connection *connection)
+{
+	struct lws_pollfd readable = { connection->fd, LWS_POLLIN, LWS_POLLIN };
+
+	if (connection->wire.tls && tls_has_unread(connection->wire.tls))
+		lws_service_fd(lws_get_context(wsi), &readable);
+}
+
+static void on_request_line(int fd, enum arrival_port port, struct ssl_st *tls,
+			    const struct buffer *line)
 {
 	struct connection *connection = must_alloc(sizeof(*connection));
 
 	connection->fd = fd;
-	masking_watch(fd, &connection->masking);
+	connection->port = port;
+	connection->wire.tls = tls;
+	wire_attach(fd, &connection->wire);
 
 	struct lws *wsi = lws_adopt_socket_vhost_readbuf(server.vhost, fd, (const char *)line->data,
 							 line->size);
 	if (!wsi) {
-		masking_watch(fd, NULL);
-		free(connection);
+		connection_free(connection);
 	} else {
 		lws_set_opaque_user_data(wsi, connection);
 		stranger_add(&connection->stranger, close_now, wsi);
 		connection->head_deadline = timer_new(close_now, wsi);
 		timer_start(connection->head_deadline, SILENCE_TIMEOUT_S * UINT64_C(1000));
+		hand_over_unread(wsi, connection);
 	}
 	lws_cancel_service(server.context);
 }
@@ -261,7 +309,7 @@ int server_init(const struct route_policy *policy, struct fault *fault)
 	static const struct lws_protocols protocols[] = {
 		{ .name = "binary",
 		  .callback = on_event,
-		  .rx_buffer_size = 64 * KIB,
+		  .rx_buffer_size = RECEIVE_SIZE,
 		  .tx_packet_size = SERVER_PIECE_SIZE + 64 },
 		{ 0 },
 	};
@@ -297,9 +345,9 @@ int server_init(const struct route_policy *policy, struct fault *fault)
 }
 
 /* We accept for ourselves: the library has no cap, and may bind more widely than it was asked. */
-void server_accept(int listener_fd)
+void server_accept(int plain_fd, int tls_fd)
 {
-	doorway_open(listener_fd, on_request_line);
+	doorway_open(plain_fd, tls_fd, on_request_line);
 }
 
 void server_stop(void)

@@ -11,8 +11,8 @@ struct lws;
 /* Loads the library's plug-in, and so comes before anything is given up. Keep policy alive. */
 int server_init(const struct route_policy *policy, struct fault *fault);
 
-/* Starts accepting. The caller keeps listener_fd. */
-void server_accept(int listener_fd);
+/* Starts accepting. tls_fd is -1 if there is no such listener. The caller keeps both. */
+void server_accept(int plain_fd, int tls_fd);
 
 /* Closes every connection. Then let the loop run dry, and call server_finish. */
 void server_stop(void);

@@ -23,7 +23,7 @@ diff_USES := clients/cli
 diff_LIBS := $(cli_LIBS) -lgit2 -lz
 
 manager_FOLDER := manager
-manager_LIBS := -lwebsockets -lcrypto -lseccomp
+manager_LIBS := -lwebsockets -lssl -lcrypto -lseccomp
 
 keeper_FOLDER := session
 keeper_LIBS := -lseccomp -lmnl

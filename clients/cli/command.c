@@ -113,6 +113,7 @@ void command_print_overview(FILE *out)
 	      "  DESKBOX_URL        The manager. By default the one on this machine.\n"
 	      "  DESKBOX_TOKEN      Its token, or a ticket for one session.\n"
 	      "  DESKBOX_STATE_DIR  Where to read those two when they are not set.\n"
+	      "  DESKBOX_CA         For an https URL: a file of the authorities to trust, as PEM.\n"
 	      "  DESKBOX_SESSION    The session to use when none is named.\n"
 	      "  DESKBOX_NODES      The nodes of a fleet, for lists and shortened ids.\n"
 	      "\n"

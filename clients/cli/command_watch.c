@@ -90,6 +90,20 @@ static int watch_one(struct invocation *invocation)
 		    json_pack("{ss ss}", "id", invocation->session, url_field(invocation), url));
 }
 
+/* Without --public-url, the manager's own URL lacks what a proxy in between has added. */
+static char *console_url(const struct url *ours, const json_t *result)
+{
+	const char *given = field_text(result, "url");
+
+	if (given && !ours->prefix[0] && (!ours->tls || text_after(given, "https://")))
+		return must_strdup(given);
+
+	AUTO_FREE char *base = url_format(ours);
+	const char *node = strstr(base, NODE_PATH_PREFIX) ? NULL : field_text(result, "node");
+	return must_format("%s%s%s/#code=%s", base, node ? NODE_PATH_PREFIX : "", node ?: "",
+			   field_text(result, "code"));
+}
+
 static int watch_all(struct invocation *invocation)
 {
 	AUTO_ANSWER struct client_answer answer = { 0 };
@@ -99,16 +113,10 @@ static int watch_all(struct invocation *invocation)
 	if (r < 0)
 		return r;
 
-	const char *code = field_text(answer.result, "code");
-	if (!code)
+	if (!field_text(answer.result, "code"))
 		return fault_set(&invocation->fault, FAULT_INTERNAL, "The manager gave no code.");
 
-	/* The manager's own URL would lack the path prefix of a proxy in between. */
-	AUTO_FREE char *base = url_format(&invocation->client.endpoint.url);
-	const char *node =
-		strstr(base, NODE_PATH_PREFIX) ? NULL : field_text(answer.result, "node");
-	AUTO_FREE char *url = must_format("%s%s%s/#code=%s", base, node ? NODE_PATH_PREFIX : "",
-					  node ?: "", code);
+	AUTO_FREE char *url = console_url(&invocation->client.endpoint.url, answer.result);
 	return show(invocation, url, "deskbox", json_pack("{ss}", "url", url));
 }
 

@@ -1,10 +1,12 @@
 #include "clients/cli/connection.h"
 
 #include <libwebsockets.h>
+#include <openssl/x509v3.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <uv.h>
 
+#include "clients/cli/trust.h"
 #include "common/limits.h"
 #include "common/loop.h"
 #include "common/own.h"
@@ -38,6 +40,7 @@ struct connection {
 	/* The library's callbacks only take notes. This tells the handler, outside the library. */
 	struct timer *delivery;
 
+	struct lws_context *library;
 	struct lws *socket; /* NULL once it has ended. */
 	bool established;
 	bool paused;
@@ -50,9 +53,6 @@ struct connection {
 	struct queue input;
 	struct queue output;
 };
-
-/* Made for the first connection, and kept until the process exits. */
-static struct lws_context *library;
 
 static void queue_push(struct queue *queue, struct buffer *bytes, bool binary)
 {
@@ -150,27 +150,47 @@ static int on_refusal(struct connection *connection, unsigned int status, const 
 			    "The manager does not answer to the name in %s; set DESKBOX_URL to the "
 			    "URL that `deskbox serve` printed.",
 			    url);
+	if (status == HTTP_STATUS_BAD_REQUEST && !connection->endpoint->url.tls)
+		return fail(connection,
+			    "%s answered with HTTP status 400; if it serves TLS, begin the URL "
+			    "with https://.",
+			    url);
 	if (status != 0)
 		return fail(connection,
 			    "%s answered with HTTP status %u instead of a WebSocket; check that it "
 			    "is the URL that `deskbox serve` printed.",
 			    url, status);
 	if (connection->endpoint->url.tls)
-		return fail(
-			connection,
-			"Cannot connect to %s (%s); check that a manager is there, and that "
-			"SSL_CERT_FILE names its certificate's issuer if that is a private one.",
-			url, cause ? cause : "no answer");
+		return fail(connection,
+			    "Cannot connect to %s (%s); check that a manager is there, and that "
+			    "DESKBOX_CA names its certificate's issuer if that is a private one.",
+			    url, cause ? cause : "no answer");
 	return fail(connection,
 		    "No manager answers at %s; start one with `deskbox serve`, or set DESKBOX_URL.",
 		    url);
+}
+
+/* libwebsockets 4.1 cuts the host at its first colon before it looks for it in the certificate. */
+static bool is_ipv6(const struct url *url)
+{
+	return strchr(url->host, ':') != NULL;
+}
+
+static bool certifies_address(struct lws *socket, const char *address)
+{
+	X509 *certificate = SSL_get0_peer_certificate(lws_get_ssl(socket));
+
+	return certificate && X509_check_ip_asc(certificate, address, 0) == 1;
 }
 
 static int on_headers(struct connection *connection, struct lws *socket, unsigned char **cursor,
 		      size_t room)
 {
 	AUTO_FREE char *value = must_format("Bearer %s", connection->endpoint->token);
+	const struct url *url = &connection->endpoint->url;
 
+	if (url->tls && is_ipv6(url) && !certifies_address(socket, url->host))
+		return on_refusal(connection, 0, "the certificate is for another address");
 	return lws_add_http_header_by_token(socket, WSI_TOKEN_HTTP_AUTHORIZATION,
 					    (const unsigned char *)value, (int)strlen(value),
 					    cursor, *cursor + room);
@@ -280,7 +300,7 @@ static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *
 	}
 }
 
-static struct lws_context *create_context(bool tls)
+static struct lws_context *create_context(SSL_CTX *tls)
 {
 	static const struct lws_protocols protocols[] = {
 		{
@@ -302,7 +322,7 @@ static struct lws_context *create_context(bool tls)
 		.timeout_secs = HANDSHAKE_TIMEOUT_S,
 		.pt_serv_buf_size = PIECE_SIZE,
 		.fd_limit_per_thread = DESCRIPTORS_MAX,
-		/* Reading the system's certificates takes longer than all the rest of a command. */
+		.provided_client_ssl_ctx = tls,
 		.options =
 			LWS_SERVER_OPTION_LIBUV | (tls ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT : 0),
 		.foreign_loops = loops,
@@ -315,12 +335,30 @@ static struct lws_context *create_context(bool tls)
 	return lws_create_context(&info);
 }
 
+/*
+ * Each kind is made for its first connection, and kept until the process exits. Reading the
+ * system's certificates takes longer than all the rest of a command.
+ */
+static struct lws_context *find_library(bool needs_tls, struct fault *fault)
+{
+	static struct lws_context *libraries[2];
+	SSL_CTX *tls = needs_tls ? trust_context(fault) : NULL;
+
+	if (needs_tls && !tls)
+		return NULL;
+	if (!libraries[needs_tls] && !(libraries[needs_tls] = create_context(tls)))
+		fault_format(
+			fault, FAULT_INTERNAL,
+			"libwebsockets did not start on libuv: install libwebsockets-evlib-uv.");
+	return libraries[needs_tls];
+}
+
 static void start_handshake(struct connection *connection, const char *route)
 {
 	const struct url *url = &connection->endpoint->url;
 	AUTO_FREE char *path = must_format("%s%s", url->prefix, route);
 	struct lws_client_connect_info info = {
-		.context = library,
+		.context = connection->library,
 		.address = url->host,
 		.port = url->port,
 		.host = url->authority,
@@ -332,11 +370,13 @@ static void start_handshake(struct connection *connection, const char *route)
 		.ssl_connection = LCCSCF_HTTP_NO_FOLLOW_REDIRECT | (url->tls ? LCCSCF_USE_SSL : 0),
 	};
 
+	if (url->tls && is_ipv6(url))
+		info.ssl_connection |= LCCSCF_SKIP_SERVER_CERT_HOSTNAME_CHECK;
 	if (!lws_client_connect_via_info(&info))
 		on_refusal(connection, 0, NULL);
 
 	/* libwebsockets 4.1 arms its timers only when it next runs. */
-	lws_cancel_service(library);
+	lws_cancel_service(connection->library);
 }
 
 struct connection *connection_new(const struct endpoint *endpoint, const char *route,
@@ -351,13 +391,12 @@ struct connection *connection_new(const struct endpoint *endpoint, const char *r
 	STAILQ_INIT(&connection->input.messages);
 	STAILQ_INIT(&connection->output.messages);
 
-	if (!library)
-		library = create_context(endpoint->url.tls);
-	if (library)
+	struct fault fault;
+	connection->library = find_library(endpoint->url.tls, &fault);
+	if (connection->library)
 		start_handshake(connection, route);
 	else
-		fail(connection,
-		     "libwebsockets did not start on libuv: install libwebsockets-evlib-uv.");
+		fail(connection, "%s", fault.message);
 	return connection;
 }
 
@@ -367,7 +406,7 @@ void connection_free(struct connection *connection)
 		return;
 	if (connection->socket) {
 		lws_set_timeout(connection->socket, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_ASYNC);
-		lws_cancel_service(library);
+		lws_cancel_service(connection->library);
 		forget_socket(connection);
 	}
 	while (queue_first(&connection->input))
@@ -409,6 +448,6 @@ void connection_pause(struct connection *connection, bool paused)
 
 	/* The library may hold input that it has read already, and no event would bring it back. */
 	if (is_open(connection))
-		lws_cancel_service(library);
+		lws_cancel_service(connection->library);
 	timer_start(connection->delivery, 0);
 }

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "clients/cli/trust.h"
 #include "common/field.h"
 #include "common/file.h"
 #include "common/frame.h"
@@ -46,17 +47,12 @@ static void exchange_finish(struct exchange *exchange)
 }
 
 /* Returns NULL on failure. The handshake waits for the first write. */
-static BIO *new_tls_filter(const char *host)
+static BIO *new_tls_filter(const char *host, struct fault *fault)
 {
-	static SSL_CTX *context; /* Kept, since reading the system's certificates is slow. */
+	SSL_CTX *context = trust_context(fault);
+	BIO *filter = context ? BIO_new_ssl(context, 1) : NULL;
 	SSL *tls = NULL;
 
-	if (!context && (context = SSL_CTX_new(TLS_client_method()))) {
-		SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-		SSL_CTX_set_default_verify_paths(context);
-	}
-
-	BIO *filter = context ? BIO_new_ssl(context, 1) : NULL;
 	if (filter && BIO_get_ssl(filter, &tls) > 0 && SSL_set1_host(tls, host) &&
 	    SSL_set_tlsext_host_name(tls, host))
 		return filter;
@@ -80,7 +76,7 @@ static int connect_to(struct exchange *exchange, const struct url *url)
 	if (!url->tls)
 		return 0;
 
-	BIO *filter = new_tls_filter(url->host);
+	BIO *filter = new_tls_filter(url->host, exchange->fault);
 	if (!filter)
 		return -ENOMEM;
 	exchange->stream = BIO_push(filter, exchange->stream);

@@ -330,7 +330,7 @@ def test_https_and_wss(manager, box, tmp_path):
     trusting = ssl.create_default_context(cafile=certificate)
     (tmp_path / "large").write_bytes(LARGE)
     with tls_front(manager, certificate, key) as port:
-        with pytest.raises(errors.NoManager, match="SSL_CERT_FILE"):
+        with pytest.raises(errors.NoManager, match="DESKBOX_CA"):
             Deskbox(f"https://localhost:{port}", manager.token).list()
         desk = Deskbox(f"wss://localhost:{port}", manager.token, ssl=trusting)
         with desk.session(box.id) as joined:

@@ -20,11 +20,13 @@ class RpcError(Exception):
         super().__init__(f"{self.kind}: {self.message}")
 
 
-def open_websocket(url, token=None, **options):
-    """Connects to an http:// URL directly, whatever proxy the environment names."""
+def open_websocket(url, token=None, tls=None, **options):
+    """Connects directly, whatever proxy the environment names. https:// needs `tls`."""
     parts = urlsplit(url)
     connection = socket.create_connection((parts.hostname, parts.port), TIMEOUT_S)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if tls:
+        connection = tls.wrap_socket(connection, server_hostname=parts.hostname)
     options.setdefault("suppress_origin", "origin" not in options)
     return websocket.create_connection(
         "ws" + url.removeprefix("http"),
@@ -48,8 +50,8 @@ def unpack_frame(frame):
 class Client:
     """`data` is bytes, in parameters and in results."""
 
-    def __init__(self, url, token):
-        self.socket = open_websocket(url, token)
+    def __init__(self, url, token, tls=None):
+        self.socket = open_websocket(url, token, tls)
         self.last_id = 0
         self.answers = {}
         self.notifications = []

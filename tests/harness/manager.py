@@ -40,6 +40,7 @@ class Manager:
 
     `prefix` goes before the command, to run it as another user, for example. `pool` is the
     value of --pool, or None for its default. `stderr` takes the log in place of a file.
+    With TLS, `url` is the plain one that local clients use, and `announced_url` the other.
     """
 
     def __init__(
@@ -63,7 +64,9 @@ class Manager:
         line = self.process.stdout.readline() if ready else ""
         line = f"deskbox: {json.loads(line)['message']}" if line.startswith("{") else line
         assert line.startswith("deskbox: listening on "), self.log()
-        self.url = line.split()[-1]
+        self.url = self.announced_url = line.split()[-1]
+        if self.url.startswith("https:"):
+            self.url = (self.state_dir / "url").read_text().strip()
         self.token = (env or {}).get("DESKBOX_TOKEN")
         self.token = self.token or (self.state_dir / "token").read_text().strip()
         self.client = self.connect()

@@ -1,17 +1,19 @@
-"""Plain HTTP to a manager."""
+"""HTTP to a manager."""
 
 import http.client
 import json
+from functools import partial
 from urllib.parse import urlsplit
 
 from harness.client import TIMEOUT_S, RpcError
 
 
-def fetch(url, body=None, token=None, method=None, headers=None):
-    """Returns the response, with its whole body as `content`."""
+def fetch(url, body=None, token=None, method=None, headers=None, tls=None):
+    """Returns the response, with its whole body as `content`. https:// needs `tls`."""
     parts = urlsplit(url)
     headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
-    connection = http.client.HTTPConnection(parts.hostname, parts.port, timeout=TIMEOUT_S)
+    kind = partial(http.client.HTTPSConnection, context=tls) if tls else http.client.HTTPConnection
+    connection = kind(parts.hostname, parts.port, timeout=TIMEOUT_S)
     try:
         path = parts.path + (f"?{parts.query}" if parts.query else "")
         connection.request(method or ("GET" if body is None else "POST"), path, body, headers)

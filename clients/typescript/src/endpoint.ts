@@ -15,7 +15,7 @@ export interface Options {
   token?: string | undefined;
   /** The local manager's `--state-dir`. Without it `DESKBOX_STATE_DIR`, and then the usual ones. */
   stateDir?: string | undefined;
-  /** Certificates in PEM that an `https` manager's must come from, in place of Node's own. */
+  /** The authorities to trust, as PEM. Without it the file `DESKBOX_CA`, and then Node's own. */
   ca?: string | undefined;
   /** How long a call waits for a manager that has gone to come back. The default is 15,000. */
   reconnectMs?: number | undefined;
@@ -90,6 +90,21 @@ function storedToken(directory: string): string {
   throw new PermissionDenied(`The manager keeps no token in ${directory}; set DESKBOX_TOKEN.`);
 }
 
+function authorities(url: string, options: Options): string | undefined {
+  const path = process.env.DESKBOX_CA;
+  if (options.ca !== undefined || !path || !url.startsWith("https:")) return options.ca;
+
+  let pem;
+  try {
+    pem = readFileSync(path, "utf8");
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    throw new InvalidParams(`Cannot read DESKBOX_CA ${path} (${code}).`, {}, { cause });
+  }
+  if (pem.includes("-----BEGIN CERTIFICATE-----")) return pem;
+  throw new InvalidParams(`DESKBOX_CA ${path} holds no certificates in PEM form.`);
+}
+
 function usualDirectories(): string[] {
   const { XDG_STATE_HOME, HOME } = process.env;
 
@@ -111,16 +126,15 @@ function whatToDo(url: string | undefined, stateDir: string | undefined): string
 }
 
 export function findEndpoint(options: Options): Endpoint {
-  const { ca } = options;
   const url = setting(options, "url", parseUrl);
   const token = setting(options, "token", parseToken);
-  if (url && token) return { url, token, ca };
+  if (url && token) return { url, token, ca: authorities(url, options) };
 
   const stateDir = options.stateDir ?? process.env.DESKBOX_STATE_DIR;
   for (const directory of stateDir ? [stateDir] : usualDirectories()) {
     const served = servedUrl(directory);
     if (served && (url ?? served) === served) {
-      return { url: served, token: token ?? storedToken(directory), ca };
+      return { url: served, token: token ?? storedToken(directory), ca: undefined };
     }
   }
   throw new NoManager(whatToDo(url, stateDir));

@@ -57,7 +57,7 @@ export async function refusal(
 
 export function noManager(url: string, cause: NodeJS.ErrnoException): NoManager {
   const advice = /CERT|SIGNATURE/.test(cause.code ?? "")
-    ? "give the authority of its certificate as the option `ca`"
+    ? "name its certificate authority in DESKBOX_CA, or give it as the option `ca`"
     : "start one with `deskbox serve`, or correct DESKBOX_URL";
 
   return new NoManager(

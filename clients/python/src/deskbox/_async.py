@@ -191,7 +191,7 @@ class AsyncDeskbox(AsyncDeskboxMethods, AsyncResource):
         url: Without it DESKBOX_URL, and without that the local manager's.
         token: The manager's token, or a ticket. Without it DESKBOX_TOKEN, or the local manager's.
         state_dir: Where to look for the local manager, in place of DESKBOX_STATE_DIR.
-        ssl: For an https URL whose certificate the system does not trust.
+        ssl: For an https URL, in place of the authorities in DESKBOX_CA or the system's.
         reconnect_s: How long a call waits for a manager that was there before.
     """
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import ssl
 import time
 from functools import cache
@@ -23,8 +24,17 @@ MANAGER_ROUTE = "/v1/rpc"
 
 
 @cache
-def default_tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
+def default_tls(authorities: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=authorities)
+    except ssl.SSLError:
+        raise errors.InvalidParams(
+            f"DESKBOX_CA {authorities} holds no certificates in PEM form."
+        ) from None
+    except OSError as error:
+        raise errors.InvalidParams(
+            f"Cannot read DESKBOX_CA {authorities} ({error.strerror})."
+        ) from None
 
 
 def refusal(url: Url, status: int, body: bytes | bytearray) -> errors.DeskboxError:
@@ -55,7 +65,7 @@ def incompatible(url: Url, sign: str) -> errors.Incompatible:
 def unreachable(url: Url, error: Exception) -> errors.NoManager:
     advice = "start one with `deskbox serve`, or correct DESKBOX_URL"
     if isinstance(error, ssl.SSLCertVerificationError):
-        advice = "name its certificate authority in SSL_CERT_FILE, or pass `ssl`"
+        advice = "name its certificate authority in DESKBOX_CA, or pass `ssl`"
     cause = str(error) or "it timed out"
     return errors.NoManager(f"Cannot reach a manager at {url.format()} ({cause}); {advice}.")
 
@@ -64,6 +74,7 @@ class Dialer:
     def __init__(self, finder: Finder, tls: ssl.SSLContext | None, reconnect_s: float) -> None:
         self._finder = finder
         self._tls = tls
+        self._authorities = os.environ.get("DESKBOX_CA") or None
         self.reconnect_s = reconnect_s
         self._has_connected = False
 
@@ -71,7 +82,7 @@ class Dialer:
         return self._finder.find()
 
     def tls(self, url: Url) -> ssl.SSLContext | None:
-        return (self._tls or default_tls()) if url.tls else None
+        return (self._tls or default_tls(self._authorities)) if url.tls else None
 
     async def dial(self, route: str, *, may_stall: bool = False) -> ClientConnection:
         """With `may_stall`, one end may stop reading for long, and pings then go unanswered."""

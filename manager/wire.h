@@ -1,0 +1,18 @@
+/*
+ * What lies between libwebsockets and a client's socket: TLS, and the check of masking.h. The
+ * library reads by recv() and writes by send(), so this file defines both, and they treat the
+ * sockets that it is told about. The library's own TLS would not do: neither arrival.h nor
+ * masking.h could see the bytes before it does.
+ */
+#pragma once
+
+#include "manager/masking.h"
+#include "manager/tls.h"
+
+struct wire {
+	struct ssl_st *tls; /* NULL for a plain connection. */
+	struct masking masking;
+};
+
+/* Until this is called with NULL. The caller owns wire. */
+void wire_attach(int fd, struct wire *wire);
