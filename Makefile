@@ -110,6 +110,7 @@ test:
 test-system:
 	@scripts/install-deps build test system
 	@scripts/fetch-kernel
+	@scripts/fetch-nomad
 	@scripts/fetch-debian bookworm desktop hello
 	@$(MAKE) deb
 	@scripts/fetch-debian bookworm $(BUILD)/deskbox_*.deb
@@ -119,6 +120,7 @@ test-system:
 
 bench:
 	@scripts/install-deps build test bench
+	@scripts/fetch-nomad
 	@$(MAKE) $(JOBS) all typescript
 	@DESKBOX_BUILD=$(BUILD) PYTHONPATH=tests:clients/python/src tests/isolated $(PYTHON) tests/bench/run.py $(BENCH)
 
