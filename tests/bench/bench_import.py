@@ -47,12 +47,12 @@ def compare(scratch, place, ours, theirs):
 
 
 def cases(is_in_memory):
-    """Freeing gigabytes of a disk can take minutes, so only the hardest two run there."""
+    """Freeing gigabytes of a disk can take minutes, so only one runs there."""
     command = f"{DESKBOX} image import --data-dir $out x"
-    yield "`docker save`", f"{command} docker.tar", "tar -xf root.tar"
-    yield "`docker save`, piped", f"cat docker.tar | {command} -", "cat root.tar | tar -x"
+    yield "A plain tarball", f"{command} root.tar", "tar -xf root.tar"
     if is_in_memory:
-        yield "A plain tarball", f"{command} root.tar", "tar -xf root.tar"
+        yield "`docker save`", f"{command} docker.tar", "tar -xf root.tar"
+        yield "`docker save`, piped", f"cat docker.tar | {command} -", "cat root.tar | tar -x"
         yield "A gzip layer", f"{command} gzip.tar", "tar -xf root.tar.gz"
         yield "A zstd layer", f"{command} zstd.tar", "tar -xf root.tar.zst"
 

@@ -49,10 +49,11 @@ SAVES = {
 
 
 def shell(work, script, **env):
-    """In namespaces of its own, so that no mount and no process stays."""
+    """In namespaces of its own, so that no mount, lock or process stays."""
     storage = f"--root {work}/storage --runroot {work}/run --storage-driver overlay"
     env["buildah"] = f"buildah {storage}"
     env["podman"] = f"podman {storage} --tmpdir {work}/tmp --events-backend none"
+    script = f"mount -t tmpfs none /dev/shm; {script}"
     command = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "sh", "-ec", script]
     done = subprocess.run(command, cwd=work, env=os.environ | env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
