@@ -208,7 +208,7 @@ static void stop_serving(struct connection *connection)
 static void connection_free(struct connection *connection)
 {
 	stop_serving(connection);
-	wire_attach(connection->fd, NULL);
+	wire_detach(connection->fd, &connection->wire);
 	tls_free(connection->wire.tls);
 	free(connection);
 }

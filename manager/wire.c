@@ -28,6 +28,12 @@ static struct wire *wire_of(int fd)
 	return (size_t)fd < wire_count ? wires[fd] : NULL;
 }
 
+void wire_detach(int fd, const struct wire *wire)
+{
+	if (wire_of(fd) == wire)
+		wires[fd] = NULL;
+}
+
 /* Under other names, since the C library's headers may define these inline. */
 ssize_t wire_recv(int fd, void *data, size_t size, int flags) __asm__("recv");
 ssize_t wire_send(int fd, const void *data, size_t size, int flags) __asm__("send");

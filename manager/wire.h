@@ -14,5 +14,6 @@ struct wire {
 	struct masking masking;
 };
 
-/* Until this is called with NULL. The caller owns wire. */
+/* The caller owns wire. Detaching is safe after fd has been closed, and its number used again. */
 void wire_attach(int fd, struct wire *wire);
+void wire_detach(int fd, const struct wire *wire);

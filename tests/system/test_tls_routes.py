@@ -5,6 +5,7 @@ import hashlib
 import socket
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -46,6 +47,19 @@ def dial(url, sent=b""):
 
 class TestOwnTls(EveryRoute):
     pass
+
+
+def test_many_requests_at_once(manager, authority, url):
+    """As a page asks for its modules. Descriptors pass between plain and TLS connections."""
+    path = "/static/novnc/core/rfb.js"
+    expected = fetch(manager.url + path).content
+
+    def get(number):
+        return fetch(url + path, tls=authority.tls) if number % 4 else fetch(manager.url + path)
+
+    with ThreadPoolExecutor(16) as threads:
+        assert {answer.content for answer in threads.map(get, range(800))} == {expected}
+    assert len(expected) > 1 << 16
 
 
 def test_old_protocols_are_refused(url):
