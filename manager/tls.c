@@ -1,5 +1,7 @@
 #include "manager/tls.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -115,7 +117,12 @@ int tls_handshake(SSL *tls)
 	ERR_clear_error();
 
 	int result = SSL_accept(tls);
-	return result == 1 ? 0 : awaited(tls, result);
+	if (result != 1)
+		return awaited(tls, result);
+
+	/* With no ticket to carry our ACK, a client with Nagle's algorithm would wait 40 ms. */
+	setsockopt(SSL_get_fd(tls), IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
+	return 0;
 }
 
 static ssize_t fail_with(int error)

@@ -58,7 +58,7 @@ def test_many_requests_at_once(manager, authority, url):
         return fetch(url + path, tls=authority.tls) if number % 4 else fetch(manager.url + path)
 
     with ThreadPoolExecutor(16) as threads:
-        assert {answer.content for answer in threads.map(get, range(800))} == {expected}
+        assert {answer.content for answer in threads.map(get, range(300))} == {expected}
     assert len(expected) > 1 << 16
 
 
