@@ -29,6 +29,7 @@
 struct pool {
 	json_t *like, *given;
 	size_t size;
+	bool is_default; /* That of --pool, which nobody may have asked for. */
 
 	unsigned int failures;
 	uint64_t retry_ms;
@@ -207,6 +208,27 @@ static void watch_store(struct member *member)
 		spoil(member);
 }
 
+static void pool_clear(struct pool *pool)
+{
+	json_decref(pool->like);
+	json_decref(pool->given);
+	json_decref(pool->reason);
+	*pool = (struct pool){ 0 };
+}
+
+/* A default image that has no desktop will not gain one by waiting. */
+static void on_not_warmed(struct pool *pool, const struct fault *fault)
+{
+	if (!pool->is_default || !field_exists(pool->like, "image") ||
+	    fault->kind != FAULT_UNSUPPORTED) {
+		back_off(pool, fault);
+		return;
+	}
+	log_line("Cannot keep sessions warm: %s", fault->message);
+	pool_clear(pool);
+	trim(pool);
+}
+
 static void on_warmed(void *context, json_t *result)
 {
 	struct member *member = context;
@@ -215,7 +237,7 @@ static void on_warmed(void *context, json_t *result)
 	if (member->pool && result)
 		set_reason(member->pool, NULL);
 	else if (member->pool)
-		back_off(member->pool, &member->build.fault);
+		on_not_warmed(member->pool, &member->build.fault);
 	if (!result) {
 		member_free(member);
 		return;
@@ -292,14 +314,6 @@ static void refill(void *context)
 	}
 	if (soonest_ms < UINT64_MAX)
 		refill_in(soonest_ms);
-}
-
-static void pool_clear(struct pool *pool)
-{
-	json_decref(pool->like);
-	json_decref(pool->given);
-	json_decref(pool->reason);
-	*pool = (struct pool){ 0 };
 }
 
 /* The pool that params fit, or else a free place, or else NULL. */
@@ -423,6 +437,8 @@ void pool_init(size_t size)
 	if (param_check(method_create_params, nothing, &defaults, &fault) < 0 ||
 	    base_choose(defaults, &fault) < 0 || pool_set(defaults, NULL, size, &fault) < 0)
 		log_line("Cannot keep sessions warm: %s", fault.message);
+	else
+		all.pools[0].is_default = true;
 }
 
 void pool_empty(void)

@@ -140,7 +140,8 @@ static void describe(const struct plan *plan)
 		       "  Build the image \"" STORE_IMAGE_DEFAULT
 		       "\" of Debian %s, for local managers, in\n"
 		       "  %s. That downloads about 400 MiB, takes a few minutes,\n"
-		       "  and needs 3 GiB of disk, of which half stays in use.\n",
+		       "  and needs 3 GiB of disk, of which half stays in use.\n"
+		       "  A manager that is running has to be restarted afterwards.\n",
 		       plan->lack.message, debian_suite(plan->options), plan->data_dir);
 }
 

@@ -226,7 +226,9 @@ def test_the_default_image_serves_sessions_and_pools(tmp_path):
     store = Store(tmp_path)
     store.snapshot("on-host", store.layer({"opt/saved": ""}))
     flags = "--data-dir", tmp_path, "--image", publish(store, "small", {}, add_busybox)
-    with Manager(*flags) as manager:
+    with Manager(*flags, pool=1) as manager:
+        eventually(lambda: manager.call("pool.list")["pools"] == [])
+        eventually(lambda: 'Cannot keep sessions warm: The image "small" lacks' in manager.log())
         manager.call("pool.set", size=1, like={"kind": "shell"})
         eventually(lambda: manager.call("pool.list")["pools"][0]["ready"])
         for params in {"image": "/usr"}, {"snapshot": "on-host"}:
