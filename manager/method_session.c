@@ -5,6 +5,7 @@
 #include "common/folder.h"
 #include "common/launch.h"
 #include "common/own.h"
+#include "common/script.h"
 #include "common/store.h"
 #include "common/text.h"
 #include "manager/base.h"
@@ -13,7 +14,6 @@
 #include "manager/registry.h"
 #include "manager/revocation.h"
 #include "manager/secrets.h"
-#include "manager/setup.h"
 
 #define LABEL_NAME_MAX 128
 #define DESKTOP_MEMORY_MIN_MB 256
@@ -63,7 +63,7 @@ const struct param method_create_params[] = {
 	{ "timezone", PARAM_TEXT, "An IANA name, such as `Europe/Berlin`, for both too.",
 	  .fallback = "\"UTC\"", .max = 64 },
 	{ "setup", PARAM_TEXT, "A [script](tools.md#setup) that runs before `url` is opened.",
-	  .max = SETUP_SIZE_MAX },
+	  .max = SCRIPT_SIZE_MAX },
 	{ "setup_timeout_s", PARAM_NUMBER, "How long `setup` may take.", .fallback = "1800",
 	  .min = 0.1, .max = 86400 },
 	{ "record", PARAM_BOOLEAN, "Whether to [record](recording.md) its screen and events.",

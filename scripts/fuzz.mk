@@ -15,6 +15,7 @@ envelope_FUZZES := page
 extraction_FUZZES := store
 frame_FUZZES := manager
 ignore_FUZZES := diff
+index_FUZZES := diff
 label_FUZZES := store
 masking_FUZZES := manager
 mcp_FUZZES := cli

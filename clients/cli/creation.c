@@ -86,7 +86,7 @@ int creation_fill_params(const struct invocation *invocation, json_t *params)
 
 int creation_gather(const struct invocation *invocation, json_t *params, json_t *places)
 {
-	return creation_fill_params(invocation, params) ?: upload_check(invocation)
+	return creation_fill_params(invocation, params) ?: upload_check(invocation) ?: upload_hold_setup(invocation, params)
 		       ?: rulefile_pass(invocation, "allow-file", params, "allow", places);
 }
 
@@ -110,7 +110,8 @@ json_t *creation_hold_url(const struct invocation *invocation, json_t *params)
 {
 	const char *url = field_text(params, "url");
 
-	if (!upload_is_wanted(invocation) || !url || !text_after(url, "file:") ||
+	if (!upload_is_wanted(invocation) || !url ||
+	    !(text_after(url, "file:") || field_exists(invocation->options, "setup")) ||
 	    text_equal(field_text(params, "kind"), "shell"))
 		return NULL;
 

@@ -38,7 +38,7 @@
 /* Adds those options to params, all but --allow-file. Returns 0 or EXIT_USAGE. */
 int creation_fill_params(const struct invocation *invocation, json_t *params);
 
-/* The same with --allow-file, and it checks --copy. places is for rulefile_locate. */
+/* The same with --allow-file, and --setup waits for --copy. places is for rulefile_locate. */
 int creation_gather(const struct invocation *invocation, json_t *params, json_t *places);
 
 /* Takes out of params, and returns, a "url" that has to wait for --copy. Otherwise NULL. */

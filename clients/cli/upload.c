@@ -4,11 +4,21 @@
 #include <string.h>
 
 #include "clients/cli/copy.h"
+#include "common/field.h"
 #include "common/folder.h"
+#include "common/loop.h"
 #include "common/own.h"
+#include "common/script.h"
 #include "common/text.h"
 
+struct outcome {
+	json_t *result;
+	struct fault *fault;
+	bool is_done;
+};
+
 static struct copy copy;
+static struct buffer setup; /* The script that waits for the folders. */
 
 static const json_t *directories(const struct invocation *invocation)
 {
@@ -63,6 +73,22 @@ int upload_check(const struct invocation *invocation)
 	return 0;
 }
 
+int upload_hold_setup(const struct invocation *invocation, json_t *params)
+{
+	const json_t *text = json_object_get(params, "setup");
+
+	if (!text || !upload_is_wanted(invocation))
+		return 0;
+	if (json_string_length(text) > SCRIPT_SIZE_MAX ||
+	    strlen(json_string_value(text)) < json_string_length(text) ||
+	    script_clean(json_string_value(text), &setup) < 0)
+		return invocation_refuse(
+			"--setup takes a script of at most %zu bytes, with no NUL.",
+			SCRIPT_SIZE_MAX);
+	json_object_del(params, "setup");
+	return 0;
+}
+
 static int upload_one(struct invocation *invocation, const char *directory, struct fault *fault)
 {
 	AUTO_FREE char *name = name_folder(directory);
@@ -87,6 +113,55 @@ static int upload_one(struct invocation *invocation, const char *directory, stru
 						      : "");
 }
 
+static void on_answer(void *context, struct client_answer *answer, const struct fault *fault)
+{
+	struct outcome *outcome = context;
+
+	if (answer)
+		outcome->result = take_ptr(&answer->result);
+	else
+		*outcome->fault = *fault;
+	outcome->is_done = true;
+	loop_stop();
+}
+
+/* Takes params. Returns the result of exec.run, or NULL. Unlike client_call, it can be cancelled.
+ */
+static json_t *run_command(struct invocation *invocation, json_t *params,
+			   const struct buffer *input, struct fault *fault)
+{
+	const struct client_request request = { .session = invocation->session,
+						.method = "exec.run",
+						.params = params,
+						.data = input->data,
+						.size = input->size };
+	struct outcome outcome = { .fault = fault };
+
+	if (client_send(&invocation->client, &request, on_answer, &outcome, fault) < 0)
+		return NULL;
+	while (!outcome.is_done && !copy.must_stop)
+		loop_run();
+	if (!outcome.is_done) {
+		client_finish(&invocation->client);
+		fault_format(fault, FAULT_INTERNAL, "The setup script was interrupted.");
+	}
+	return outcome.result;
+}
+
+static int run_setup(struct invocation *invocation, struct fault *fault)
+{
+	AUTO_JSON json_t *ran = run_command(
+		invocation, script_run_params(&setup, SCRIPT_TIMEOUT_DEFAULT_S), &setup, fault);
+	if (!ran || field_integer(ran, "exit_code") == 0)
+		return ran ? 0 : -EINVAL;
+
+	AUTO_JSON json_t *quoted =
+		run_command(invocation, script_quote_params(), &(struct buffer){ 0 }, fault);
+	const char *output = field_text(quoted, "stdout") ?: "";
+	script_explain(fault, ran, output, strlen(output));
+	return -EINVAL;
+}
+
 int upload_run(struct invocation *invocation, struct fault *fault)
 {
 	const json_t *word;
@@ -95,7 +170,7 @@ int upload_run(struct invocation *invocation, struct fault *fault)
 	json_array_foreach(directories(invocation), i, word)
 		if (upload_one(invocation, json_string_value(word), fault) < 0)
 			return -EINVAL;
-	return 0;
+	return setup.size > 0 ? run_setup(invocation, fault) : 0;
 }
 
 void upload_cancel(void)

@@ -4,7 +4,9 @@
 
 #include "clients/cli/copy.h"
 #include "clients/diff/ignore.h"
+#include "clients/diff/index.h"
 #include "common/field.h"
+#include "common/log.h"
 #include "common/own.h"
 #include "common/text.h"
 
@@ -29,6 +31,7 @@ void version_finish(struct version *version)
 	free(version->root);
 	json_decref(version->rules);
 	json_decref(version->directories);
+	json_decref(version->tracked);
 }
 
 int version_read(const struct version *version, const char *path, size_t max, struct buffer *out)
@@ -59,7 +62,8 @@ int version_read(const struct version *version, const char *path, size_t max, st
 }
 
 /* As git has it, a link holds no rules. */
-static int read_rules(const struct version *version, const char *path, struct buffer *out)
+static int read_if_file(const struct version *version, const char *path, size_t max,
+			struct buffer *out)
 {
 	AUTO_FREE char *remote = copy_join(version->root, path);
 	AUTO_ANSWER struct client_answer answer = { 0 };
@@ -70,14 +74,14 @@ static int read_rules(const struct version *version, const char *path, struct bu
 		return kind == FAULT_FILE_NOT_FOUND || kind == FAULT_INVALID_PATH ? 0 : r;
 	if (!text_equal(field_text(answer.result, "type"), "file"))
 		return 0;
-	return version_read(version, path, RULES_FILE_MAX, out);
+	return version_read(version, path, max, out);
 }
 
 static int load_rules(struct version *version, const char *file)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	int r = read_rules(version, file, &text);
+	int r = read_if_file(version, file, RULES_FILE_MAX, &text);
 	if (r < 0)
 		return r;
 
@@ -132,7 +136,7 @@ static int ignores_directory(struct version *version, const char *path)
 	return r;
 }
 
-int version_ignores(struct version *version, const char *path)
+static int rules_ignore(struct version *version, const char *path)
 {
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
 		AUTO_FREE char *directory = must_format("%.*s", (int)(slash - path), path);
@@ -142,4 +146,31 @@ int version_ignores(struct version *version, const char *path)
 			return r;
 	}
 	return ask_files(version, path, false);
+}
+
+static int load_index(struct version *version)
+{
+	AUTO_BUFFER struct buffer index = { 0 };
+
+	int r = read_if_file(version, ".git/index", INDEX_SIZE_MAX, &index);
+	if (r < 0)
+		return r;
+
+	json_t *paths = index_list(index.data, index.size);
+	if (!paths && index.size > 0)
+		log_line("warning: Cannot read %s/.git/index, so ignored files are left out even "
+			 "if git tracks them.",
+			 version->root);
+	version->tracked = paths ?: json_object();
+	return 0;
+}
+
+int version_ignores(struct version *version, const char *path)
+{
+	int r = rules_ignore(version, path);
+
+	if (r <= 0)
+		return r;
+	r = version->tracked ? 0 : load_index(version);
+	return r ?: !field_exists(version->tracked, path);
 }

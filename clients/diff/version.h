@@ -12,6 +12,8 @@ struct version {
 	json_t *rules;
 	json_t *directories;
 	size_t rules_size;
+
+	json_t *tracked; /* The paths in .git/index, once a rule has ignored a file. */
 };
 
 void version_init(struct version *version, struct invocation *invocation, const char *parent,
@@ -21,5 +23,5 @@ void version_finish(struct version *version);
 /* Fills out, which is empty, with a whole file. */
 int version_read(const struct version *version, const char *path, size_t max, struct buffer *out);
 
-/* Returns whether its .gitignore files or its .git/info/exclude ignore a file, or an error. */
+/* Returns whether git would ignore a file, or an error. */
 int version_ignores(struct version *version, const char *path);

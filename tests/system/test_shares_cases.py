@@ -19,7 +19,7 @@ from websockets.sync.server import serve
 from harness import pool
 from harness.client import TIMEOUT_S, RpcError, pack_frame, unpack_frame
 from harness.folders import create, fingerprint, git, give, listed, make_project, succeed, survey
-from harness.images import bash_files, import_image
+from harness.images import bash_files, busybox_files, import_image
 from harness.manager import DESKBOX, Manager, Session, clean_environment
 from harness.mcp_server import McpServer, reaching
 from harness.user import ORDINARY_UID, ordinary_user
@@ -163,10 +163,11 @@ def test_a_share_s_writes_count_against_a_disk_of_either_kind(place):
                 assert listed(manager, session) == [("modified", "/mnt/app/file")]
 
 
-def test_folders_work_in_an_image_with_no_git_and_a_link_for_mnt(place):
+@pytest.mark.parametrize("files", [bash_files, busybox_files])
+def test_folders_work_in_an_image_with_no_git_and_a_link_for_mnt(place, files):
     make_project(place, {"app/file": b"", "copy/file": b""})
     with sharing(place / "app") as manager:
-        import_image(manager.state_dir / "data", "bare", bash_files() | {"mnt": Path("/etc")})
+        import_image(manager.state_dir / "data", "bare", files() | {"mnt": Path("/etc")})
         flags = "--image", "bare", "--share", "app", "--copy", place / "copy"
         with create(manager, *flags) as session:
             session.output("rm /mnt/app/file /mnt/copy/file")
@@ -280,6 +281,54 @@ def test_run_mcp_and_the_first_page_have_the_copy(manager, place):
         assert session.call("browser.eval", expression="document.title")["value"] == "Copied"
         assert listed(manager, session) == [("deleted", "/mnt/app/index.html")]
         session.client.close()
+
+
+def test_setup_sees_the_copy_and_comes_before_the_first_page(manager, place):
+    app = make_project(place / "app", {"page": b"<title>Built</title>"})
+    script = place / "setup.sh"
+    script.write_text(
+        "cd /mnt/app; cp page index.html; python3 -m http.server -b 127.0.0.1 8000 &\n"
+        "until curl -s localhost:8000; do sleep 0.1; done"
+    )
+    flags = "--kind", "headless", "--copy", app, "--setup", script, "--url", "http://localhost:8000"
+    made = json.loads(succeed(manager.cli("create", "--json", *flags)))
+    with Session(manager, made) as session:
+        assert session.call("browser.eval", expression="document.title")["value"] == "Built"
+        assert listed(manager, session) == [("added", "/mnt/app/index.html")]
+
+    script.write_bytes(b"cd /mnt/app\r\nrm page\r\n")
+    flags = "--kind", "shell", "--copy", app, "--setup", script
+    with McpServer(*flags, env=reaching(manager)) as server:
+        server.use("shell", command="true")
+        assert succeed(manager.cli("diff", server.session_id())) == b"deleted   /mnt/app/page\n"
+
+    script.write_text("cat /mnt/app/page; exit 3")
+    done = manager.cli("create", "--label", "test=setup", *flags)
+    assert done.returncode == 1 and done.stdout == b""
+    assert b"exit code 3, and its output ends: <title>Built" in done.stderr
+    assert manager.call("session.list", labels={"test": "setup"})["sessions"] == []
+
+
+@pytest.mark.parametrize(("version", "hash_name"), [(2, "sha1"), (4, "sha1"), (4, "sha256")])
+def test_a_tracked_file_is_never_ignored(manager, place, version, hash_name):
+    chance = random.Random(version)
+    names = [f"out/{'d' * chance.choice([1, 2, 200])}/{n}{'é' * n}" for n in range(20)]
+    app = make_project(place / "app", {".gitignore": b"out\n", **dict.fromkeys(names, b"")})
+    tracked = chance.sample(names, 10)
+    git(app, "init", "-q", f"--object-format={hash_name}")
+    git(app, "add", "-f", *tracked[1:])
+    git(app, "add", "-f", "--intent-to-add", tracked[0])  # Its entry is a longer one.
+    git(app, "update-index", f"--index-version={version}")
+    with create(manager, "--copy", app) as session:
+        work = "echo | tee out/*/* out/new out/forced; git add -f out/forced"
+        session.output(work, cwd="/mnt/app")
+        expected = [("modified", f"/mnt/app/{name}") for name in tracked]
+        assert set(listed(manager, session)) == {*expected, ("added", "/mnt/app/out/forced")}
+
+        session.output("head -c 99 .git/index >cut; mv cut .git/index", cwd="/mnt/app")
+        done = manager.cli("diff", session.id)
+        assert len(succeed(done).splitlines()) == len(tracked)
+        assert b"Cannot read /mnt/app/.git/index" in done.stderr
 
 
 def test_old_files_follow_the_old_rules_and_new_ones_the_new(manager, place):
