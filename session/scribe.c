@@ -214,6 +214,8 @@ static int run(const struct scribe_spec *spec, int keeper_fd)
 		return EXIT_FAILURE;
 	prctl(PR_SET_NAME, "deskbox-scribe", 0, 0, 0);
 	signal(SIGXFSZ, SIG_IGN);
+	/* systemd sends this to the keeper too, whose last event has yet to be written. */
+	signal(SIGTERM, SIG_IGN);
 	if (setsid() < 0 || identity_become_worker(spec->identity) < 0 ||
 	    worker_confine(false) < 0 ||
 	    syscalls_restrict(SYSCALLS_NO_FILES, rules, ARRAY_SIZE(rules)) < 0)

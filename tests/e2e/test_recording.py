@@ -208,6 +208,15 @@ def test_a_stuck_disk_does_not_keep_a_session_from_expiring(manager):
     assert recording.events()[-1]["reason"] == "expired"
 
 
+def test_it_ends_properly_when_a_supervisor_terminates_every_process(manager):
+    with manager.create(kind="shell", record=True) as session:
+        for name in "deskbox-scribe", "deskbox-keeper":
+            os.kill(process(session, name), signal.SIGTERM)
+        recording = Recording(session)
+        eventually(lambda: not recording.is_live())
+    assert recording.events()[-1].get("reason") == "terminated"
+
+
 def test_a_writer_that_dies_is_reported(manager):
     with manager.create(kind="shell", record=True) as session:
         session.call("events.subscribe")

@@ -1,5 +1,6 @@
 """The package from `make deb`: in a minimal Debian 12, and then with that root's own systemd."""
 
+import json
 import os
 import re
 import shutil
@@ -139,8 +140,10 @@ def check_that_the_session_outlives(machine, script):
 
 
 def check_that_only_the_manager_is_in_its_unit(machine):
-    members = machine.output("find /sys/fs/cgroup -path '*/deskbox.service/cgroup.procs'").split()
-    assert set(machine.output(f"cat {' '.join(members)}").split()) == {main_pid(machine)}
+    """In the hierarchies by which systemd stops a unit. On v1 there are two."""
+    pattern = "/sys/fs/cgroup/{.,unified,systemd}/system.slice/deskbox.service/cgroup.procs"
+    members = machine.output(f"cat {pattern} 2>/dev/null || :")
+    assert set(members.split()) == {main_pid(machine)}
 
 
 def check_that_removing_leaves_the_data(machine, session):
@@ -154,7 +157,8 @@ def check_that_removing_leaves_the_data(machine, session):
     assert machine.output("ls /var/lib/deskbox").split() == ["data", "data-dir"]
 
     machine.output("dpkg --install /deskbox.deb")
-    assert session in machine.output("deskbox recordings --json")
+    (recording,) = json.loads(machine.output("deskbox recordings --json"))["recordings"]
+    assert (recording["id"], recording["state"]) == (session, "ended")
     assert machine.output("deskbox run --snapshot mine -- cat note") == "kept"
 
 
