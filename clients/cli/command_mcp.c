@@ -114,6 +114,9 @@ static int plan_session(struct invocation *invocation, struct plan *plan)
 	plan->places = json_object();
 	plan->has_screen = !text_equal(field_text(invocation->options, "kind"), "shell");
 	r = creation_gather(invocation, plan->params, plan->places);
+	if (r == 0 && field_exists(json_object_get(plan->params, "labels"), MCP_LABEL))
+		return invocation_refuse("The label \"" MCP_LABEL
+					 "\" is this server's own; give --label another name.");
 
 	/* The page may be on a port that can be exposed only once the session exists. */
 	if (plan->has_screen && field_exists(invocation->options, "expose")) {

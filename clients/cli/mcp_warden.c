@@ -17,7 +17,6 @@
 #include "common/own.h"
 #include "common/text.h"
 
-#define LABEL_NAME "mcp"
 #define LABEL_BYTES 8
 #define REMOVAL_TIMEOUT_MS 60000
 
@@ -124,7 +123,7 @@ static int remove_sessions(struct fault *fault)
 
 	int r = remove_created(fault)
 			?: call(NULL, "session.list",
-				json_pack("{s{ss}}", "labels", LABEL_NAME, warden.label), &listed,
+				json_pack("{s{ss}}", "labels", MCP_LABEL, warden.label), &listed,
 				fault);
 	json_array_foreach(json_object_get(listed, "sessions"), i, session) {
 		const char *id = field_text(session, "id");
@@ -317,7 +316,7 @@ static void add_label(json_t *params)
 	text_hex(bytes, sizeof(bytes), warden.label);
 	if (!field_exists(params, "labels"))
 		json_object_set_new(params, "labels", json_object());
-	json_object_set_new(json_object_get(params, "labels"), LABEL_NAME,
+	json_object_set_new(json_object_get(params, "labels"), MCP_LABEL,
 			    json_string(warden.label));
 }
 

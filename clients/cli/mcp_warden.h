@@ -10,6 +10,9 @@
 
 #define MCP_LINK_SIZE 1024
 
+/* The label by which the warden finds the session that it has created. */
+#define MCP_LABEL "mcp"
+
 /* What the server is told of the session. All of it but the ticket may be shown to the model. */
 struct mcp_grant {
 	struct endpoint endpoint; /* With an `agent` ticket. */

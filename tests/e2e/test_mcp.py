@@ -87,6 +87,7 @@ def test_it_has_every_flag_of_create(manager):
         (["--setup", "-"], 2, "standard input carries the protocol"),
         (["--secret-file", "A@a.test=-"], 2, "standard input carries the protocol"),
         (["--expose", "80=x"], 2, "PORT=HOST:PORT"),
+        (["--label", "mcp=mine"], 2, "give --label another name"),
         (["--wait", "0"], 2, "--wait has to be above 0"),
         (["--fit", "9x9"], 2, "--fit takes a size from"),
     ],
