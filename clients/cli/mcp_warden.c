@@ -19,6 +19,7 @@
 
 #define LABEL_BYTES 8
 #define REMOVAL_TIMEOUT_MS 60000
+#define UNQUOTED_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 
 static struct {
 	struct invocation *invocation; /* Its client has the token. */
@@ -231,11 +232,38 @@ static void announce(const json_t *info)
 		log_line("Other commands reach it with --state-dir %s", warden.manager.state_dir);
 }
 
+/* Appends text as one word for a shell. */
+static int append_word(struct buffer *out, const char *text)
+{
+	if (text[0] && !text[strspn(text, UNQUOTED_CHARACTERS)])
+		return buffer_append_text(out, text);
+
+	int r = buffer_append_text(out, "'");
+	for (; r == 0 && *text; text++)
+		r = *text == '\'' ? buffer_append_text(out, "'\\''") : buffer_append(out, text, 1);
+	return r ?: buffer_append_text(out, "'");
+}
+
+/* One that does not fit is left out, since a part of it would do something else. */
+static void fill_control_command(struct mcp_grant *grant)
+{
+	const char *state_dir =
+		warden.manager.state_dir ?: field_text(warden.invocation->options, "state-dir");
+	AUTO_BUFFER struct buffer command = { 0 };
+
+	int r = append_word(&command, program_invocation_name)
+			?: buffer_printf(&command, " watch --control %s", grant->session);
+	if (r == 0 && state_dir)
+		r = buffer_append_text(&command, " --state-dir ")
+			    ?: append_word(&command, state_dir);
+	if (r == 0 && command.size < sizeof(grant->control_command))
+		snprintf(grant->control_command, sizeof(grant->control_command), "%.*s",
+			 (int)command.size, (const char *)command.data);
+}
+
 static void fill_grant(const json_t *info, struct mcp_grant *grant)
 {
 	const struct invocation *invocation = warden.invocation;
-	const char *state_dir =
-		warden.manager.state_dir ?: field_text(invocation->options, "state-dir");
 
 	grant->endpoint.url = invocation->client.endpoint.url;
 	snprintf(grant->endpoint.token, sizeof(grant->endpoint.token), "%s", warden.ticket);
@@ -248,9 +276,7 @@ static void fill_grant(const json_t *info, struct mcp_grant *grant)
 	/* A later URL may be the successor of one that was revoked. */
 	if (warden.announced_count == 1)
 		snprintf(grant->watch_url, sizeof(grant->watch_url), "%s", warden.announced_url);
-	snprintf(grant->control_command, sizeof(grant->control_command),
-		 "%s watch --control %s%s%s", program_invocation_name, invocation->session,
-		 state_dir ? " --state-dir " : "", state_dir ?: "");
+	fill_control_command(grant);
 }
 
 static void answer_request(void)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import shlex
 
 import pytest
 
@@ -158,6 +159,18 @@ def test_a_photograph_comes_as_a_jpeg(page):
     result = page.use("computer", action="wait", ms=1)
     assert (result.blocks[1]["mimeType"], result.image.size) == ("image/jpeg", SHOWN)
     assert len(json.dumps(result.blocks)) < 1_000_000
+
+
+def test_the_command_for_a_person_survives_a_shell(manager, box, tmp_path):
+    program, state = tmp_path / "my programs" / "deskbox", tmp_path / "it's $HOME"
+    program.parent.mkdir()
+    program.symlink_to(DESKBOX.resolve())
+    state.symlink_to(manager.state_dir)
+    with McpServer("--session", box.id, "--state-dir", state, env={}, program=program) as server:
+        asked = server.ask("ask_person", message="Please sign in.")
+    eventually(lambda: box.call("control.get")["request"] is None)
+    words = shlex.split(re.search(r"terminal: (.*)", asked.text)[1])
+    assert words == [str(program), "watch", "--control", box.id, "--state-dir", str(state)]
 
 
 def test_asking_a_person(manager, server, box):
