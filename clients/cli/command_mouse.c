@@ -111,6 +111,7 @@ const struct command command_move = {
 	.summary = "Move the pointer.",
 	.usage = "[ID] X Y",
 	.example = "deskbox move 640 400\n",
+	.options = (const struct option_spec[]){ MODIFIERS_OPTION, { 0 } },
 	.takes_session = true,
 	.words_min = 2,
 	.words_max = 2,

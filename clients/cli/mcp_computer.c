@@ -38,7 +38,7 @@ static const struct mcp_action actions[] = {
 	{ "screenshot", "", "", "Look at the screen.", act, NULL },
 	{ "zoom", "region", "", "Look at a part of it, at the screen's full resolution.", act, NULL },
 	{ "click", "x y", "button count modifiers", "Click at a point.", act, "mouse.click" },
-	{ "move", "x y", "", "Move the pointer, to hover.", act, "mouse.move" },
+	{ "move", "x y", "modifiers", "Move the pointer, to hover.", act, "mouse.move" },
 	{ "drag", "path", "button modifiers", "Press, move along the path, and release.", act, "mouse.drag" },
 	{ "mouse_down", "x y", "button", "Press a button, and leave it down.", act, "mouse.down" },
 	{ "mouse_up", "x y", "button", "Release it.", act, "mouse.up" },

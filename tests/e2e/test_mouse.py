@@ -213,6 +213,8 @@ def test_the_command_line(manager, desktop, report, point):
 
     deskbox("mousedown", "--at", pair(300, 500), "--button", "right")
     assert report()["buttons"] == 2
+    deskbox("move", *point(310, 510), "--modifiers", "shift")
+    assert report()["moves"][-1] == [310, 510, 2, True]
     deskbox("mouseup", "--button", "right")
     assert report()["buttons"] == 0
 
