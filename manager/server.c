@@ -19,7 +19,8 @@
 #define SILENCE_TIMEOUT_S 10
 #define RECEIVE_SIZE (64 * KIB)
 
-_Static_assert(RECEIVE_SIZE >= TLS_RECORD_MAX, "the rest of a record would wake nobody");
+_Static_assert(RECEIVE_SIZE >= TLS_RECORD_MAX && SERVER_PIECE_SIZE >= TLS_RECORD_MAX,
+	       "the rest of a record would wake nobody");
 
 static struct {
 	const struct route_policy *policy;

@@ -149,8 +149,7 @@ ssize_t tls_recv(SSL *tls, void *data, size_t size, int flags)
 	if (awaited(tls, 0) > 0)
 		return done > 0 ? (ssize_t)done : fail_with(EAGAIN);
 
-	/* The end came behind those bytes. This keeps the socket readable, for the caller to see.
-	 */
+	/* The end came behind those bytes. This keeps the socket readable, so that it is seen. */
 	if (done > 0)
 		shutdown(SSL_get_fd(tls), SHUT_RD);
 	return (ssize_t)done;

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import socket
+import ssl
 import subprocess
 from urllib.parse import quote, urlsplit
 
@@ -14,6 +16,9 @@ from harness.doors import knock, read_to_end
 from harness.manager import DESKBOX, Manager, clean_environment
 from harness.tls import Authority, openssl
 from harness.web import fetch, request_text
+
+# The type of every encrypted record in TLS 1.3, an alert included.
+APPLICATION_DATA = b"\x17"
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +110,36 @@ def test_hosts_and_origins(manager, authority, url):
     given = console_url(url, manager.token, headers={"Host": name}, tls=authority.tls)
     assert given == f"https://{name}"
     assert console_url(manager.url, manager.token) == url
+
+
+def test_the_plain_local_port_has_every_check(manager, url):
+    rpc, call = f"{manager.url}/v1/rpc", request_text("pool.list")
+    assert urlsplit(rpc).hostname == "127.0.0.1"
+    assert fetch(rpc, call, manager.token).status == 200
+    assert fetch(rpc, call).status == 401
+    assert fetch(f"{manager.url}/metrics").status == 401
+    for origin in url, "http://boxes.example.com":
+        assert fetch(rpc, call, manager.token, headers={"Origin": origin}).status == 403
+
+
+@pytest.mark.parametrize("says_goodbye", [True, False])
+def test_an_end_right_behind_the_last_record_is_seen(manager, authority, url, says_goodbye):
+    """A WebSocket has no timeout that would close it otherwise."""
+    frame = ABNF.create_frame(request_text("pool.list"), ABNF.OPCODE_TEXT).format()
+    with contextlib.closing(open_websocket(f"{url}/v1/rpc", manager.token, authority.tls)) as peer:
+        with socket.socket(fileno=os.dup(peer.sock.fileno())) as plain:
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+            peer.sock.sendall(frame[:-1])
+            if says_goodbye:
+                peer.sock.setblocking(False)
+                with contextlib.suppress(ssl.SSLWantReadError):
+                    peer.sock.unwrap()
+            else:
+                plain.shutdown(socket.SHUT_WR)
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
+            plain.settimeout(TIMEOUT_S)
+            assert read_to_end(plain)[:1] in (b"", APPLICATION_DATA)
+        peer.shutdown()
 
 
 def test_a_public_url_with_a_path():
