@@ -92,6 +92,14 @@ static int give_up_privileges(const struct launch_ready *user, struct fault *fau
 	return r < 0 ? fault_errno(fault, r, "Cannot load the manager's seccomp filter") : 0;
 }
 
+static int open_state(struct manager *m, struct fault *fault)
+{
+	return statedir_init(&m->state, m->config.state_dir, fault)
+		?: launcher_check_proxy_flags(&m->config, fault)
+		?: statedir_load_token(&m->state, &m->token, fault)
+		?: statedir_share_token(&m->state, m->config.token_group, fault);
+}
+
 static int open_everything(struct manager *m, struct fault *fault)
 {
 	struct launch_ready user;
@@ -102,10 +110,7 @@ static int open_everything(struct manager *m, struct fault *fault)
 	/* Secrets pass through this process, and a core file would put them on a disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 
-	int r = statedir_init(&m->state, m->config.state_dir, fault)
-			?: launcher_check_proxy_flags(&m->config, fault)
-			?: statedir_load_token(&m->state, &m->token, fault)
-?: statedir_share_token(&m->state, m->config.token_group, fault) ?: assets_load(fault) ?: listeners_init(&m->listeners, &m->config, fault);
+	int r = open_state(m, fault) ?: assets_load(fault) ?: listeners_init(&m->listeners, &m->config, fault);
 	if (r < 0)
 		return r;
 

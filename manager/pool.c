@@ -1,6 +1,7 @@
 #include "manager/pool.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/field.h"
 #include "common/log.h"
@@ -75,15 +76,14 @@ static void back_off(struct pool *pool, const struct fault *fault)
 {
 	uint64_t now_ms = loop_now_ms();
 
-	/* Not at a success: one that dies each time, just after it is ready, has to slow down too.
-	 */
+	/* Not at a success: one that always dies just after it is ready has to slow down too. */
 	if (now_ms > pool->retry_ms + BACKOFF_MAX_MS && !pool->reason)
 		pool->failures = 0;
 
 	uint64_t delay_ms = pool->failures < BACKOFF_DOUBLINGS_MAX
 				    ? BACKOFF_MIN_MS << pool->failures
 				    : BACKOFF_MAX_MS;
-	pool->retry_ms = now_ms + (delay_ms < BACKOFF_MAX_MS ? delay_ms : BACKOFF_MAX_MS);
+	pool->retry_ms = now_ms + MIN(delay_ms, BACKOFF_MAX_MS);
 	set_reason(pool, fault);
 	metrics_add(METRIC_POOL_FAILURES, NULL, 1);
 
@@ -135,8 +135,8 @@ static void trim(const struct pool *pool)
 	struct member *member;
 
 	TAILQ_FOREACH_REVERSE(member, &all.members, member_list, link)
-	if (member->pool == pool && count-- > pool->size)
-		dismiss(member);
+		if (member->pool == pool && count-- > pool->size)
+			dismiss(member);
 }
 
 static void spoil(struct member *member)
@@ -170,8 +170,7 @@ static void on_trouble(struct peer_answer *answer, void *session)
 		spoil(member);
 }
 
-/* It takes no event: one that comes after the claim is the caller's, and waits for the collector.
- */
+/* It takes no event: one after the claim is the caller's, and waits for the collector. */
 static void watch_for_trouble(struct member *member, enum worker worker)
 {
 	const struct peer_request request = {
@@ -301,8 +300,7 @@ static void refill(void *context)
 	(void)context;
 	for (size_t i = 0; i < POOLS_MAX && !all.warming; i++) {
 		struct pool *pool = &all.pools[turn++ % POOLS_MAX];
-		uint64_t due_ms =
-			pool->retry_ms > all.held_until_ms ? pool->retry_ms : all.held_until_ms;
+		uint64_t due_ms = MAX(pool->retry_ms, all.held_until_ms);
 
 		if (count_members(pool) >= pool->size)
 			continue;
@@ -310,7 +308,7 @@ static void refill(void *context)
 			return;
 
 		uint64_t wait_ms = due_ms > now_ms ? due_ms - now_ms : ROOM_POLL_MS;
-		soonest_ms = wait_ms < soonest_ms ? wait_ms : soonest_ms;
+		soonest_ms = MIN(soonest_ms, wait_ms);
 	}
 	if (soonest_ms < UINT64_MAX)
 		refill_in(soonest_ms);
