@@ -6,6 +6,7 @@ COMMON_LIBS := -luv -ljansson
 cli_FOLDER := clients/cli
 cli_PATH := deskbox
 cli_LIBS := -lwebsockets -lssl -lcrypto -lhttp_parser
+$(BUILD)/obj/clients/cli.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard clients/cli/mcp/*.c)) clients/cli/mcp/
 
 # The command carries the replay page, whose style and script are each one file there.
 REPLAY_STYLES := base timeline replay

@@ -1,5 +1,5 @@
 /* An input is what an MCP client sends. */
-#include "clients/cli/mcp_screen.h"
+#include "clients/cli/mcp/screen.h"
 #include "common/field.h"
 #include "common/frame.h"
 #include "common/own.h"

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "clients/cli/mcp_screen.h"
+#include "clients/cli/mcp/screen.h"
 #include "common/field.h"
 #include "common/own.h"
 

@@ -1,6 +1,6 @@
-#include "clients/cli/mcp_step.h"
+#include "clients/cli/mcp/step.h"
 
-#include "clients/cli/mcp_screen.h"
+#include "clients/cli/mcp/screen.h"
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/cli/mcp_job.h"
+#include "clients/cli/mcp/job.h"
 #include "common/field.h"
 #include "common/loop.h"
 #include "common/own.h"

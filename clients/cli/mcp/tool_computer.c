@@ -1,6 +1,6 @@
 /* The MCP tool `computer`: the screen, the mouse and the keyboard. */
-#include "clients/cli/mcp_screen.h"
-#include "clients/cli/mcp_step.h"
+#include "clients/cli/mcp/screen.h"
+#include "clients/cli/mcp/step.h"
 
 /* With no method it only looks. */
 static void act(struct mcp_job *job)

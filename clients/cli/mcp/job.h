@@ -6,10 +6,10 @@
 #pragma once
 
 #include "clients/cli/client.h"
-#include "clients/cli/mcp_content.h"
-#include "clients/cli/mcp_protocol.h"
-#include "clients/cli/mcp_tool.h"
-#include "clients/cli/mcp_warden.h"
+#include "clients/cli/mcp/content.h"
+#include "clients/cli/mcp/protocol.h"
+#include "clients/cli/mcp/tool.h"
+#include "clients/cli/mcp/warden.h"
 
 /* Those that run, and those whose result has not been fetched, of which the oldest gives way. */
 #define MCP_JOBS_MAX 32
@@ -32,7 +32,7 @@ struct mcp_job {
 	/* Optional: adds to the content what there is so far, before each answer. */
 	void (*report)(struct mcp_job *job);
 
-	/* The rest is mcp_job.c's. */
+	/* The rest is job.c's. */
 	TAILQ_ENTRY(mcp_job) link;
 	const struct mcp_tool *tool;
 	unsigned int handle;

@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_content.h"
+#include "clients/cli/mcp/content.h"
 
 #include <string.h>
 #include <sys/param.h>

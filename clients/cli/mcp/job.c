@@ -1,8 +1,8 @@
-#include "clients/cli/mcp_job.h"
+#include "clients/cli/mcp/job.h"
 
 #include <string.h>
 
-#include "clients/cli/mcp_sandbox.h"
+#include "clients/cli/mcp/sandbox.h"
 #include "common/field.h"
 #include "common/loop.h"
 #include "common/own.h"

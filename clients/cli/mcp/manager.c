@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_manager.h"
+#include "clients/cli/mcp/manager.h"
 
 #include <fcntl.h>
 #include <ftw.h>

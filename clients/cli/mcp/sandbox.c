@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_sandbox.h"
+#include "clients/cli/mcp/sandbox.h"
 
 #include <string.h>
 #include <sys/socket.h>

@@ -1,5 +1,5 @@
 /* The MCP tool `ask_person`. */
-#include "clients/cli/mcp_step.h"
+#include "clients/cli/mcp/step.h"
 #include "common/field.h"
 #include "common/text.h"
 

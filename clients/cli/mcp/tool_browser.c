@@ -1,6 +1,6 @@
 /* The MCP tool `browser`: pages as text, and their elements by ref. */
-#include "clients/cli/mcp_screen.h"
-#include "clients/cli/mcp_step.h"
+#include "clients/cli/mcp/screen.h"
+#include "clients/cli/mcp/step.h"
 #include "common/field.h"
 
 static void act(struct mcp_job *job)

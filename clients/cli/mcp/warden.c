@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_warden.h"
+#include "clients/cli/mcp/warden.h"
 
 #include <signal.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 
 #include "clients/cli/environment.h"
 #include "clients/cli/id.h"
-#include "clients/cli/mcp_manager.h"
+#include "clients/cli/mcp/manager.h"
 #include "clients/cli/roster.h"
 #include "clients/cli/rulefile.h"
 #include "clients/cli/upload.h"

@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_stdio.h"
+#include "clients/cli/mcp/stdio.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* The screen as the model sees it: shrunk to a size that models take. */
 #pragma once
 
-#include "clients/cli/mcp_job.h"
+#include "clients/cli/mcp/job.h"
 
 struct mcp_size {
 	int width;

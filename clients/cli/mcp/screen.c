@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_screen.h"
+#include "clients/cli/mcp/screen.h"
 
 #include <sys/param.h>
 

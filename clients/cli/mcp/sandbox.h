@@ -1,8 +1,8 @@
 /* The MCP server's way to its session: it asks the warden, and holds the exposed ports open. */
 #pragma once
 
-#include "clients/cli/mcp_content.h"
-#include "clients/cli/mcp_warden.h"
+#include "clients/cli/mcp/content.h"
+#include "clients/cli/mcp/warden.h"
 
 /* One of the two is NULL. */
 typedef void mcp_opened_fn(const struct mcp_grant *grant, const struct fault *fault);

@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_tool.h"
+#include "clients/cli/mcp/tool.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "clients/cli/mcp_protocol.h"
+#include "clients/cli/mcp/protocol.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The MCP server's standard input and output, and the signals that end it. */
 #pragma once
 
-#include "clients/cli/mcp_protocol.h"
+#include "clients/cli/mcp/protocol.h"
 
 /* Feeds the protocol until the input ends, the output breaks or a signal says to stop. */
 void mcp_stdio_run(struct mcp_protocol *protocol);
