@@ -9,17 +9,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "display/rect.h"
+
 #define CANVAS_TILE_SIDE 32
 
 /* Up to this many, a tile knows exactly which of its columns changed: enough for a text caret. */
 #define CANVAS_THIN_COLUMNS 3
-
-struct rect {
-	int x;
-	int y;
-	int width;
-	int height;
-};
 
 struct canvas_tile {
 	uint64_t version;

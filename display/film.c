@@ -24,7 +24,7 @@ struct film {
 
 	/* Since the last key frame. */
 	size_t patch_count;
-	size_t pixel_count;
+	int64_t pixel_count;
 };
 
 struct frame {
@@ -44,23 +44,6 @@ void film_free(struct film *film)
 	free(film);
 }
 
-static size_t area_of(struct rect rect)
-{
-	return (size_t)rect.width * (size_t)rect.height;
-}
-
-/* a may be empty. */
-static struct rect join(struct rect a, struct rect b)
-{
-	int x = MIN(a.x, b.x);
-	int y = MIN(a.y, b.y);
-
-	if (a.width == 0)
-		return b;
-	return (struct rect){ x, y, MAX(a.x + a.width, b.x + b.width) - x,
-			      MAX(a.y + a.height, b.y + b.height) - y };
-}
-
 /* Widens *found to the pixels of area in which the two differ. */
 static void find_difference(const struct canvas *old, const struct canvas *new, struct rect area,
 			    struct rect *found)
@@ -76,7 +59,7 @@ static void find_difference(const struct canvas *old, const struct canvas *new, 
 		while (left < right && a[right - 1] == b[right - 1])
 			right--;
 		if (left < right)
-			*found = join(*found, (struct rect){ left, y, right - left, 1 });
+			*found = rect_around(*found, (struct rect){ left, y, right - left, 1 });
 	}
 }
 
@@ -85,10 +68,11 @@ static void add_patch(struct frame *frame, struct rect patch)
 {
 	if (frame->count > 0) {
 		struct rect *last = &frame->patches[frame->count - 1];
-		size_t apart = area_of(*last) + area_of(patch);
+		int64_t apart = rect_area(*last) + rect_area(patch);
 
-		if (area_of(join(*last, patch)) <= apart + area_of(patch) / 4 + JOIN_WASTE_MAX) {
-			*last = join(*last, patch);
+		if (rect_area(rect_around(*last, patch)) <=
+		    apart + rect_area(patch) / 4 + JOIN_WASTE_MAX) {
+			*last = rect_around(*last, patch);
 			return;
 		}
 	}
@@ -148,14 +132,14 @@ static int append_record(const struct canvas *screen, struct rect patch, uint64_
 /* Counts the frame towards the next key frame, and returns whether that is due. */
 static bool needs_key(struct film *film, const struct frame *frame, struct rect whole)
 {
-	size_t pixels = 0;
+	int64_t pixels = 0;
 
 	for (size_t i = 0; i < frame->count; i++)
-		pixels += area_of(frame->patches[i]);
+		pixels += rect_area(frame->patches[i]);
 	film->patch_count += frame->count;
 	film->pixel_count += pixels;
-	return pixels == area_of(whole) || film->patch_count >= FILM_KEY_PATCHES ||
-	       film->pixel_count >= FILM_KEY_SCREENS * area_of(whole);
+	return pixels == rect_area(whole) || film->patch_count >= FILM_KEY_PATCHES ||
+	       film->pixel_count >= FILM_KEY_SCREENS * rect_area(whole);
 }
 
 int film_add(struct film *film, const struct canvas *screen, uint64_t time_ms, bool is_last,
@@ -180,7 +164,8 @@ int film_add(struct film *film, const struct canvas *screen, uint64_t time_ms, b
 
 	if (is_resized || (!is_blink && needs_key(film, &frame, whole))) {
 		frame = (struct frame){ { whole }, 1 };
-		film->patch_count = film->pixel_count = 0;
+		film->patch_count = 0;
+		film->pixel_count = 0;
 	}
 
 	int r = canvas_copy_changes(&film->shown, screen, film->version);

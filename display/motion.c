@@ -49,19 +49,6 @@ static int rows_of(const struct motion *motion)
 	return howmany(motion->height, TILE);
 }
 
-static struct rect rect_around(struct rect a, struct rect b)
-{
-	int x = MIN(a.x, b.x), y = MIN(a.y, b.y);
-
-	return (struct rect){ x, y, MAX(a.x + a.width, b.x + b.width) - x,
-			      MAX(a.y + a.height, b.y + b.height) - y };
-}
-
-static int64_t area_of(struct rect rect)
-{
-	return (int64_t)rect.width * rect.height;
-}
-
 static void blob_add(struct blob *blob, tile_grid tiles, int column, int row)
 {
 	struct rect tile = { column, row, 1, 1 };
@@ -125,7 +112,7 @@ static void replace_ambient(struct motion *motion, int flag, struct rect area)
 	}
 	motion->ambient_peak = MIN(motion->peak, count);
 	motion->ambient_area = area;
-	motion->ambient_is_solid = 4 * (int64_t)count * TILE * TILE >= area_of(area);
+	motion->ambient_is_solid = 4 * (int64_t)count * TILE * TILE >= rect_area(area);
 	motion->ambient_ms = motion->changed_ms;
 }
 
@@ -266,7 +253,7 @@ bool motion_observe(struct motion *motion, const struct canvas *canvas, struct r
 		replace_ambient(motion, TILE_IN_FRAME, damage);
 
 	/* The least, because now and then Chromium redraws the whole page for no reason. */
-	if (motion->peak == 0 || area_of(damage) < area_of(motion->least_damage))
+	if (motion->peak == 0 || rect_area(damage) < rect_area(motion->least_damage))
 		motion->least_damage = damage;
 	motion->peak = MAX(motion->peak, mattered);
 	return true;

@@ -77,18 +77,6 @@ static int look(struct sprite *sprite)
 	return cursor_fetch(sprite->link, &sprite->cursor, &unreported);
 }
 
-static struct rect clip(struct rect area, const struct canvas *canvas)
-{
-	int left = MAX(area.x, 0);
-	int top = MAX(area.y, 0);
-	int right = MIN(area.x + area.width, canvas->width);
-	int bottom = MIN(area.y + area.height, canvas->height);
-
-	if (left >= right || top >= bottom)
-		return (struct rect){ 0 };
-	return (struct rect){ left, top, right - left, bottom - top };
-}
-
 /* Makes that area of copy the screen with the cursor over it. */
 static int compose(struct canvas *copy, const struct canvas *screen, const struct cursor *cursor,
 		   struct rect area)
@@ -114,11 +102,12 @@ int sprite_draw(struct sprite *sprite, struct canvas *copy, const struct canvas 
 {
 	int r = sprite->is_current ? 0 : look(sprite);
 	if (r == 0)
-		r = compose(copy, screen, &sprite->cursor, clip(sprite->drawn, screen));
+		r = compose(copy, screen, &sprite->cursor,
+			    rect_clip(sprite->drawn, screen->width, screen->height));
 	if (r < 0)
 		return r;
 
-	sprite->drawn = clip(sprite->cursor.area, screen);
+	sprite->drawn = rect_clip(sprite->cursor.area, screen->width, screen->height);
 	return compose(copy, screen, &sprite->cursor, sprite->drawn);
 }
 

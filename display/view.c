@@ -58,17 +58,13 @@ const struct canvas *view_canvas(const struct view *view)
 static void add_change(struct update *update, struct rect part)
 {
 	const struct canvas *canvas = &update->view->canvas;
-	int left = MAX(part.x, 0), right = MIN(part.x + part.width, canvas->width);
-	int top = MAX(part.y, 0), bottom = MIN(part.y + part.height, canvas->height);
 
-	if (left >= right || top >= bottom)
-		return;
-	for (int y = top - top % BAND_ROWS; y < bottom; y += BAND_ROWS) {
+	part = rect_clip(part, canvas->width, canvas->height);
+	for (int y = part.y - part.y % BAND_ROWS; y < part.y + part.height; y += BAND_ROWS) {
 		struct rect *band = &update->bands[y / BAND_ROWS];
-		int x = band->width > 0 ? MIN(band->x, left) : left;
+		struct rect rows = { part.x, y, part.width, MIN(BAND_ROWS, canvas->height - y) };
 
-		*band = (struct rect){ x, y, MAX(band->x + band->width, right) - x,
-				       MIN(BAND_ROWS, canvas->height - y) };
+		*band = rect_around(*band, rows);
 	}
 }
 
