@@ -8,6 +8,7 @@
 
 #include "common/loop.h"
 #include "common/own.h"
+#include "display/keysym.h"
 
 /* What every reply has, and its length does not count. */
 #define REPLY_HEADER_SIZE 32
@@ -123,11 +124,6 @@ static bool is_held(const struct keymap *keymap, xcb_keycode_t code)
 	return keymap->entries[code].is_held;
 }
 
-static bool is_modifier(uint32_t keysym)
-{
-	return keysym >= XKB_KEY_Shift_L && keysym <= XKB_KEY_Hyper_R;
-}
-
 void devices_press_chord(struct devices *devices, const struct chord *chord)
 {
 	struct fingering fingering = finger(&devices->keymap, chord);
@@ -137,7 +133,7 @@ void devices_press_chord(struct devices *devices, const struct chord *chord)
 
 		/* A held modifier already does its work. Any other key has to be struck anew. */
 		if (is_held(&devices->keymap, code)) {
-			if (is_modifier(devices->keymap.entries[code].plain))
+			if (keysym_is_modifier(devices->keymap.entries[code].plain))
 				continue;
 			fake(devices, XCB_KEY_RELEASE, code, 0, 0);
 		}
@@ -152,6 +148,12 @@ void devices_release_chord(struct devices *devices, const struct chord *chord)
 	for (size_t i = fingering.count; i > 0; i--)
 		if (!is_held(&devices->keymap, fingering.codes[i - 1]))
 			fake(devices, XCB_KEY_RELEASE, fingering.codes[i - 1], 0, 0);
+}
+
+void devices_tap_chord(struct devices *devices, const struct chord *chord)
+{
+	devices_press_chord(devices, chord);
+	devices_release_chord(devices, chord);
 }
 
 void devices_hold_chord(struct devices *devices, const struct chord *chord)

@@ -67,6 +67,9 @@ void devices_release_chord(struct devices *devices, const struct chord *chord);
 void devices_hold_chord(struct devices *devices, const struct chord *chord);
 void devices_let_go_chord(struct devices *devices, const struct chord *chord);
 
+/* Presses it and releases it. */
+void devices_tap_chord(struct devices *devices, const struct chord *chord);
+
 /* Returns 1 if Caps Lock is on, 0 if it is off, or an error. */
 int devices_caps_lock_is_on(struct devices *devices);
 

@@ -15,18 +15,11 @@
 #include "common/own.h"
 #include "common/text.h"
 #include "display/keyname.h"
+#include "display/keysym.h"
 
 /* After these input goes on, since it may be meant to get rid of a program that hangs. */
 #define BORROWED_PING_TIMEOUT_MS 10000
 #define PING_TIMEOUT_MS 1000
-
-#define KEYSYM_MAX 0x1fffffffU
-#define KEYSYM_UNICODE 0x01000000U
-
-static bool is_modifier(uint32_t keysym)
-{
-	return keysym >= XKB_KEY_Shift_L && keysym <= XKB_KEY_Hyper_R;
-}
 
 static bool is_function(uint32_t keysym)
 {
@@ -103,10 +96,7 @@ static void set_key(struct devices *devices, uint32_t keysym, bool is_down)
 
 static void tap(struct devices *devices, uint32_t keysym)
 {
-	const struct chord chord = { 1, { keysym } };
-
-	devices_press_chord(devices, &chord);
-	devices_release_chord(devices, &chord);
+	devices_tap_chord(devices, &(struct chord){ 1, { keysym } });
 }
 
 static bool is_shortcut(const struct devices *devices)
@@ -210,7 +200,7 @@ static void play(struct hands *hands, struct action *action, const struct desk_e
 
 	switch (event->kind) {
 	case DESK_KEY:
-		if (is_modifier(keysym))
+		if (keysym_is_modifier(keysym))
 			play_modifier(hands, devices, event->guest, keysym, event->is_down);
 		else if (is_stroke(event))
 			strike(devices, keysym);
@@ -225,7 +215,7 @@ static void play(struct hands *hands, struct action *action, const struct desk_e
 		break;
 	case DESK_LEAVE:
 		play_buttons(hands, devices, event->guest, 0);
-		for (keysym = XKB_KEY_Shift_L; is_modifier(keysym); keysym++)
+		for (keysym = XKB_KEY_Shift_L; keysym_is_modifier(keysym); keysym++)
 			play_modifier(hands, devices, event->guest, keysym, false);
 		break;
 	}

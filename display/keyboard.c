@@ -73,12 +73,6 @@ static int wait_for_program(struct action *action, enum phase next)
 	return action_wait(action, is_last_press ? PRESS_PING_TIMEOUT_MS : PING_TIMEOUT_MS);
 }
 
-static void tap(struct devices *devices, const struct chord *chord)
-{
-	devices_press_chord(devices, chord);
-	devices_release_chord(devices, chord);
-}
-
 static int strike(struct action *action)
 {
 	static const struct chord caps_lock = { 1, { XKB_KEY_Caps_Lock } };
@@ -100,11 +94,11 @@ static int strike(struct action *action)
 		return locked;
 
 	if (locked)
-		tap(action->devices, &caps_lock);
+		devices_tap_chord(action->devices, &caps_lock);
 	while (strokes->done < strokes->batch_end)
-		tap(action->devices, chord_at(strokes, strokes->done++));
+		devices_tap_chord(action->devices, chord_at(strokes, strokes->done++));
 	if (locked)
-		tap(action->devices, &caps_lock);
+		devices_tap_chord(action->devices, &caps_lock);
 	return wait_for_program(action, PHASE_PAUSE);
 }
 

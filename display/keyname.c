@@ -7,12 +7,9 @@
 
 #include "common/own.h"
 #include "common/text.h"
+#include "display/keysym.h"
 
 #define NAME_SIZE 64
-
-/* A character beyond Latin-1 has this plus its code point as a keysym. */
-#define KEYSYM_UNICODE 0x01000000U
-#define KEYSYM_MAX 0x1fffffffU
 
 /* The names that X does not have, or has for something else: its "multiply" is the sign. */
 static const struct {

@@ -9,6 +9,7 @@
 
 #include "common/limits.h"
 #include "common/text.h"
+#include "display/latin1.h"
 
 #define WORD_SIZE sizeof(uint32_t)
 
@@ -28,18 +29,6 @@ static int append_word(struct buffer *out, uint32_t value)
 	uint32_t word = htobe32(value);
 
 	return buffer_append(out, &word, sizeof(word));
-}
-
-static int read_latin1(const uint8_t *bytes, size_t size, struct buffer *text)
-{
-	int r = buffer_reserve(text, 2 * size);
-
-	for (size_t i = 0; r == 0 && i < size; i++) {
-		if (bytes[i] >= 0x80)
-			text->data[text->size++] = (uint8_t)(0xc0 | bytes[i] >> 6);
-		text->data[text->size++] = bytes[i] >= 0x80 ? bytes[i] & 0xbf : bytes[i];
-	}
-	return r;
 }
 
 /* Viewers flush the stream and do not end it, so all that counts is that the bytes come out. */
@@ -103,7 +92,7 @@ int rfb_clipboard_parse(const uint8_t *body, size_t size, bool is_extended, uint
 	uint32_t flags = RFB_CLIPBOARD_PROVIDE | RFB_CLIPBOARD_TEXT;
 
 	int r = is_extended ? read_extended(body, size, &flags, text)
-			    : read_latin1(body, size, text);
+			    : latin1_decode(text, body, size);
 	if (r < 0)
 		return r;
 	if (text->size > CLIPBOARD_MAX)
@@ -135,19 +124,6 @@ int rfb_clipboard_write_action(struct buffer *out, uint32_t action)
 	if (r == 0 && action & RFB_CLIPBOARD_CAPS)
 		r = append_word(&body, CLIPBOARD_MAX);
 	return r < 0 ? r : write_message(out, &body, true);
-}
-
-static int write_latin1(const struct buffer *text, struct buffer *body)
-{
-	int r = buffer_reserve(body, text->size);
-
-	for (size_t at = 0; r == 0 && at < text->size;) {
-		uint32_t character;
-
-		at += text_decode(text->data + at, text->size - at, &character);
-		body->data[body->size++] = character <= 0xff ? (uint8_t)character : '?';
-	}
-	return r;
 }
 
 static int write_provide(const struct buffer *text, struct buffer *body)
@@ -192,6 +168,7 @@ int rfb_clipboard_write_text(struct buffer *out, const struct buffer *text, bool
 {
 	AUTO_BUFFER struct buffer body = { 0 };
 
-	int r = is_extended ? write_provide(text, &body) : write_latin1(text, &body);
+	int r = is_extended ? write_provide(text, &body)
+			    : latin1_encode(&body, text->data, text->size);
 	return r < 0 ? r : write_message(out, &body, is_extended);
 }

@@ -5,6 +5,7 @@
 
 #include "common/own.h"
 #include "common/text.h"
+#include "display/latin1.h"
 
 xcb_atom_t xquery_atom(xcb_connection_t *x, const char *name)
 {
@@ -62,13 +63,8 @@ json_t *xproperty_text(xcb_atom_t type, const uint8_t *bytes, size_t size)
 	if (type != XCB_ATOM_STRING)
 		return text_to_json(bytes, size);
 
-	if (buffer_reserve(&text, 2 * size) < 0)
+	if (latin1_decode(&text, bytes, size) < 0)
 		return NULL;
-	for (size_t i = 0; i < size; i++) {
-		if (bytes[i] >= 0x80)
-			text.data[text.size++] = 0xc0 | bytes[i] >> 6;
-		text.data[text.size++] = bytes[i] >= 0x80 ? bytes[i] & 0xbf : bytes[i];
-	}
 	return text_to_json(text.data, text.size);
 }
 
