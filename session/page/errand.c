@@ -1,27 +1,17 @@
 #include "session/page/errand.h"
 
-#include <sys/param.h>
-
 #include "common/field.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "session/page/browser.h"
 #include "session/page/obstacle.h"
+#include "session/page/pulse.h"
 #include "session/page/revive.h"
 #include "session/page/survey.h"
 
 /* While the browser is getting its tabs back, or we are not attached to the page yet. */
 #define RETRY_MS 10
-
-/*
- * A page that answers nothing for a sixth of the timeout, or for BUSY_MIN_MS if that is longer, is
- * given up on. One that an earlier call found so gets a fifth of that.
- */
-#define BUSY_MIN_MS 5000
-#define BUSY_SHARE 6
-#define STUCK_SHARE 5
-#define PULSE_INTERVAL_MS 250
 
 /* After on_deadline. The manager waits longer than this. */
 #define OVERTIME_MS 5000
@@ -53,8 +43,7 @@ struct mission {
 	uint64_t timeout_ms;
 	struct timer *deadline;
 	bool is_overdue;
-	struct timer *pulse;
-	bool awaits_pulse; /* The page has been asked for a sign of life. */
+	struct pulse *pulse;
 };
 
 static LIST_HEAD(, mission) missions;
@@ -64,15 +53,11 @@ static struct mission *mission_of(struct errand *errand)
 	return (struct mission *)errand;
 }
 
-static void on_pulse(struct errand *errand, const json_t *result, const char *error);
-
-static void drop_questions(struct mission *mission, errand_step_fn *spared)
+static void drop_questions(struct mission *mission)
 {
 	for (struct question *question = LIST_FIRST(&mission->questions), *next; question;
 	     question = next) {
 		next = LIST_NEXT(question, link);
-		if (question->on_answer == spared)
-			continue;
 		if (tabs_cdp())
 			cdp_cancel(tabs_cdp(), question->id);
 		LIST_REMOVE(question, link);
@@ -84,7 +69,7 @@ void errand_drop_work(struct errand *errand)
 {
 	struct mission *mission = mission_of(errand);
 
-	drop_questions(mission, on_pulse);
+	drop_questions(mission);
 	survey_free(take_ptr(&mission->survey));
 	timer_stop(mission->pause);
 }
@@ -92,7 +77,7 @@ void errand_drop_work(struct errand *errand)
 static void drop_work(struct mission *mission)
 {
 	errand_drop_work(&mission->errand);
-	drop_questions(mission, NULL);
+	pulse_free(take_ptr(&mission->pulse));
 }
 
 static void mission_free(struct mission *mission)
@@ -104,7 +89,6 @@ static void mission_free(struct mission *mission)
 	LIST_REMOVE(mission, link);
 	timer_free(mission->pause);
 	timer_free(mission->deadline);
-	timer_free(mission->pulse);
 	free(mission->errand.state);
 	free(mission);
 }
@@ -223,52 +207,14 @@ void errand_survey(struct errand *errand, errand_step_fn *step)
 	mission->after_survey = step;
 }
 
-static void fail_for_silence(struct errand *errand)
+static void fail_for_silence(void *context)
 {
+	struct errand *errand = context;
 	struct fault fault;
 
 	tabs_mark_stuck(errand->tab);
 	obstacle_silence(errand->tab, &fault);
 	errand_fail_with(errand, &fault);
-}
-
-static void on_pulse(struct errand *errand, const json_t *result, const char *error)
-{
-	struct mission *mission = mission_of(errand);
-
-	(void)result;
-	(void)error;
-	mission->awaits_pulse = false;
-	if (mission->kind->is_heavy)
-		timer_stop(mission->pulse);
-	else
-		timer_start(mission->pulse, PULSE_INTERVAL_MS);
-}
-
-/* A slow site gets all of the timeout, and a page that is stopped on purpose is not busy. */
-static void take_pulse(void *context)
-{
-	struct mission *mission = context;
-	const struct tab *tab = mission->errand.tab;
-	uint64_t patience_ms = MAX(BUSY_MIN_MS, mission->timeout_ms / BUSY_SHARE);
-
-	if (!tab)
-		return;
-	if (mission->awaits_pulse && !tab->navigating && !tab->dialog) {
-		fail_for_silence(&mission->errand);
-		return;
-	}
-
-	/* The print preview stops only tasks and promises, and in this mode the answer needs one.
-	 */
-	if (!mission->awaits_pulse)
-		errand_ask(&mission->errand, tab->session, "Runtime.evaluate",
-			   json_pack("{ss sb}", "expression", "0", "replMode", tabs_is_printing()),
-			   on_pulse);
-	mission->awaits_pulse = true;
-	if ((tab->stuck_call || tabs_is_printing()) && !tab->navigating)
-		patience_ms /= STUCK_SHARE;
-	timer_start(mission->pulse, patience_ms);
 }
 
 static void on_deadline(void *context)
@@ -284,7 +230,7 @@ static void on_deadline(void *context)
 			    "The browser did not answer within %llu ms; try again, or use "
 			    "browser.restart.",
 			    (unsigned long long)mission->timeout_ms);
-	else if (mission->awaits_pulse && errand->tab)
+	else if (pulse_is_awaited(mission->pulse) && errand->tab)
 		fail_for_silence(errand);
 	else if (!mission->kind->on_deadline || !mission->kind->on_deadline(errand))
 		errand_fail(errand, FAULT_TIMEOUT,
@@ -307,7 +253,13 @@ static void run(struct mission *mission, struct tab *tab)
 
 	/* The page answers in order, so this pulse does not wait for the errand's own work. */
 	if (!kind->works_on_dead_page)
-		take_pulse(mission);
+		mission->pulse = pulse_start(&(struct pulse_options){
+			.tab = &mission->errand.tab,
+			.timeout_ms = mission->timeout_ms,
+			.asks_once = kind->is_heavy,
+			.on_silence = fail_for_silence,
+			.context = &mission->errand,
+		});
 	kind->run(&mission->errand);
 }
 
@@ -426,7 +378,6 @@ void errand_start(const struct errand_kind *kind, struct peer_call *call)
 		.pause = timer_new(on_pause_over, mission),
 		.timeout_ms = (uint64_t)field_integer(call->params, "timeout_ms"),
 		.deadline = timer_new(on_deadline, mission),
-		.pulse = timer_new(take_pulse, mission),
 	};
 	LIST_INSERT_HEAD(&missions, mission, link);
 	timer_start(mission->deadline, mission->timeout_ms);

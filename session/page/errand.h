@@ -43,8 +43,7 @@ struct errand_kind {
 	 */
 	bool (*on_dialog)(struct errand *errand);
 
-	/* The time is up. The same goes for this one, and true gives the errand a little longer.
-	 */
+	/* The time is up. As for on_dialog, and true gives the errand a little longer. */
 	bool (*on_deadline)(struct errand *errand);
 
 	/* It needs no answer from the page, so it runs on one that is stopped, busy or crashed. */
