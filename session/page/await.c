@@ -116,9 +116,7 @@ static void ask(struct awaiting *awaiting, const char *id)
 	if (!tab || !tab->session)
 		try_again(awaiting, RETRY_MS);
 	else if (awaiting->for_load)
-		ask_tab(awaiting, "Page.createIsolatedWorld",
-			json_pack("{ss ss}", "frameId", tab->page_id, "worldName", "deskbox"),
-			on_world);
+		ask_tab(awaiting, "Page.createIsolatedWorld", tabs_world_params(tab), on_world);
 	else
 		ask_tab(awaiting, "Runtime.evaluate", json_pack("{ss}", "expression", "0"),
 			on_evaluated);

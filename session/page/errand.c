@@ -168,8 +168,7 @@ void errand_evaluate(struct errand *errand, const char *expression, errand_step_
 	mission_of(errand)->expression = expression;
 	mission_of(errand)->after_evaluation = on_answer;
 	errand_ask(errand, errand->tab->session, "Page.createIsolatedWorld",
-		   json_pack("{ss ss}", "frameId", errand->tab->page_id, "worldName", "deskbox"),
-		   on_world);
+		   tabs_world_params(errand->tab), on_world);
 }
 
 static void on_pause_over(void *context)

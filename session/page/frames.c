@@ -18,9 +18,7 @@ static LIST_HEAD(, frame) frames;
 
 static void attach_frames(const char *session)
 {
-	tabs_tell(session, "Target.setAutoAttach",
-		  json_pack("{sb sb sb s[{ss}]}", "autoAttach", true, "flatten", true,
-			    "waitForDebuggerOnStart", false, "filter", "type", "iframe"));
+	tabs_tell(session, "Target.setAutoAttach", tabs_attach_params("iframe", false));
 }
 
 const char *frames_session(const char *frame_id)

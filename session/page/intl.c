@@ -1,9 +1,9 @@
 #include "session/page/intl.h"
 
 #include "common/field.h"
-#include "common/own.h"
 #include "common/text.h"
 #include "session/guest/region.h"
+#include "session/page/tabs.h"
 
 static struct {
 	struct cdp *cdp;
@@ -21,9 +21,7 @@ static void tell(const char *session, const char *method, json_t *params)
 static void follow(const char *session, const char *type)
 {
 	json_object_set_new(intl.sessions, session, json_true());
-	tell(session, "Target.setAutoAttach",
-	     json_pack("{sb sb sb s[{ss}]}", "autoAttach", true, "flatten", true,
-		       "waitForDebuggerOnStart", true, "filter", "type", type));
+	tell(session, "Target.setAutoAttach", tabs_attach_params(type, true));
 }
 
 static void on_attached(const char *session)

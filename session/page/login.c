@@ -1,16 +1,14 @@
 #include "session/page/login.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
 
 #include "common/field.h"
-#include "common/file.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "session/page/chromium.h"
+#include "session/page/memo.h"
 
 #define COPY_PATH CHROMIUM_PROFILE "/deskbox-cookies.json"
 
@@ -38,7 +36,6 @@ static struct {
 	LIST_HEAD(, save) saves;
 } login;
 
-/* On a full disk there is no copy, which is better than an old one. */
 static int write_copy(const json_t *result)
 {
 	json_t *cookies = json_object_get(result, "cookies");
@@ -48,14 +45,9 @@ static int write_copy(const json_t *result)
 	if (json_equal(cookies, login.written) && access(COPY_PATH, F_OK) == 0)
 		return 0;
 
-	AUTO_FREE char *text = json_dumps(cookies, JSON_COMPACT);
-	unlink(COPY_PATH ".new");
 	json_decref(take_ptr(&login.written));
-	if (!text || file_create(AT_FDCWD, COPY_PATH ".new", 0600, text, strlen(text)) < 0 ||
-	    rename(COPY_PATH ".new", COPY_PATH) < 0) {
-		unlink(COPY_PATH);
+	if (memo_write_json(COPY_PATH, cookies) < 0)
 		return -EIO;
-	}
 	login.written = json_incref(cookies);
 	return 0;
 }
@@ -174,15 +166,10 @@ static void on_cleared(const json_t *result, const char *error, void *context)
 /* Storage.setCookies takes what Storage.getCookies gives, but for two cases. */
 static json_t *read_copy(void)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_JSON json_t *all = memo_read_json(COPY_PATH, COPY_SIZE_MAX);
+	json_t *cookies = json_is_array(all) ? json_array() : NULL;
 	json_t *cookie;
 	size_t i;
-
-	if (file_read(AT_FDCWD, COPY_PATH, COPY_SIZE_MAX, &text) < 0)
-		return NULL;
-
-	AUTO_JSON json_t *all = json_loadb((const char *)text.data, text.size, 0, NULL);
-	json_t *cookies = json_is_array(all) ? json_array() : NULL;
 	json_array_foreach(all, i, cookie) {
 		/* http://localhost may set a secure cookie, and we may not in its name. */
 		if (field_is_true(cookie, "secure") &&

@@ -286,27 +286,13 @@ static void forward(struct session *session, long long client_id, struct envelop
 		cdp_send(client->cdp, &message);
 }
 
-/* Chromium never sees the client's own parameters, so it cannot refuse them. */
-static const char *check_download_wish(const json_t *wish)
-{
-	const char *behavior = field_text(wish, "behavior");
-
-	if (!text_equal(behavior, "allow") && !text_equal(behavior, "allowAndName") &&
-	    !text_equal(behavior, "default") && !text_equal(behavior, "deny"))
-		return "Invalid parameters: behavior has to be allow, allowAndName, default or "
-		       "deny";
-	if (field_exists(wish, "browserContextId") && !field_text(wish, "browserContextId"))
-		return "Invalid parameters: browserContextId has to be a string";
-	return NULL;
-}
-
 /* It is made on the pipe's own session, since Chromium undoes it when its session ends. */
 static void set_download_behavior(struct session *session, long long id,
 				  const struct envelope *request, bool of_page)
 {
 	AUTO_JSON json_t *wish = parse(request->params);
 	const char *behavior = field_text(wish, "behavior");
-	const char *mistake = check_download_wish(wish);
+	const char *mistake = saving_check_wish(wish);
 
 	if (mistake) {
 		refuse(session->client, request, CODE_INVALID_PARAMS, mistake);

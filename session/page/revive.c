@@ -1,17 +1,15 @@
 #include "session/page/revive.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/field.h"
-#include "common/file.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "session/guest/daemon.h"
 #include "session/guest/outbox.h"
 #include "session/page/browser.h"
+#include "session/page/memo.h"
 #include "session/page/tabs.h"
 
 #define RECORD_PATH DAEMON_DIRECTORY "/tabs.json"
@@ -61,17 +59,6 @@ static void add_in_order(json_t *record, const json_t *target)
 					tabs_is_shown(target)));
 }
 
-/* On a full disk there is no record, which is better than an old one. */
-static void write_record(const json_t *record)
-{
-	AUTO_FREE char *text = json_dumps(record, JSON_COMPACT);
-
-	unlink(RECORD_PATH ".new");
-	if (!text || file_create(AT_FDCWD, RECORD_PATH ".new", 0600, text, strlen(text)) < 0 ||
-	    rename(RECORD_PATH ".new", RECORD_PATH) < 0)
-		unlink(RECORD_PATH);
-}
-
 void revive_note_tabs(const json_t *result)
 {
 	AUTO_JSON json_t *record = json_array();
@@ -85,7 +72,7 @@ void revive_note_tabs(const json_t *result)
 
 	/* A browser that has lost its X server closes its tabs on the way out. */
 	if (json_array_size(record) > 0 && !json_equal(record, revive.record)) {
-		write_record(record);
+		(void)memo_write_json(RECORD_PATH, record);
 		json_decref(revive.record);
 		revive.record = take_ptr(&record);
 	}
@@ -148,19 +135,9 @@ static void start_recording(void)
 	     on_discovering);
 }
 
-/* The caller owns it. Any command may have changed the file. */
-static json_t *read_record(void)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	if (file_read(AT_FDCWD, RECORD_PATH, RECORD_SIZE_MAX, &text) < 0)
-		return NULL;
-	return json_loadb((const char *)text.data, text.size, 0, NULL);
-}
-
 static void on_blank_tab(const json_t *result, const char *error, void *context)
 {
-	AUTO_JSON json_t *record = read_record();
+	AUTO_JSON json_t *record = memo_read_json(RECORD_PATH, RECORD_SIZE_MAX);
 	const json_t *first = json_array_get(json_object_get(result, "targetInfos"), 0);
 	struct tab *blank = tabs_find(field_text(first, "targetId"));
 	size_t count = json_array_size(record);

@@ -47,6 +47,19 @@ void saving_forget(const char *browser_context)
 			remove_denial(i);
 }
 
+const char *saving_check_wish(const json_t *wish)
+{
+	const char *behavior = field_text(wish, "behavior");
+
+	if (!text_equal(behavior, "allow") && !text_equal(behavior, "allowAndName") &&
+	    !text_equal(behavior, "default") && !text_equal(behavior, "deny"))
+		return "Invalid parameters: behavior has to be allow, allowAndName, default or "
+		       "deny";
+	if (field_exists(wish, "browserContextId") && !field_text(wish, "browserContextId"))
+		return "Invalid parameters: browserContextId has to be a string";
+	return NULL;
+}
+
 json_t *saving_choose(const char *browser_context, const void *denier)
 {
 	if (!browser_context || text_equal(browser_context, saving.default_context))

@@ -16,6 +16,9 @@ void saving_start(void);
 void saving_adopt(const char *browser_context);
 void saving_forget(const char *browser_context);
 
+/* What is wrong with a client's setDownloadBehavior, which Chromium never sees, or NULL. */
+const char *saving_check_wish(const json_t *wish);
+
 /*
  * Returns the parameters of the Browser.setDownloadBehavior that the caller is to send. NULL is the
  * default context. With a denier, that context's downloads are denied until the denial is lifted.

@@ -1,13 +1,13 @@
 #include "session/page/serial.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/file.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "session/guest/daemon.h"
+#include "session/page/memo.h"
 
 #define FILE_SIZE_MAX 32
 #define NUMBER_MAX (1LL << 48)
@@ -34,15 +34,12 @@ static json_int_t read_reserved(const struct serial *serial)
 static void reserve(struct serial *serial)
 {
 	AUTO_FREE char *path = path_of(serial);
-	AUTO_FREE char *draft = must_format("%s.new", path);
 
 	serial->last = serial_last(serial);
 	serial->reserved = serial->last + 1 + serial->last / 4;
 
 	AUTO_FREE char *text = must_format("%lld", serial->reserved);
-	unlink(draft);
-	if (file_create(AT_FDCWD, draft, 0600, text, strlen(text)) == 0)
-		(void)rename(draft, path);
+	(void)memo_write(path, text);
 }
 
 json_int_t serial_next(struct serial *serial)

@@ -1,6 +1,5 @@
 #include "session/page/strip.h"
 
-#include "common/field.h"
 #include "common/own.h"
 #include "session/page/browser.h"
 #include "session/page/excerpt.h"

@@ -91,8 +91,8 @@ static void ask_next(struct survey *survey)
 		return;
 	}
 	timer_start(survey->patience, ANSWER_WAIT_MS);
-	take_step(survey, tab->session, "Page.createIsolatedWorld",
-		  json_pack("{ss ss}", "frameId", tab->page_id, "worldName", "deskbox"), on_world);
+	take_step(survey, tab->session, "Page.createIsolatedWorld", tabs_world_params(tab),
+		  on_world);
 }
 
 static void on_list(const json_t *result, const char *error, void *context)

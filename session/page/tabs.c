@@ -193,12 +193,20 @@ void tabs_tell(const char *session, const char *method, json_t *params)
 	cdp_call(tabs.cdp, &(struct cdp_request){ session, method, params, NULL, NULL });
 }
 
+json_t *tabs_attach_params(const char *type, bool waits)
+{
+	return json_pack("{sb sb sb s[{ss}]}", "autoAttach", true, "flatten", true,
+			 "waitForDebuggerOnStart", waits, "filter", "type", type);
+}
+
+json_t *tabs_world_params(const struct tab *tab)
+{
+	return json_pack("{ss ss}", "frameId", tab->page_id, "worldName", "deskbox");
+}
+
 static void attach_children(const char *session, const char *type)
 {
-	json_t *params = json_pack("{sb sb sb s[{ss}]}", "autoAttach", true, "flatten", true,
-				   "waitForDebuggerOnStart", false, "filter", "type", type);
-
-	tabs_tell(session, "Target.setAutoAttach", params);
+	tabs_tell(session, "Target.setAutoAttach", tabs_attach_params(type, false));
 }
 
 static void forget_page(struct tab *tab)

@@ -61,6 +61,12 @@ struct cdp *tabs_cdp(void);
 /* A call whose answer nobody wants, while the browser is ready. Takes params. */
 void tabs_tell(const char *session, const char *method, json_t *params);
 
+/* Parameters for Target.setAutoAttach. With `waits`, a new target runs only once it is told to. */
+json_t *tabs_attach_params(const char *type, bool waits);
+
+/* Parameters for Page.createIsolatedWorld, in the main frame of a tab that we are attached to. */
+json_t *tabs_world_params(const struct tab *tab);
+
 /* A tab is valid until the loop next runs. Each of these gives NULL if there is none. */
 struct tab *tabs_find(const char *id);
 struct tab *tabs_find_by_name(const char *name);
