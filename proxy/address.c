@@ -73,7 +73,7 @@ int address_parse_in_authority(const char *text, size_t size, struct address *re
 	return memchr(text, ':', size) ? -EINVAL : address_parse(text, size, ret);
 }
 
-bool address_is_ipv4(const struct address *address)
+static bool address_is_ipv4(const struct address *address)
 {
 	return memcmp(address->bytes, all_ipv4.base.bytes, MAPPED_SIZE) == 0;
 }

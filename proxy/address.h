@@ -41,8 +41,6 @@ int address_parse(const char *text, size_t size, struct address *ret);
 /* As it stands before a port: IPv6 has brackets. */
 int address_parse_in_authority(const char *text, size_t size, struct address *ret);
 
-bool address_is_ipv4(const struct address *address);
-
 /* Returns -EAFNOSUPPORT for a family other than IPv4 and IPv6. */
 int address_from_socket(const struct sockaddr *socket_address, struct address *ret);
 

@@ -63,7 +63,7 @@ static void settings_apply(struct settings *settings, struct proxy *proxy)
 static void forget_denials(struct proxy *proxy)
 {
 	proxy->audit->last_seq = 0;
-	proxy->notices = (struct notices){ .keeper = proxy->notices.keeper };
+	notice_forget(&proxy->notices);
 }
 
 static void on_started(const struct fault *fault, void *context)

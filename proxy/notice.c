@@ -69,6 +69,12 @@ void notice_blocked(struct notices *notices, const struct host *host, uint16_t p
 	notices->skipped = 0;
 }
 
+void notice_forget(struct notices *notices)
+{
+	timer_free(notices->count_delay);
+	*notices = (struct notices){ .keeper = notices->keeper };
+}
+
 void notice_ask(const struct notices *notices, const struct host *host, uint16_t port,
 		double expires_at)
 {

@@ -42,6 +42,9 @@ bool notice_budget_spend(struct notice_budget *budget, const struct host *host, 
 
 void notice_blocked(struct notices *notices, const struct host *host, uint16_t port,
 		    const char *reason);
+/* As if nothing had been denied so far. */
+void notice_forget(struct notices *notices);
+
 void notice_ask(const struct notices *notices, const struct host *host, uint16_t port,
 		double expires_at);
 

@@ -1,6 +1,7 @@
 #include "session/guest/capture.h"
 
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "common/limits.h"
 #include "common/loop.h"
@@ -23,19 +24,13 @@ struct capture {
 
 static size_t held_size;
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static void keep(struct capture *capture, const uint8_t *data, size_t size)
 {
 	/* Nothing is kept after a gap, so the output is always a prefix of what was written. */
 	if (capture->truncated || capture->released)
 		return;
 
-	size_t kept =
-		smaller(size, smaller(capture->max - capture->output.size, HELD_MAX - held_size));
+	size_t kept = MIN(size, MIN(capture->max - capture->output.size, HELD_MAX - held_size));
 	if (buffer_append(&capture->output, data, kept) < 0)
 		kept = 0;
 	held_size += kept;
@@ -47,7 +42,7 @@ static size_t read_once(struct capture *capture, size_t max)
 {
 	static uint8_t chunk[READ_SIZE];
 
-	ssize_t n = read(capture->fd, chunk, smaller(max, sizeof(chunk)));
+	ssize_t n = read(capture->fd, chunk, MIN(max, sizeof(chunk)));
 	if (n > 0) {
 		keep(capture, chunk, (size_t)n);
 		return (size_t)n;

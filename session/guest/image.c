@@ -6,7 +6,6 @@
 #include "common/field.h"
 #include "common/file.h"
 #include "common/own.h"
-#include "common/text.h"
 #include "session/guest/accounts.h"
 #include "session/guest/environment.h"
 #include "session/guest/machine.h"

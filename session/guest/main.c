@@ -62,7 +62,7 @@ static void guest_start(struct peer_call *call, void *context)
 	static bool started;
 	const json_t *params = call->params;
 	bool headless = text_equal(field_text(params, "kind"), "headless");
-	bool has_desktop = headless || text_equal(field_text(params, "kind"), "desktop");
+	bool has_screen = headless || text_equal(field_text(params, "kind"), "desktop");
 	struct fault fault;
 
 	(void)context;
@@ -71,12 +71,12 @@ static void guest_start(struct peer_call *call, void *context)
 		return;
 	}
 	if (environment_check(json_object_get(params, "env"), &fault) < 0 ||
-	    image_enter(json_object_get(params, "base"), has_desktop, has_desktop && !headless,
+	    image_enter(json_object_get(params, "base"), has_screen, has_screen && !headless,
 			&fault) < 0 ||
 	    region_choose(field_text(params, "locale"), field_text(params, "timezone"), &fault) <
 		    0 ||
 	    region_install(&fault) < 0 ||
-	    roots_install(json_object_get(params, "roots"), has_desktop, &fault) < 0) {
+	    roots_install(json_object_get(params, "roots"), has_screen, &fault) < 0) {
 		peer_fail_with(call, &fault);
 		return;
 	}
@@ -85,7 +85,7 @@ static void guest_start(struct peer_call *call, void *context)
 	configure_commands(params);
 	if (field_is_true(params, "hold_browser"))
 		desktop_hold_browser();
-	if (has_desktop)
+	if (has_screen)
 		desktop_start(call, headless, (int)field_integer(params, "width"),
 			      (int)field_integer(params, "height"));
 	else
