@@ -12,12 +12,11 @@ int regular_check(const struct stat *status, const char *verb, const char *path,
 		return 0;
 	if (S_ISDIR(status->st_mode))
 		return path_fault(fault, -EISDIR, verb, path);
-	return fault_set(fault, FAULT_INVALID_PATH,
-			 "Cannot %s %.1000s: it is a %s and not a regular file, so use a command.",
-			 verb, path,
-			 S_ISFIFO(status->st_mode)   ? "FIFO"
-			 : S_ISSOCK(status->st_mode) ? "socket"
-						     : "device");
+	return path_refuse(fault, FAULT_INVALID_PATH, verb, path,
+			   "it is a %s and not a regular file, so use a command",
+			   S_ISFIFO(status->st_mode)   ? "FIFO"
+			   : S_ISSOCK(status->st_mode) ? "socket"
+						       : "device");
 }
 
 /*

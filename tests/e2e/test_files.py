@@ -90,6 +90,14 @@ def oddities(shell):
     return shell
 
 
+def test_the_refusal_of_a_fifo_spells_its_name_as_the_api_does(shell):
+    shell.output("mkfifo /tmp/fifo-$'\\377'")
+    path = "/tmp/fifo-\U0010feff"
+    with pytest.raises(RpcError) as caught:
+        read(shell, path)
+    assert f"{path}: it is a FIFO" in caught.value.message
+
+
 EITHER_WAY = [
     ("relative", "invalid_path"),
     ("/tmp/odd", "is_directory"),
