@@ -7,6 +7,9 @@
 
 #include "common/fault.h"
 
+/* What a program exits with when its arguments are wrong. */
+#define EXIT_USAGE 2
+
 enum option_type {
 	OPTION_FLAG, /* true if given. */
 	OPTION_TEXT,

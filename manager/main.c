@@ -13,6 +13,7 @@
 #include <uv.h>
 
 #include "common/log.h"
+#include "common/option.h"
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/state.h"
@@ -37,7 +38,6 @@
 #include "manager/store.h"
 #include "manager/stranger.h"
 
-#define EXIT_USAGE 2
 #define SHUTDOWN_TIMEOUT_MS 60000
 
 /* For the event `ended` of the last session to be written to its subscribers. */

@@ -7,6 +7,7 @@
 
 #include "common/field.h"
 #include "common/file.h"
+#include "common/hash.h"
 #include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
@@ -16,19 +17,13 @@
 #define LIST_SIZE_MAX (64 * MIB)
 #define SYSTEM_NAME_MAX 100
 
-/* FNV-1a. The hash tells of accidents, and guards against nobody. */
-#define HASH_START UINT64_C(0xcbf29ce484222325)
-#define HASH_PRIME UINT64_C(0x100000001b3)
-
 #define CONSEQUENCE                                                                               \
 	"Its files are whole, but what was installed in it may not fit, and a browser's profile " \
 	"may not open. If so, take it again here."
 
 static uint64_t hash_line(uint64_t hash, const char *line)
 {
-	for (; *line && *line != '\n'; line++)
-		hash = (hash ^ (uint8_t)*line) * HASH_PRIME;
-	return hash;
+	return hash_more(hash, line, strcspn(line, "\n"));
 }
 
 /* Hashes are added up, so that the order of a list does not count. */

@@ -3,8 +3,8 @@
 
 #include "clients/cli/client.h"
 #include "clients/cli/command.h"
+#include "common/option.h"
 
-#define EXIT_USAGE 2
 #define EXIT_TIMEOUT 124 /* As from timeout(1). */
 
 struct invocation {

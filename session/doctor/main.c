@@ -21,7 +21,6 @@
 #include "session/template.h"
 #include "session/tree.h"
 
-#define EXIT_USAGE 2
 #define DEFAULT_SCRATCH_PARENT "/var/tmp"
 
 static const struct option_spec options[] = {
@@ -172,10 +171,8 @@ static void find_image(struct stack *image, const char *state_dir)
 		return;
 
 	AUTO_CLOSE int data_fd = open(data_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (data_fd >= 0 && stack_open(image, data_fd, STORE_IMAGE_DEFAULT, NULL, &fault) < 0) {
+	if (data_fd >= 0 && stack_open(image, data_fd, STORE_IMAGE_DEFAULT, NULL, &fault) < 0)
 		stack_finish(image);
-		*image = STACK_EMPTY;
-	}
 }
 
 static int examine(const json_t *values, int scratch_fd)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/hash.h"
 #include "common/limits.h"
 #include "common/own.h"
 #include "common/text.h"
@@ -15,18 +16,6 @@
 #define RESTRICTION "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 #define PROFILES "/etc/apparmor.d"
 #define SETTING_SIZE_MAX (4 * KIB)
-
-#define FNV_BASIS UINT64_C(0xcbf29ce484222325)
-#define FNV_PRIME UINT64_C(0x100000001b3)
-
-static uint64_t hash(const char *text)
-{
-	uint64_t value = FNV_BASIS;
-
-	for (; *text; text++)
-		value = (value ^ (uint8_t)*text) * FNV_PRIME;
-	return value;
-}
 
 /* So that no character of a path can act as a wildcard, a variable or a closing quote. */
 static char *escape(const char *path)
@@ -45,7 +34,8 @@ void profile_init(struct profile *profile, const char *directory)
 {
 	AUTO_FREE char *pattern = escape(directory);
 
-	profile->name = must_format("deskbox-%016" PRIx64, hash(directory));
+	profile->name = must_format("deskbox-%016" PRIx64,
+				    hash_more(HASH_START, directory, strlen(directory)));
 	profile->file = must_format(PROFILES "/%s", profile->name);
 	profile->text = must_format("# Written by `deskbox setup`. It allows user namespaces.\n"
 				    "abi <abi/4.0>,\n\n"

@@ -16,8 +16,6 @@ struct profile {
 	char *text;
 };
 
-#define AUTO_PROFILE __attribute__((cleanup(profile_finish)))
-
 /* For our executables in that directory, an absolute path with no link in it. */
 void profile_init(struct profile *profile, const char *directory);
 void profile_finish(struct profile *profile);

@@ -10,6 +10,7 @@
 
 #include "common/field.h"
 #include "common/log.h"
+#include "common/option.h"
 #include "common/own.h"
 #include "common/state.h"
 #include "common/text.h"
@@ -19,8 +20,6 @@
 #include "session/program.h"
 #include "session/setup/apparmor.h"
 #include "session/setup/command.h"
-
-#define EXIT_USAGE 2
 
 static const struct option_spec options[] = {
 	{ "yes", 'y', OPTION_FLAG, NULL, "Do not ask." },

@@ -9,8 +9,6 @@
 #include "common/option.h"
 #include "session/catalog.h"
 
-#define EXIT_USAGE 2
-
 /* One run of a verb. */
 struct job {
 	const struct verb *verb;

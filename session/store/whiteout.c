@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "common/hash.h"
 #include "common/own.h"
 #include "session/parcel.h"
 #include "session/tree.h"
@@ -15,21 +16,11 @@
  * Paths are kept as FNV-1a hashes, so that memory does not grow with their length. An archive that
  * makes two collide only keeps a file of its own.
  */
-#define HASH_START UINT64_C(0xcbf29ce484222325)
-#define HASH_PRIME UINT64_C(0x100000001b3)
-
 struct place {
 	struct newcomers *newcomers;
 	uint64_t hash; /* Of the directory's path, with a slash at its end unless it is the root. */
 	size_t depth;
 };
-
-static uint64_t hash_more(uint64_t hash, const char *text, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ (uint8_t)text[i]) * HASH_PRIME;
-	return hash;
-}
 
 static int compare(const void *a, const void *b)
 {
