@@ -127,11 +127,6 @@ const struct check checks[] = {
 	{ 0 },
 };
 
-struct identity check_identity(void)
-{
-	return (struct identity){ geteuid() == 0 ? IDENTITY_SPARE_BASE : 0 };
-}
-
 static int run_in_child(check_fn *run, const struct check *check,
 			const struct check_context *context, struct fault *shared)
 {

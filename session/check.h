@@ -16,9 +16,6 @@ struct check_context {
 	const struct stack *image; /* Where the desktop's programs are, or NULL for the host. */
 };
 
-/* The identity for checks. For root it is the block that no session gets. */
-struct identity check_identity(void);
-
 struct check;
 
 /* Runs in a child process of its own, so it may unshare and drop what it likes. */

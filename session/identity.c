@@ -14,6 +14,11 @@
 /* Byte N stands for block N. Nobody else may open it, since a read lock would take a block too. */
 #define CLAIMS_FILE "/run/deskbox-ids.lock"
 
+struct identity identity_spare(void)
+{
+	return (struct identity){ geteuid() == 0 ? IDENTITY_SPARE_BASE : 0 };
+}
+
 int identity_claim(struct identity *ret)
 {
 	/* In rotation, since the processes of a killed keeper outlast its claim by a moment. */
@@ -84,6 +89,16 @@ int identity_map_child(const struct identity *identity, pid_t pid)
 	if (r < 0)
 		return r;
 	return write_map(process, "gid_map", first, block ? identity->base : getegid(), count);
+}
+
+int identity_map_as_root(const struct identity *identity, pid_t pid)
+{
+	AUTO_FREE char *process = must_format("/proc/%d", pid);
+	AUTO_FREE char *groups = must_format("%s/setgroups", process);
+
+	if (identity_has_block(identity))
+		return identity_map_child(identity, pid);
+	return file_set(AT_FDCWD, groups, "deny") ?: write_map(process, "uid_map", 0, geteuid(), 1) ?: write_map(process, "gid_map", 0, getegid(), 1);
 }
 
 static int write_owner_map(pid_t pid, const char *name, uid_t owner, uid_t base)

@@ -21,6 +21,9 @@ static inline bool identity_has_block(const struct identity *identity)
 	return identity->base != 0;
 }
 
+/* For work outside any session. For root it is the block that no session gets. */
+struct identity identity_spare(void);
+
 /*
  * For root. Claims a block that no session on this machine has, for as long as the returned
  * descriptor or a copy of it is open. Returns -EUSERS if all are taken.
@@ -35,6 +38,9 @@ int identity_enter_workshop(const struct identity *identity);
 
 /* Writes the id maps of a child that was cloned into a new user namespace. */
 int identity_map_child(const struct identity *identity, pid_t pid);
+
+/* The same from outside a workshop, and an ordinary user is root inside in place of agent. */
+int identity_map_as_root(const struct identity *identity, pid_t pid);
 
 /*
  * For root. Returns a user namespace for an id-mapped mount, in which files of that owner and group

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/own.h"
+#include "session/devices.h"
 #include "session/overlay.h"
 #include "session/runtime.h"
 #include "session/skeleton.h"
@@ -40,19 +41,6 @@ static const struct stage_directory on_disk[] = {
 	{ STAGE_MEMORY "dev/pts", 0755, 0 },
 	{ STAGE_MEMORY "dev/shm", 01777, 0 },
 	{ 0 },
-};
-
-static const char *const devices[] = {
-	"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero",
-};
-
-static const struct {
-	const char *path;
-	const char *target;
-} device_links[] = {
-	{ TREE "/dev/fd", "/proc/self/fd" },	   { TREE "/dev/ptmx", "pts/ptmx" },
-	{ TREE "/dev/stdin", "/proc/self/fd/0" },  { TREE "/dev/stdout", "/proc/self/fd/1" },
-	{ TREE "/dev/stderr", "/proc/self/fd/2" },
 };
 
 /* One attempt at a root. */
@@ -233,16 +221,7 @@ static int mount_dev(void)
 	if (mount(STAGE_MEMORY "dev", TREE "/dev", NULL, MS_BIND, NULL) < 0)
 		return -errno;
 
-	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
-		AUTO_FREE char *path = must_format(TREE "%s", devices[i]);
-
-		if (mknod(path, S_IFREG, 0) < 0 || mount(devices[i], path, NULL, MS_BIND, NULL) < 0)
-			return -errno;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(device_links); i++)
-		if (symlink(device_links[i].target, device_links[i].path) < 0)
-			return -errno;
-	return 0;
+	return devices_mount(TREE) ?: devices_link_descriptors(TREE);
 }
 
 static int mount_disk(struct assembly *assembly)

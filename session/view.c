@@ -11,7 +11,7 @@
 
 int view_prepare(const struct stack *stack, struct fault *fault)
 {
-	const struct identity identity = { geteuid() == 0 ? IDENTITY_SPARE_BASE : 0 };
+	const struct identity identity = identity_spare();
 
 	/* The working directory moves to a new mount namespace, which a descriptor does not. */
 	int r = fchdir(stack->catalog.fd) < 0 ? -errno : identity_enter_workshop(&identity);

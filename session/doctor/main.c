@@ -195,7 +195,7 @@ static int examine(const json_t *values, int scratch_fd)
 
 	hierarchy_init(&hierarchy, field_text(values, "cgroup"), 0);
 	find_image(&findings.image, field_text(values, "state-dir"));
-	struct check_context context = { check_identity(), template_fd, &hierarchy.parent, NULL };
+	struct check_context context = { identity_spare(), template_fd, &hierarchy.parent, NULL };
 	run_checks(&findings, &context);
 	hierarchy_finish(&hierarchy);
 

@@ -11,7 +11,7 @@
 /* An image can stand in for the desktop's programs: *ret_lack tells of the first that fails. */
 static int check_machine(struct fault *ret_lack)
 {
-	const struct check_context context = { .identity = check_identity(), .template_fd = -1 };
+	const struct check_context context = { .identity = identity_spare(), .template_fd = -1 };
 	struct fault fault;
 
 	for (const struct check *check = checks; check->name; check++) {

@@ -11,7 +11,6 @@
 #include <sys/syscall.h>
 
 #include "common/embed.h"
-#include "common/file.h"
 #include "common/loop.h"
 #include "common/own.h"
 #include "common/spawn.h"
@@ -141,27 +140,6 @@ static pid_t clone_in(int root_fd)
 	return pid < 0 ? error : (pid_t)pid;
 }
 
-static int map_root(pid_t pid, const char *name, uid_t id)
-{
-	AUTO_FREE char *path = must_format("/proc/%d/%s", pid, name);
-	AUTO_FREE char *map = must_format("0 %u 1\n", id);
-
-	return file_set(AT_FDCWD, path, map);
-}
-
-static int map_ids(const struct identity *identity, pid_t pid)
-{
-	AUTO_FREE char *groups = must_format("/proc/%d/setgroups", pid);
-
-	if (identity_has_block(identity))
-		return identity_map_child(identity, pid);
-
-	int r = file_set(AT_FDCWD, groups, "deny");
-	if (r == 0)
-		r = map_root(pid, "uid_map", geteuid());
-	return r ?: map_root(pid, "gid_map", getegid());
-}
-
 static int start(const struct builder *builder, const struct builder_step *step, int output_fd,
 		 struct process *process, struct fault *fault)
 {
@@ -178,7 +156,7 @@ static int start(const struct builder *builder, const struct builder_step *step,
 	}
 	close(pair[1]);
 
-	int r = process_adopt(process, pid) ?: map_ids(&builder->identity, pid);
+	int r = process_adopt(process, pid) ?: identity_map_as_root(&builder->identity, pid);
 	if (r == 0 && send(ours, "", 1, MSG_NOSIGNAL) < 0)
 		r = -errno;
 	if (r < 0)

@@ -10,6 +10,7 @@
 #include "common/file.h"
 #include "common/own.h"
 #include "common/spawn.h"
+#include "session/devices.h"
 #include "session/filter.h"
 #include "session/inside.h"
 #include "session/store/builder.h"
@@ -19,21 +20,6 @@
 
 /* Linux 6.12 added it. */
 #define SCOPE_ABSTRACT_UNIX_SOCKET 1
-
-static const char *const devices[] = {
-	"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero",
-};
-
-/* mmdebstrap makes these itself, and fails if they are there. */
-static const struct {
-	const char *path;
-	const char *target;
-} descriptor_links[] = {
-	{ "dev/fd", "/proc/self/fd" },
-	{ "dev/stdin", "/proc/self/fd/0" },
-	{ "dev/stdout", "/proc/self/fd/1" },
-	{ "dev/stderr", "/proc/self/fd/2" },
-};
 
 static const int changes_of_id[] = {
 	SCMP_SYS(chown),     SCMP_SYS(fchown),	 SCMP_SYS(fchownat),  SCMP_SYS(lchown),
@@ -65,18 +51,11 @@ static int mount_kernel_files(bool sees_host)
 	if (mount("proc", "proc", "proc", INERT, NULL) < 0 ||
 	    mount("tmpfs", "dev", "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755") < 0 ||
 	    mkdir("dev/shm", 0) < 0 || chmod("dev/shm", 01777) < 0 || mkdir("dev/pts", 0755) < 0 ||
-	    mount("devpts", "dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "ptmxmode=0666") < 0 ||
-	    symlink("pts/ptmx", "dev/ptmx") < 0)
+	    mount("devpts", "dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "ptmxmode=0666") < 0)
 		return -errno;
 
-	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
-		if (mknod(devices[i] + 1, S_IFREG, 0) < 0 ||
-		    mount(devices[i], devices[i] + 1, NULL, MS_BIND, NULL) < 0)
-			return -errno;
-	for (size_t i = 0; i < ARRAY_SIZE(descriptor_links) && !sees_host; i++)
-		if (symlink(descriptor_links[i].target, descriptor_links[i].path) < 0)
-			return -errno;
-	return 0;
+	/* mmdebstrap makes the links itself, and fails if they are there. */
+	return devices_mount(".") ?: sees_host ? 0 : devices_link_descriptors(".");
 }
 
 static int leave_host(void)
