@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <string.h>
@@ -138,6 +139,13 @@ int process_adopt(struct process *ret, pid_t pid)
 	}
 	*ret = process;
 	return 0;
+}
+
+bool process_await(const struct process *process, int timeout_s)
+{
+	struct pollfd ended = { .fd = process->pidfd, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&ended, 1, timeout_s * 1000)) == 1;
 }
 
 int process_finish(struct process *process)

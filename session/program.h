@@ -56,5 +56,8 @@ struct process {
 /* Takes a result of spawn_fork, and passes its error on. On failure no child is left. */
 int process_adopt(struct process *ret, pid_t pid);
 
+/* Blocks, and returns whether it has ended in time. Either way process_finish is due. */
+bool process_await(const struct process *process, int timeout_s);
+
 /* Kills the child unless it has ended, and reaps it. Returns its spawn_exit_code, or 0 if empty. */
 int process_finish(struct process *process);

@@ -74,7 +74,7 @@ static int add_stored_layer(struct overlay *overlay, const struct assembly *asse
 		return files_fd;
 
 	AUTO_CLOSE int fd = tree_open_beneath(files_fd, part->target);
-	if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP)
+	if (tree_is_absent(fd))
 		return false;
 
 	int r = fd < 0 ? fd : tree_check_empty(fd);
@@ -193,7 +193,7 @@ static bool has_mount_point(const struct part *part)
 	AUTO_CLOSE int root_fd = tree_open(AT_FDCWD, STAGE_ORIGINAL);
 	AUTO_CLOSE int fd = tree_open_beneath(root_fd, part->target);
 
-	return fd != -ENOENT && fd != -ENOTDIR && fd != -ELOOP;
+	return !tree_is_absent(fd);
 }
 
 static int mount_part(const struct assembly *assembly, const struct part *part)

@@ -147,6 +147,11 @@ int tree_open_beneath(int dir_fd, const char *path)
 	return open_strictly(dir_fd, path, RESOLVE_IN_ROOT);
 }
 
+bool tree_is_absent(int result)
+{
+	return result == -ENOENT || result == -ENOTDIR || result == -ELOOP;
+}
+
 char *tree_path(int fd)
 {
 	AUTO_FREE char *handle = must_format("/proc/self/fd/%d", fd);

@@ -1,6 +1,8 @@
 /* Copying and removing directory trees, by descriptors and never through a link. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Of a copy. */
 #define TREE_DEPTH_MAX 16
 
@@ -27,6 +29,9 @@ int tree_check_empty(int dir_fd);
 
 /* Opens a directory with O_PATH, with dir_fd as the root of path. A link in it gives -ELOOP. */
 int tree_open_beneath(int dir_fd, const char *path);
+
+/* Whether a result of tree_open or tree_open_beneath says that no directory is there. */
+bool tree_is_absent(int result);
 
 /* Where an open file is now, to be freed, or NULL with errno set. */
 char *tree_path(int fd);

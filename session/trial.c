@@ -1,7 +1,6 @@
 #include "session/trial.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -97,8 +96,7 @@ int trial_script(const struct check *check, const struct check_context *context,
 	if (r < 0)
 		return r;
 
-	struct pollfd ended = { .fd = sandbox.process.pidfd, .events = POLLIN };
-	bool in_time = poll(&ended, 1, TRIAL_TIMEOUT_S * 1000) == 1;
+	bool in_time = process_await(&sandbox.process, TRIAL_TIMEOUT_S);
 	int code = process_finish(&sandbox.process);
 	sandbox_finish(&sandbox);
 

@@ -1,7 +1,6 @@
 #include "session/utility.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -52,8 +51,7 @@ static int run(const char *path, const char *const *argv, int output_fd, int fil
 	if (r < 0)
 		return r;
 
-	struct pollfd ended = { .fd = process.pidfd, .events = POLLIN };
-	bool in_time = TEMP_FAILURE_RETRY(poll(&ended, 1, UTILITY_TIMEOUT_S * 1000)) == 1;
+	bool in_time = process_await(&process, UTILITY_TIMEOUT_S);
 	int code = process_finish(&process);
 	return in_time ? code : -ETIMEDOUT;
 }

@@ -265,7 +265,7 @@ static int imitate_original(const struct walk *walk, int to_fd)
 
 	AUTO_CLOSE int place_fd =
 		tree_open_beneath(copier->original_fd, (const char *)walk->path.data);
-	if (place_fd == -ENOENT || place_fd == -ENOTDIR || place_fd == -ELOOP)
+	if (tree_is_absent(place_fd))
 		return 0;
 
 	AUTO_CLOSE int from_fd = place_fd < 0 ? place_fd : tree_open(place_fd, ".");

@@ -137,8 +137,7 @@ static int enter(struct delta *delta, const struct directory *outer, const char 
 		.is_whole = outer->is_whole && !is_part,
 	};
 
-	if (outer->base_fd >= 0 && inner.base_fd < 0 && inner.base_fd != -ENOENT &&
-	    inner.base_fd != -ENOTDIR && inner.base_fd != -ELOOP)
+	if (outer->base_fd >= 0 && inner.base_fd < 0 && !tree_is_absent(inner.base_fd))
 		return inner.base_fd;
 
 	int r = inner.fd < 0 ? inner.fd : list(delta, &inner);

@@ -2,13 +2,11 @@
 #include <string.h>
 
 #include "common/field.h"
-#include "common/loop.h"
 #include "common/own.h"
 #include "common/peer.h"
 #include "common/text.h"
 #include "session/base.h"
 #include "session/store/verb.h"
-#include "session/storejob.h"
 
 #define CALL_SIZE_MAX (64 * KIB)
 
@@ -103,13 +101,6 @@ static void on_call(const char *name, struct peer_call *call, void *context)
 		peer_reply(call, take_ptr(&result));
 }
 
-static void on_close(struct peer *peer, void *context)
-{
-	(void)peer;
-	(void)context;
-	loop_stop();
-}
-
 static void collect_deleted(struct job *job)
 {
 	if (has_deleted)
@@ -123,17 +114,12 @@ static int serve(struct job *job)
 		.name = "manager",
 		.context = job,
 		.on_unlisted = on_call,
-		.on_close = on_close,
 		.frame_max = CALL_SIZE_MAX,
 	};
+	int r = job_serve(job, options);
 
-	struct peer *manager = peer_new(STORE_FD_CALLER, &options);
-	if (!manager)
-		return fault_set(&job->fault, FAULT_INTERNAL, "The store has no caller.");
-	loop_run();
-	peer_free(manager);
 	collect_deleted(job);
-	return EXIT_SUCCESS;
+	return r;
 }
 
 static int call(struct job *job)

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "common/field.h"
-#include "common/loop.h"
 #include "common/own.h"
 #include "common/peer.h"
 #include "session/draft.h"
@@ -113,13 +112,6 @@ static void on_publish(struct peer_call *call, void *save)
 	answer(call, save, publish(save));
 }
 
-static void on_close(struct peer *peer, void *context)
-{
-	(void)peer;
-	(void)context;
-	loop_stop();
-}
-
 static int run(struct job *job)
 {
 	static const struct peer_method methods[] = {
@@ -133,7 +125,6 @@ static int run(struct job *job)
 		.name = "keeper",
 		.methods = methods,
 		.context = &save,
-		.on_close = on_close,
 	};
 
 	/* There an ordinary user can read all its own files, whatever their modes. */
@@ -141,16 +132,12 @@ static int run(struct job *job)
 	if (r < 0)
 		return fault_errno(&job->fault, r, "Cannot make a user namespace");
 
-	struct peer *keeper = peer_new(STORE_FD_CALLER, &options);
-	if (!keeper)
-		return fault_set(&job->fault, FAULT_INTERNAL, "The store has no caller.");
-	loop_run();
-	peer_free(keeper);
+	r = job_serve(job, options);
 	draft_finish(&save.scratch);
 	draft_finish(&save.draft);
 	json_decref(save.record);
 	json_decref(save.params);
-	return EXIT_SUCCESS;
+	return r;
 }
 
 const struct verb verb_save = { .name = "save", .is_internal = true, .run = run };

@@ -6,6 +6,7 @@
 #include "common/field.h"
 #include "common/file.h"
 #include "common/log.h"
+#include "common/loop.h"
 #include "common/own.h"
 #include "common/state.h"
 #include "common/text.h"
@@ -122,4 +123,23 @@ void job_collect(struct job *job)
 
 	if (layer_collect(&job->catalog, &fault) < 0)
 		log_warning("the store's unused layers stay. %s", fault.message);
+}
+
+static void on_hangup(struct peer *peer, void *context)
+{
+	(void)peer;
+	(void)context;
+	loop_stop();
+}
+
+int job_serve(struct job *job, struct peer_options options)
+{
+	options.on_close = on_hangup;
+
+	struct peer *caller = peer_new(STORE_FD_CALLER, &options);
+	if (!caller)
+		return fault_set(&job->fault, FAULT_INTERNAL, "The store has no caller.");
+	loop_run();
+	peer_free(caller);
+	return 0;
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "common/option.h"
+#include "common/peer.h"
 #include "session/catalog.h"
 
 /* One run of a verb. */
@@ -70,3 +71,6 @@ int job_open(struct job *job, bool create);
 
 /* Removes the unused layers now. A failure is only a warning. */
 void job_collect(struct job *job);
+
+/* For an internal verb: answers the calls on STORE_FD_CALLER until that hangs up. */
+int job_serve(struct job *job, struct peer_options options);
