@@ -323,8 +323,6 @@ int server_init(const struct route_policy *policy, struct fault *fault)
 		.options = LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_EXPLICIT_VHOSTS,
 		.foreign_loops = loops,
 		.pcontext = &server.context,
-		.uid = -1,
-		.gid = -1,
 		.pt_serv_buf_size = SERVER_PIECE_SIZE,
 		.max_http_header_data = HEADERS_SIZE_MAX,
 		.timeout_secs = SILENCE_TIMEOUT_S,

@@ -1,6 +1,7 @@
 #include "proxy/resolver.h"
 
 #include <ares.h>
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -16,6 +17,11 @@
 #define QUERY_TIMEOUT_MS 2000 /* For each server. c-ares doubles it on the second try. */
 #define QUERY_TRIES 2
 #define KEEPER_TIMEOUT_MS 10000
+
+/* From 1.31 c-ares keeps answers, also across a change of network, unless given a time of 0. */
+#ifndef ARES_OPT_QUERY_CACHE
+#define ARES_OPT_QUERY_CACHE 0
+#endif
 
 /* The files are read again after this long, since a laptop moves between networks. */
 #define FILES_FRESH_MS 10000
@@ -125,7 +131,7 @@ static int open_channel(struct resolver *resolver)
 	return ares_init_options(&resolver->channel, &options,
 				 ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
 					 ARES_OPT_LOOKUPS | ARES_OPT_DOMAINS |
-					 ARES_OPT_SOCK_STATE_CB);
+					 ARES_OPT_SOCK_STATE_CB | ARES_OPT_QUERY_CACHE);
 }
 
 static const char *text_of(const struct buffer *file)
@@ -135,7 +141,8 @@ static const char *text_of(const struct buffer *file)
 
 static int set_servers(struct resolver *resolver)
 {
-	struct ares_addr_node nodes[NAME_SERVERS_MAX] = { 0 };
+	char list[NAME_SERVERS_MAX * INET6_ADDRSTRLEN] = "";
+	char *end = list;
 	struct address_list servers = { 0 };
 
 	/* With none listed, the C library asks this machine. */
@@ -147,16 +154,15 @@ static int set_servers(struct resolver *resolver)
 		union socket_address server;
 
 		address_to_socket(&servers.items[i], PORT_DNS, &server);
-		nodes[i].family = server.any.sa_family;
-		if (nodes[i].family == AF_INET)
-			nodes[i].addr.addr4 = server.ipv4.sin_addr;
-		else
-			memcpy(&nodes[i].addr.addr6, &server.ipv6.sin6_addr,
-			       sizeof(struct in6_addr));
 		if (i > 0)
-			nodes[i - 1].next = &nodes[i];
+			*end++ = ',';
+		if (server.any.sa_family == AF_INET)
+			inet_ntop(AF_INET, &server.ipv4.sin_addr, end, INET6_ADDRSTRLEN);
+		else
+			inet_ntop(AF_INET6, &server.ipv6.sin6_addr, end, INET6_ADDRSTRLEN);
+		end += strlen(end);
 	}
-	return ares_set_servers(resolver->channel, nodes);
+	return ares_set_servers_csv(resolver->channel, list);
 }
 
 /* Adds the next address of that family, and returns where to go on from. */

@@ -54,7 +54,9 @@ unpack_LIBS := -larchive -lisal -lcrypto -lseccomp
 # The guest and the page worker run on any image, so they load nothing from it. The sanitizers
 # cannot be linked statically: they and their C library come from where session/runtime.h says.
 INSIDE := $(BUILD)/libexec/deskbox-guest $(BUILD)/libexec/deskbox-page
-$(INSIDE): private COMMON_LIBS := -luv_a -ljansson
+# Debian 12 gives the static libuv a name of its own.
+STATIC_UV = $(if $(wildcard $(shell $(CC) -print-file-name=libuv_a.a)),-luv_a,-luv)
+$(INSIDE): private COMMON_LIBS = $(STATIC_UV) -ljansson
 $(INSIDE): $(BUILD)/obj/session/guest/lookup.o
 ifdef SANITIZE
 LOADER = $(notdir $(shell readelf -p .interp /bin/sh | grep -o '/.*'))

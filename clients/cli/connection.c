@@ -317,8 +317,6 @@ static struct lws_context *create_context(SSL_CTX *tls)
 	struct lws_context_creation_info info = {
 		.port = CONTEXT_PORT_NO_LISTEN,
 		.protocols = protocols,
-		.uid = -1,
-		.gid = -1,
 		.timeout_secs = HANDSHAKE_TIMEOUT_S,
 		.pt_serv_buf_size = PIECE_SIZE,
 		.fd_limit_per_thread = DESCRIPTORS_MAX,
