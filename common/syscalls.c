@@ -166,3 +166,15 @@ int syscalls_restrict(unsigned int groups, const struct syscall_rule *rules, siz
 	seccomp_release(filter);
 	return r;
 }
+
+int syscalls_refuse(const struct syscall_rule *rules, size_t count)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	if (!filter)
+		return -ENOMEM;
+
+	int r = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1)
+			?: add_rules(filter, rules, count) ?: seccomp_load(filter);
+	seccomp_release(filter);
+	return r;
+}

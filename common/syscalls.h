@@ -38,3 +38,6 @@ enum syscall_group {
  * aborting. Calls that this architecture lacks are passed over. Call it before starting a thread.
  */
 int syscalls_restrict(unsigned int groups, const struct syscall_rule *rules, size_t count);
+
+/* From now on, these rules hold. Any other call is left alone. */
+int syscalls_refuse(const struct syscall_rule *rules, size_t count);

@@ -69,6 +69,16 @@ static const struct syscall_rule rules[] = {
 #endif
 };
 
+int filter_load_early(void)
+{
+	static const struct syscall_rule refusals[] = {
+		SYSCALL_FAIL(io_uring_setup, ENOSYS),
+		SYSCALL_FAIL(socket, EAFNOSUPPORT, ARGUMENT_IS(0, AF_NETLINK)),
+	};
+
+	return syscalls_refuse(refusals, ARRAY_SIZE(refusals));
+}
+
 int filter_load(void)
 {
 	return syscalls_restrict(SYSCALLS_LOOP | SYSCALLS_THREADS, rules, ARRAY_SIZE(rules));

@@ -130,6 +130,10 @@ static int open_everything(struct manager *m, struct fault *fault)
 	if (m->endings_fd < 0)
 		return m->endings_fd;
 
+	r = filter_load_early();
+	if (r < 0)
+		return fault_errno(fault, r, "Cannot load the manager's seccomp filter");
+
 	base_init(&user);
 	notify_init();
 	signin_init(m->token);

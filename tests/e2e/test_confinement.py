@@ -6,6 +6,7 @@ import os
 import platform
 import signal
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -79,10 +80,26 @@ def test_each_thread_has_a_filter_and_no_capabilities(box, name):
     assert threads
     for thread in threads:
         status = status_of(thread)
-        assert (filters_of(thread), status["NoNewPrivs"]) == (1, "1")
+        assert (filters_of(thread), status["NoNewPrivs"]) == (2 if name == "manager" else 1, "1")
         assert {int(status[field], 16) for field in CAPABILITIES} == {0}
         assert "0" not in status["Uid"].split()
     assert filters_of(f"/proc/{processes['deskbox-keeper']}") == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to look into the workers")
+@pytest.mark.parametrize("name", ["manager", "display", "proxy", "scribe"])
+def test_no_library_has_opened_a_way_around_the_filter(box, name):
+    """Newer ones try to: an io_uring in libuv, and a netlink socket in libwebsockets."""
+    processes = processes_of(box) | {"deskbox-manager": box.manager.process.pid}
+    held = set()
+    for fd in Path(f"/proc/{processes[f'deskbox-{name}']}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            held.add(os.readlink(fd))
+    netlink = Path("/proc/net/netlink").read_text().splitlines()[1:]
+    assert held
+    assert "anon_inode:[io_uring]" not in held
+    if name == "manager":
+        assert not held & {f"socket:[{line.split()[-1]}]" for line in netlink}
 
 
 def test_everything_inside_has_a_filter_and_is_not_the_hosts_root(box):
