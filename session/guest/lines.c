@@ -88,6 +88,9 @@ static ssize_t read_block(int fd, struct buffer *window)
 			return -errno;
 	}
 	window->size += added;
+
+	/* It also looks at the byte after a line that ends in invalid UTF-8. */
+	window->data[window->size] = '\n';
 	return (ssize_t)added;
 }
 

@@ -119,6 +119,9 @@ static void test_blocks_give_the_same_lines_as_single_lines(void **state)
 
 		while (text.size < size)
 			buffer_append_text(&text, letters[unit_below(&seed, ARRAY_SIZE(letters))]);
+		/* Like every other line, the last has a newline after it. */
+		buffer_append_text(&text, "\n");
+		text.size--;
 		compose(&seed, atoms, ARRAY_SIZE(atoms), 4, source);
 		check_search(source, &text);
 	}
