@@ -82,7 +82,7 @@ $(TYPESCRIPT)/dist/index.js: $(TYPESCRIPT)/tsconfig.json $(shell find $(TYPESCRI
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do echo "RUN $$test"; $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; done
+	@set -e; for test in $^; do echo "RUN $$test"; $(EMULATOR) $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; done
 
 deps:
 	@scripts/install-deps build
