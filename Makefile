@@ -104,7 +104,7 @@ SIDE_BY_SIDE = --dist loadfile --tx '$(TEST_WORKERS)*popen//python=tests/isolate
 test:
 	@scripts/install-deps build test
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all unit replay typescript
-	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/e2e $(SIDE_BY_SIDE) $(TESTS)
+	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/e2e -m 'not slow' $(SIDE_BY_SIDE) $(TESTS)
 
 # The tests that take minutes.
 test-system:
@@ -116,7 +116,7 @@ test-system:
 	@scripts/fetch-debian bookworm $(BUILD)/deskbox_*.deb
 	@scripts/fetch-debian trixie apparmor mmdebstrap
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all typescript
-	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system $(SIDE_BY_SIDE) $(TESTS)
+	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system tests/e2e -m slow $(SIDE_BY_SIDE) $(TESTS)
 
 bench:
 	@scripts/install-deps build test bench
