@@ -5,6 +5,7 @@
 #include <sys/xattr.h>
 
 #include "common/file.h"
+#include "common/hash.h"
 #include "common/own.h"
 #include "common/text.h"
 #include "session/identity.h"
@@ -150,6 +151,18 @@ static int create_special(struct extraction *x, const char *name, const char *ta
 	return r;
 }
 
+static uint64_t hash_path(const char *path)
+{
+	return hash_more(HASH_START, path, strlen(path));
+}
+
+/* It still replaces what had its name. */
+static int omit_device(struct extraction *x, const char *name)
+{
+	omissions_add(&x->omissions, OMITTED_DEVICE, x->path);
+	return hashset_add(&x->devices, hash_path(x->path)) ?: tree_remove(x->parent_fd, name);
+}
+
 static int create(struct extraction *x, const char *name, const char *target)
 {
 	switch (x->entry.mode & S_IFMT) {
@@ -161,8 +174,7 @@ static int create(struct extraction *x, const char *name, const char *target)
 	case S_IFIFO:
 		return create_special(x, name, target);
 	default:
-		omissions_add(&x->omissions, OMITTED_DEVICE, x->path);
-		return tree_remove(x->parent_fd, name);
+		return omit_device(x, name);
 	}
 }
 
@@ -176,8 +188,10 @@ static int link_to(struct extraction *x, const char *name, const char *target)
 
 	const char *original = route_split(path, directory);
 	AUTO_CLOSE int dir_fd = route_open(x, directory);
-	if (dir_fd < 0 || fstatat(dir_fd, original, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    S_ISDIR(status.st_mode) || S_ISCHR(status.st_mode))
+	bool exists = dir_fd >= 0 && fstatat(dir_fd, original, &status, AT_SYMLINK_NOFOLLOW) == 0;
+	if (!exists && hashset_has(&x->devices, hash_path(path)))
+		return explain(x, omit_device(x, name));
+	if (!exists || S_ISDIR(status.st_mode) || S_ISCHR(status.st_mode))
 		return refuse(
 			x,
 			"The archive's \"%.300s\" is a hard link to \"%.300s\", which is no file "
@@ -365,7 +379,7 @@ int extraction_take(struct extraction *x, struct parcel parcel)
 
 int extraction_start_layer(struct extraction *x, int root_fd)
 {
-	newcomers_finish(&x->newcomers);
+	hashset_finish(&x->newcomers);
 	close_fd(&x->parent_fd);
 	x->gives_owners = geteuid() == 0;
 	x->root_fd = root_fd;
@@ -390,7 +404,8 @@ void extraction_finish(struct extraction *x)
 {
 	close_fd(&x->fd);
 	close_fd(&x->parent_fd);
-	newcomers_finish(&x->newcomers);
+	hashset_finish(&x->newcomers);
+	hashset_finish(&x->devices);
 	settling_finish(&x->settling);
 	x->root_fd = -1;
 	x->layers = 0;

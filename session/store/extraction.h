@@ -25,7 +25,8 @@ struct extraction {
 	bool gives_owners;
 	int root_fd; /* The caller's. */
 	size_t layers;
-	struct newcomers newcomers;
+	struct hashset newcomers;
+	struct hashset devices; /* The paths of those that were left out. */
 	struct settling settling;
 
 	/* The directory of the last entry. The next is likely to have the same. */

@@ -4,27 +4,22 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "session/store/hashset.h"
 
 #define WHITEOUT_PREFIX ".wh."
 #define WHITEOUT_OPAQUE ".wh..wh..opq"
 
-/* What the present layer has made, in a tree that has the lower ones too. All zeroes is nothing. */
-struct newcomers {
-	void *tree;
-};
-
-void newcomers_finish(struct newcomers *newcomers);
-
-/* Adds a clean path, and the directories above it. */
-int newcomers_add(struct newcomers *newcomers, const char *path);
+/*
+ * The newcomers are what the present layer has made, in a tree that has the lower ones too. This
+ * adds a clean path, and the directories above it.
+ */
+int newcomers_add(struct hashset *newcomers, const char *path);
 
 /* Removes what is older than the layer at `name` in dir_fd, whose path is `directory`. */
-int whiteout_apply(struct newcomers *newcomers, int dir_fd, const char *directory,
-		   const char *name);
+int whiteout_apply(struct hashset *newcomers, int dir_fd, const char *directory, const char *name);
 
 /* The same for all that is in dir_fd. */
-int whiteout_apply_opaque(struct newcomers *newcomers, int dir_fd, const char *directory);
+int whiteout_apply_opaque(struct hashset *newcomers, int dir_fd, const char *directory);
 
 /* These write them as an overlay does, in a tree that has the one layer. */
 int whiteout_keep(int dir_fd, const char *name);

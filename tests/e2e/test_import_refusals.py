@@ -155,6 +155,17 @@ def test_what_is_left_out_is_said(tmp_path):
     assert [line.partition("warning: ")[2] for line in done.stderr.splitlines()] == warnings
 
 
+def test_a_hard_link_to_a_device_is_left_out_too(tmp_path):
+    device = entry(type=tarfile.CHRTYPE, devmajor=240)
+    files = [("a", device), ("b", "older"), ("b", hard_link("./a")), ("c", hard_link("b"))]
+    files += [("d", device), ("d", "newer"), ("e", hard_link("d"))]
+    done = run_import(tmp_path, "linked", tar(files))
+    assert done.returncode == 0, done.stderr
+    assert "device nodes and sockets are left out: /a and 3 more" in done.stderr
+    [root] = tmp_path.glob("store/layers/*/fs")
+    assert {path.name: path.read_text() for path in root.iterdir()} == {"d": "newer", "e": "newer"}
+
+
 @pytest.fixture
 def halfway(tmp_path):
     """An import that has written a file and waits for more, and the id of its reader."""
