@@ -25,20 +25,35 @@ static const struct {
 	{ "alt", MODIFIER_ALT },      { "option", MODIFIER_ALT },   { "ctrl", MODIFIER_CTRL },
 	{ "ctl", MODIFIER_CTRL },     { "control", MODIFIER_CTRL }, { "shift", MODIFIER_SHIFT },
 	{ "super", MODIFIER_META },   { "meta", MODIFIER_META },    { "cmd", MODIFIER_META },
-	{ "command", MODIFIER_META }, { "win", MODIFIER_META },
+	{ "command", MODIFIER_META }, { "win", MODIFIER_META },	    { "windows", MODIFIER_META },
+	{ "os", MODIFIER_META },
 };
+
+/* The display's names may also say which of the two keys: ShiftLeft, or Shift_L. */
+static const char *const sides[] = { "", "left", "right", "_l", "_r" };
 
 struct pointing {
 	struct aim aim;
 	char *clicked_session; /* Once the click is on its way. */
 };
 
+static bool is_side(const char *text, size_t size)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
+		if (strlen(sides[i]) == size && strncasecmp(sides[i], text, size) == 0)
+			return true;
+	return false;
+}
+
 static int modifier_named(const char *name, size_t size)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(modifiers); i++)
-		if (strlen(modifiers[i].name) == size &&
-		    strncasecmp(modifiers[i].name, name, size) == 0)
+	for (size_t i = 0; i < ARRAY_SIZE(modifiers); i++) {
+		size_t stem = strlen(modifiers[i].name);
+
+		if (stem <= size && strncasecmp(modifiers[i].name, name, stem) == 0 &&
+		    is_side(name + stem, size - stem))
 			return modifiers[i].bit;
+	}
 	return 0;
 }
 

@@ -115,6 +115,18 @@ def test_buttons_counts_and_modifiers(pages):
     assert '"hyper"' in pages.failure("click", ref=ref, modifiers="ctrl+hyper").message
 
 
+def test_modifiers_have_the_names_that_the_mouse_knows(pages):
+    pages.show("""<button onmousedown="tell(
+        ['Alt', 'Control', 'Meta', 'Shift'].filter(key => event.getModifierState(key)))">
+        B</button>""")
+    ref = pages.ref("B")
+    chords = {"windows": ["Meta"], "OS+AltRight": ["Alt", "Meta"], "Control_L": ["Control"]}
+    for chord, held in chords.items():
+        pages.call("click", ref=ref, modifiers=chord)
+        assert pages.told() == held
+    assert '"shifty"' in pages.failure("click", ref=ref, modifiers="shifty").message
+
+
 def test_what_is_in_the_way_is_named(pages, other_site):
     pages.show(f"""{frame(other_site, "<button onclick=tell('under')>Under</button>")}
         <div role=dialog aria-label=Cookies style="position:fixed;inset:0">
