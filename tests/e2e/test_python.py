@@ -86,6 +86,7 @@ def test_the_generated_files_are_current(manager, tmp_path):
 def test_every_method_is_there_with_its_parameters(desk, box):
     methods = {method["name"]: method for method in desk.rpc.discover().methods}
     assert methods.keys() > REPEATABLE
+    assert {name for name in methods if name.endswith((".get", ".list"))} <= REPEATABLE
     assert not [name for name in REPEATABLE if methods[name].get("x-input")]
     for name, method in methods.items():
         params = [param["name"] for param in method["params"]]

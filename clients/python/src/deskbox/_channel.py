@@ -11,11 +11,11 @@ from deskbox.errors import ConnectionLost
 # These change nothing, or nothing more the second time. No other call is ever sent twice.
 REPEATABLE = frozenset(
     """
-    browser.console browser.downloads browser.find browser.network browser.read browser.shot
-    browser.tabs browser.text clipboard.get control.get egress.get egress.log exec.list exec.wait
-    file.changes file.glob file.grep file.list file.read file.stat mouse.position pool.list
-    port.list rpc.discover screen.shot session.destroy session.get session.list window.list
-    image.list snapshot.list
+    browser.console browser.downloads browser.find browser.network browser.pdf browser.read
+    browser.shot browser.tabs browser.text clipboard.get control.get egress.get egress.log
+    exec.list exec.wait file.changes file.glob file.grep file.list file.read file.stat image.list
+    mouse.position node.get pool.list port.list rpc.discover screen.shot session.destroy
+    session.get session.list snapshot.list window.list
     """.split()  # noqa: SIM905
 )
 REPEATS_MAX = 2
