@@ -4,8 +4,9 @@ import time
 
 import pytest
 
+from harness.browsing import value_of
 from harness.claude import LANGUAGES, adapters, picture, tool_use, words
-from harness.claude_page import PAGE, evaluate
+from harness.claude_page import PAGE
 from harness.pixels import find_colour
 from harness.waiting import eventually
 
@@ -41,8 +42,8 @@ def seen(desktop):
     """The page's events since the last look, once there are at least `count`."""
 
     def take(count):
-        eventually(lambda: evaluate(desktop, "seen.length") >= count)
-        return evaluate(desktop, "seen.splice(0)")
+        eventually(lambda: value_of(desktop, "seen.length") >= count)
+        return value_of(desktop, "seen.splice(0)")
 
     take(0)
     return take
@@ -59,13 +60,13 @@ def test_a_click_in_the_shrunk_picture_lands_on_the_screen(act, seen):
 
 
 def test_typing_and_keys(act, desktop):
-    evaluate(desktop, "field.value = ''")
+    value_of(desktop, "field.value = ''")
     act("left_click", coordinate=[100, 150])
     act("type", text="old")
     act("key", text="ctrl+a")
     act("type", text="<测试😀>\n--helpxyz")
     act("key", text="BACKSPACE", repeat=3)
-    eventually(lambda: evaluate(desktop, "field.value") == "<测试😀>\n--help")
+    eventually(lambda: value_of(desktop, "field.value") == "<测试😀>\n--help")
 
 
 def test_screenshots_are_shrunk_and_a_zoom_has_the_screens_own_pixels(act):
@@ -164,7 +165,7 @@ def test_a_paused_session_is_an_error_result(claude, desktop):
 
 
 def test_blocked_hosts_are_named(act, desktop):
-    evaluate(desktop, "onclick = () => { onclick = null; location = 'http://other.test/' }; 0")
+    value_of(desktop, "onclick = () => { onclick = null; location = 'http://other.test/' }; 0")
     try:
         answer = words(act("left_click", coordinate=[600, 600]))
         assert answer == "OK\nThe network policy blocked: other.test."
@@ -216,7 +217,7 @@ def test_drags(act, seen):
 @pytest.mark.slow
 def test_scrolling(act, desktop, seen):
     def turned():
-        return [sum(event[axis] for event in evaluate(desktop, "seen")) for axis in (3, 4)]
+        return [sum(event[axis] for event in value_of(desktop, "seen")) for axis in (3, 4)]
 
     for direction, amount, total in [
         ("down", 3, [0, -360]),
@@ -232,9 +233,9 @@ def test_scrolling(act, desktop, seen):
 
 @pytest.mark.slow
 def test_holding_and_waiting(act, desktop):
-    evaluate(desktop, "keys = []")
+    value_of(desktop, "keys = []")
     act("hold_key", text="shift", duration=0.25)
-    down, up = eventually(lambda: evaluate(desktop, "keys.length == 2 && keys"))
+    down, up = eventually(lambda: value_of(desktop, "keys.length == 2 && keys"))
     assert (down[:2], up[:2]) == (["keydown", "Shift"], ["keyup", "Shift"])
     assert up[2] - down[2] >= 240
 

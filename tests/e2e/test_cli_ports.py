@@ -30,7 +30,6 @@ from harness.ports import (
     Command,
     call_from,
     connect,
-    in_session,
     listening,
     read_all,
     start_servers,
@@ -188,7 +187,7 @@ for number, caller in enumerate(callers):
     caller.close()
 """
     with Command(session, "expose", *words) as expose:
-        in_session(session, script)
+        session.python(script)
     assert (expose.process.returncode, expose.errors) == (0, "")
 
 

@@ -24,7 +24,3 @@ onmousemove = e => {
 oncontextmenu = e => e.preventDefault();
 </script>
 """
-
-
-def evaluate(session, expression):
-    return session.call("browser.eval", expression=expression)["value"]

@@ -93,12 +93,6 @@ def call_from(session, port, host="127.0.0.1", client=None):
     return lambda: client.wait(request)
 
 
-def in_session(session, script):
-    result = session.call("exec.run", argv=["python3", "-c", script])
-    assert result["exit_code"] == 0, result
-    return result["stdout"].strip()
-
-
 class Command:
     """`deskbox forward` or `expose`, once it has announced its ports."""
 

@@ -4,21 +4,17 @@ import base64
 import contextlib
 import io
 import json
-import os
 import re
-import signal
 import socket
-import subprocess
-import tempfile
 import threading
 from urllib.parse import urlsplit
 
 from PIL import Image
 
+from harness.chromium import chromium
 from harness.client import TIMEOUT_S
 from harness.waiting import eventually
 
-NOBODY = 65534
 WINDOW = (1000, 700)
 
 ALT, CONTROL, META, SHIFT = 1, 2, 4, 8
@@ -28,25 +24,9 @@ KEY_CODES = {"Tab": 9, "Enter": 13, "v": 86}
 class Browser:
     """Headless Chromium with one tab, driven over its debugging pipe."""
 
-    def __init__(self, home):
-        # Its sandbox refuses to run as root.
-        identity = {}
-        if os.geteuid() == 0:
-            identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-            os.chown(home, NOBODY, NOBODY)
-
-        self.socket, theirs = socket.socketpair()
+    def __init__(self, pipe):
+        self.socket = pipe
         self.socket.settimeout(TIMEOUT_S)
-        flags = "--headless --remote-debugging-pipe --disable-gpu --no-proxy-server"
-        flags += " --password-store=basic --no-first-run --log-level=3"
-        with theirs:
-            self.process = subprocess.Popen(
-                ["sh", "-c", f"exec chromium {flags} --user-data-dir=. 3<&0 4<&0 </dev/null"],
-                stdin=theirs,
-                cwd=home,
-                env={"HOME": home, "TMPDIR": home, "PATH": os.defpath},
-                **identity,
-            )
         self.unread = b""
         self.last_id = 0
         self.log = []
@@ -153,19 +133,13 @@ class Browser:
         pixel = image.getpixel(point or (image.width // 3, image.height // 2))
         return all(abs(a - b) <= 4 for a, b in zip(pixel, colour, strict=True))
 
-    def close(self):
-        self.process.send_signal(signal.SIGTERM)
-        self.process.wait(TIMEOUT_S)
-        self.socket.close()
-
 
 @contextlib.contextmanager
 def start_browser():
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
-        contextlib.closing(Browser(home)) as browser,
-    ):
-        yield browser
+    ours, theirs = socket.socketpair()
+    with ours, theirs, chromium("--remote-debugging-pipe 3<&0 4<&0 </dev/null", theirs):
+        theirs.close()
+        yield Browser(ours)
 
 
 class Relay:
