@@ -116,7 +116,7 @@ def test_the_example_fills_in_the_form(manager, tmp_path):
 
 def test_the_readmes_example(site, tmp_path):
     site.add("/", f"<body style='background: rgb{THANKS}'>This domain")
-    example = (ROOT / "README.md").read_text().split("## Example")[1].split("```")[1]
+    example = (ROOT / "README.md").read_text().split("## Examples")[1].split("```")[1]
     script = example.removeprefix("sh").replace("https://example.com", "http://example.com")
 
     with Manager(*(flag.replace(site.name, "example.com") for flag in site.flags)) as manager:
