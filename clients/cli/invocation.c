@@ -273,6 +273,16 @@ int invocation_read_input(struct invocation *invocation, struct buffer *out)
 	return r < 0 ? fault_errno(&invocation->fault, r, "Cannot read standard input") : 0;
 }
 
+/* A setup script's output keeps its lines. They are indented, so that none passes for our own. */
+static void report(struct fault *fault)
+{
+	char *rest = fault->message;
+
+	log_line("%s", strsep(&rest, fault->kind == FAULT_SETUP_FAILED ? "\n" : ""));
+	while (rest)
+		log_line("  %s", strsep(&rest, "\n"));
+}
+
 int invocation_run(const struct command *command, char *const *argv)
 {
 	AUTO_INVOCATION struct invocation invocation;
@@ -287,6 +297,6 @@ int invocation_run(const struct command *command, char *const *argv)
 	int status = command->run(&invocation);
 	if (status >= 0)
 		return status;
-	log_line("%s", invocation.fault.message);
+	report(&invocation.fault);
 	return EXIT_FAILURE;
 }

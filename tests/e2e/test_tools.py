@@ -181,6 +181,19 @@ def test_create_takes_a_setup_file_as_any_editor_saves_it(manager, tmp_path, sav
     assert (missing.returncode, b"missing.sh" in missing.stderr) == (2, True)
 
 
+@pytest.mark.parametrize("copies", [False, True])
+def test_create_prints_a_failed_setups_output_as_inert_lines(manager, tmp_path, copies):
+    (tmp_path / "setup.sh").write_text(r"printf 'one\ntwo\033[2J\nthree\n'; exit 3")
+    flags = ["--copy", tmp_path] if copies else []
+    failed = manager.cli("create", "--kind=shell", "--setup", tmp_path / "setup.sh", *flags)
+    assert failed.returncode == 1
+    assert failed.stderr.decode().splitlines() == [
+        "deskbox: The setup script failed with exit code 3, and its output ends: one",
+        "deskbox:   two\\x1b[2J",
+        "deskbox:   three",
+    ]
+
+
 def test_the_browser_starts_after_setup(manager):
     with manager.create(setup="ps -eo comm >during") as box:
         before = set(box.output("cat during").split())
