@@ -19,13 +19,13 @@ AT_ONCE = 8
 
 
 def compare(work, clients, call):
-    """The two take turns, and turns at going first."""
+    """The two take turns, and turns at going first. Pairs are compared, since the machine drifts."""
     times = {client: [] for client in clients}
     for i in range(ROUNDS):
         for client in clients[:: 1 if i % 2 else -1]:
             times[client].append(time_call(lambda client=client: call(client))[0])
     direct, balanced = times.values()
-    more = statistics.median(balanced) - statistics.median(direct)
+    more = statistics.median(b - a for a, b in zip(direct, balanced, strict=True))
     print(f"| {work} | {spread(direct)} | {spread(balanced)} | {more:+.2f} |")
 
 
