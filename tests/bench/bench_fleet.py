@@ -19,7 +19,7 @@ AT_ONCE = 8
 
 
 def compare(work, clients, call):
-    """The two take turns, and turns at going first. Pairs are compared, since the machine drifts."""
+    """The two take turns at going first. Pairs are compared, since the machine drifts."""
     times = {client: [] for client in clients}
     for i in range(ROUNDS):
         for client in clients[:: 1 if i % 2 else -1]:
