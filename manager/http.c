@@ -315,6 +315,8 @@ struct http *http_new(struct lws *wsi, const struct route_policy *policy, const 
 		(void)route_refuse(&http->route, 411, FAULT_INVALID_REQUEST,
 				   "Send the request with a Content-Length, not in chunks.");
 
+	if (route->kind == ROUTE_REFUSED)
+		metrics_count_refusal(route->status);
 	if (route_is_granted(route)) {
 		http->visit = visit_new(&route->grant, on_dismissed, http);
 		charge_init(&http->memory, &route->grant, BUDGET_BYTES);
@@ -437,6 +439,7 @@ void http_refuse_upgrade(struct lws *wsi, const struct route *route)
 	AUTO_BUFFER struct buffer response = { 0 };
 	AUTO_BUFFER struct buffer body = { 0 };
 
+	metrics_count_refusal(route->status);
 	encode_refusal(&body, route);
 	if (body.size > 0 &&
 	    format_head(&response, route, route->status, JSON_TYPE, unsent_size(&body), "") == 0 &&

@@ -139,8 +139,6 @@ static enum route_verb route_connection(struct lws *wsi, bool upgrade, struct ro
 		(void)route_refuse(ret, 503, FAULT_CAPACITY,
 				   "The manager has run out of file descriptors; close connections "
 				   "or destroy sessions, for which a POST still works.");
-	if (ret->kind == ROUTE_REFUSED)
-		metrics_count_refusal(ret->status);
 	return verb;
 }
 
@@ -188,6 +186,8 @@ static int on_established(struct lws *wsi, struct connection *connection)
 	struct route route;
 
 	route_connection(wsi, true, &route);
+	if (route.kind == ROUTE_REFUSED)
+		metrics_count_refusal(route.status);
 	if (route.kind >= ARRAY_SIZE(services) || !services[route.kind] ||
 	    !masking_upgrade(&connection->wire.masking))
 		return -1;

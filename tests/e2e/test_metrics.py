@@ -48,6 +48,20 @@ def test_sessions_and_the_pool_are_counted(manager):
         }
 
 
+@pytest.mark.parametrize(
+    ("method", "headers", "status"),
+    [
+        ("POST", {"Transfer-Encoding": "chunked"}, 411),
+        ("GET", {"Upgrade": "h2c", "HTTP2-Settings": "AA"}, 400),
+    ],
+)
+def test_a_refusal_counts_once_under_the_status_that_was_sent(manager, method, headers, status):
+    before = scrape(manager)
+    answer = fetch(f"{manager.url}/v1/rpc", token=manager.token, method=method, headers=headers)
+    assert answer.status == status
+    assert changes(before, scrape(manager)) == {f"requests_refused_total{{status={status}}}": 1}
+
+
 def test_calls_are_timed_and_no_client_names_a_label(manager, shell):
     before = scrape(manager)
     shell.run("sleep 0.11")
