@@ -173,6 +173,22 @@ def test_the_command_for_a_person_survives_a_shell(manager, box, tmp_path):
     assert words == [str(program), "watch", "--control", box.id, "--state-dir", str(state)]
 
 
+@pytest.mark.parametrize(
+    ("flags", "env"), [(("--state-dir", "state"), {}), ((), {"DESKBOX_STATE_DIR": "state"})]
+)
+def test_the_command_for_a_person_works_in_any_directory(manager, box, tmp_path, flags, env):
+    program, state = tmp_path / "bin" / "deskbox", tmp_path / "state"
+    program.parent.mkdir()
+    program.symlink_to(DESKBOX.resolve())
+    state.symlink_to(manager.state_dir)
+    there = {"prefix": ("env", "-C", tmp_path), "program": "bin/deskbox"}
+    with McpServer("--session", box.id, *flags, env=env, **there) as server:
+        asked = server.ask("ask_person", message="Please sign in.")
+    eventually(lambda: box.call("control.get")["request"] is None)
+    words = shlex.split(re.search(r"terminal: (.*)", asked.text)[1])
+    assert words == [str(program), "watch", "--control", box.id, "--state-dir", str(state)]
+
+
 def test_asking_a_person(manager, server, box):
     assert server.ask("ask_person", message="x" * 2000).is_error
     asked = server.ask("ask_person", message="Please sign in.")

@@ -5,6 +5,7 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 
+#include "clients/cli/copy.h"
 #include "clients/cli/environment.h"
 #include "clients/cli/id.h"
 #include "clients/cli/mcp/manager.h"
@@ -244,18 +245,27 @@ static int append_word(struct buffer *out, const char *text)
 	return r ?: buffer_append_text(out, "'");
 }
 
+/* The person's terminal has another working directory. */
+static int append_path(struct buffer *out, const char *path)
+{
+	AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+	AUTO_FREE char *whole = copy_join(here ?: "", path);
+
+	return append_word(out, whole);
+}
+
 /* One that does not fit is left out, since a part of it would do something else. */
 static void fill_control_command(struct mcp_grant *grant)
 {
-	const char *state_dir =
-		warden.manager.state_dir ?: field_text(warden.invocation->options, "state-dir");
+	const char *state_dir = warden.manager.state_dir ?: field_text(warden.invocation->options, "state-dir") ?: environment_get("DESKBOX_STATE_DIR");
+	const char *program = program_invocation_name;
 	AUTO_BUFFER struct buffer command = { 0 };
 
-	int r = append_word(&command, program_invocation_name)
+	int r = (strchr(program, '/') ? append_path : append_word)(&command, program)
 			?: buffer_printf(&command, " watch --control %s", grant->session);
 	if (r == 0 && state_dir)
 		r = buffer_append_text(&command, " --state-dir ")
-			    ?: append_word(&command, state_dir);
+			    ?: append_path(&command, state_dir);
 	if (r == 0 && command.size < sizeof(grant->control_command))
 		snprintf(grant->control_command, sizeof(grant->control_command), "%.*s",
 			 (int)command.size, (const char *)command.data);
