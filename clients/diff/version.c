@@ -12,6 +12,8 @@
 
 #define PIECE_SIZE (32 * MIB)
 
+#define EXCLUDE_FILE ".git/info/exclude"
+
 #define RULES_FILE_MAX MIB
 #define RULES_TOTAL_MAX (64 * MIB)
 
@@ -121,23 +123,40 @@ static int ask_files(struct version *version, const char *path, bool is_director
 		r = ask_file(version, file, path + start, is_directory);
 	}
 	if (r == IGNORE_UNDECIDED)
-		r = ask_file(version, ".git/info/exclude", path, is_directory);
+		r = ask_file(version, EXCLUDE_FILE, path, is_directory);
 	return r < 0 ? r : r == IGNORE_IGNORED;
 }
 
 static int ignores_directory(struct version *version, const char *path)
 {
-	if (field_exists(version->directories, path))
-		return field_is_true(version->directories, path);
+	AUTO_FREE char *key = must_format("%s/", path);
+
+	if (field_exists(version->directories, key))
+		return field_is_true(version->directories, key);
 
 	int r = ask_files(version, path, true);
 	if (r >= 0)
-		json_object_set_new_nocheck(version->directories, path, json_boolean(r));
+		json_object_set_new_nocheck(version->directories, key, json_boolean(r));
 	return r;
+}
+
+/* Paths come in order, so a directory that is not above this one is not needed again. */
+static void forget_passed(json_t *known, const char *path)
+{
+	const char *key;
+	json_t *value;
+	void *next;
+
+	json_object_foreach_safe(known, next, key, value)
+		if (strncmp(key, path, (size_t)(basename(key) - key)) != 0 &&
+		    !text_equal(key, EXCLUDE_FILE))
+			json_object_del(known, key);
 }
 
 static int rules_ignore(struct version *version, const char *path)
 {
+	forget_passed(version->rules, path);
+	forget_passed(version->directories, path);
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
 		AUTO_FREE char *directory = must_format("%.*s", (int)(slash - path), path);
 

@@ -7,11 +7,10 @@ struct version {
 	struct invocation *invocation; /* Its fault tells of any error. */
 	char *root;
 
-	/* By path, what is known so far: the rules in a file, and whether a directory is ignored.
-	 */
-	json_t *rules;
-	json_t *directories;
-	size_t rules_size;
+	/* Only for the directories above the latest path. */
+	json_t *rules;	     /* From an ignore file's path to its text. */
+	json_t *directories; /* From "PATH/" to whether that is ignored. */
+	size_t rules_size;   /* Of all that have been read. */
 
 	json_t *tracked; /* The paths in .git/index, once a rule has ignored a file. */
 };
@@ -23,5 +22,5 @@ void version_finish(struct version *version);
 /* Fills out, which is empty, with a whole file. */
 int version_read(const struct version *version, const char *path, size_t max, struct buffer *out);
 
-/* Returns whether git would ignore a file, or an error. */
+/* Returns whether git would ignore a file, or an error. Ask in the order of file.list. */
 int version_ignores(struct version *version, const char *path);
