@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "clients/cli/invocation.h"
+#include "clients/cli/output.h"
 #include "common/field.h"
 #include "common/own.h"
 #include "common/text.h"
@@ -19,9 +20,7 @@ static int ticket_run(struct invocation *invocation)
 	invocation_pass(invocation, "ttl", params, "ttl_s");
 
 	int r = invocation_call(invocation, "session.ticket", params, &answer);
-	if (r == 0)
-		puts(field_text(answer.result, "ticket") ?: "");
-	return r;
+	return r ?: output_line(field_text(answer.result, "ticket") ?: "", &invocation->fault);
 }
 
 const struct command command_ticket = {
