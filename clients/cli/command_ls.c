@@ -37,25 +37,18 @@ static json_t *time_left_cell(const json_t *session)
 	return json_sprintf("%dh%02dm", seconds / 3600, seconds / 60 % 60);
 }
 
+static json_t *make_row(const json_t *session)
+{
+	return json_pack("[oooooo]", text_cell(session, "id"), text_cell(session, "kind"),
+			 text_cell(session, "state"), screen_cell(session), time_left_cell(session),
+			 output_format_labels(json_object_get(session, "labels")));
+}
+
 static int print_table(const json_t *sessions, struct fault *fault)
 {
-	AUTO_JSON json_t *rows =
-		json_pack("[[ssssss]]", "ID", "KIND", "STATE", "SCREEN", "LEFT", "LABELS");
-	AUTO_BUFFER struct buffer table = { 0 };
-	int r = 0;
-
-	for (size_t i = 0; i < json_array_size(sessions) && r == 0; i++) {
-		const json_t *session = json_array_get(sessions, i);
-
-		r = json_array_append_new(
-			rows, json_pack("[oooooo]", text_cell(session, "id"),
-					text_cell(session, "kind"), text_cell(session, "state"),
-					screen_cell(session), time_left_cell(session),
-					output_format_labels(json_object_get(session, "labels"))));
-	}
-	if (r < 0 || output_format_table(&table, rows) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, fault);
+	return output_table(
+		json_pack("[ssssss]", "ID", "KIND", "STATE", "SCREEN", "LEFT", "LABELS"), sessions,
+		make_row, fault);
 }
 
 static int run(struct invocation *invocation)

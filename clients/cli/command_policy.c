@@ -49,7 +49,6 @@ static int print_policy(const json_t *policy, struct fault *fault)
 {
 	const json_t *questions = json_object_get(policy, "questions");
 	AUTO_JSON json_t *rows = json_array();
-	AUTO_BUFFER struct buffer table = { 0 };
 
 	int r = add_rule_rows(rows, policy, "allow") ?: add_rule_rows(rows, policy, "deny");
 	if (r == 0)
@@ -65,9 +64,8 @@ static int print_policy(const json_t *policy, struct fault *fault)
 			    json_sprintf("%s:%lld", field_text(question, "host") ?: "-",
 					 field_integer(question, "port")));
 	}
-	if (r < 0 || output_format_table(&table, rows) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, fault);
+	return r < 0 ? fault_errno(fault, -ENOMEM, "Cannot lay out the table")
+		     : output_rows(rows, fault);
 }
 
 /* Returns 0 or EXIT_USAGE. */

@@ -61,17 +61,9 @@ static json_t *make_row(const json_t *pool)
 
 static int print_table(const json_t *pools, struct fault *fault)
 {
-	AUTO_JSON json_t *rows = json_pack("[[ssssssss]]", "KIND", "SCREEN", "LOCALE", "TIMEZONE",
-					   "FROM", "SETUP", "READY", "ERROR");
-	AUTO_BUFFER struct buffer table = { 0 };
-
-	for (size_t i = 0; i < json_array_size(pools); i++)
-		if (json_array_append_new(rows, make_row(json_array_get(pools, i))) < 0)
-			return fault_set(fault, FAULT_INTERNAL,
-					 "The manager gave a malformed pool.");
-	if (output_format_table(&table, rows) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, fault);
+	return output_table(json_pack("[ssssssss]", "KIND", "SCREEN", "LOCALE", "TIMEZONE", "FROM",
+				      "SETUP", "READY", "ERROR"),
+			    pools, make_row, fault);
 }
 
 /* Returns 0 or EXIT_USAGE. */

@@ -3,7 +3,7 @@
 #include "common/field.h"
 #include "common/own.h"
 
-static json_t *row_of(const json_t *listener)
+static json_t *make_row(const json_t *listener)
 {
 	return json_pack("[oss]", json_sprintf("%lld", field_integer(listener, "port")),
 			 field_text(listener, "address") ?: "-",
@@ -13,21 +13,15 @@ static json_t *row_of(const json_t *listener)
 static int run(struct invocation *invocation)
 {
 	AUTO_ANSWER struct client_answer answer = { 0 };
-	AUTO_JSON json_t *rows = json_pack("[[sss]]", "PORT", "ADDRESS", "EXPOSED");
-	AUTO_BUFFER struct buffer table = { 0 };
 
 	int r = invocation_call(invocation, "port.list", NULL, &answer);
 	if (r < 0)
 		return r;
 	if (field_is_true(invocation->options, "json"))
 		return output_json(answer.result, &invocation->fault);
-
-	const json_t *listeners = json_object_get(answer.result, "listeners");
-	for (size_t i = 0; i < json_array_size(listeners) && r == 0; i++)
-		r = json_array_append_new(rows, row_of(json_array_get(listeners, i)));
-	if (r < 0 || output_format_table(&table, rows) < 0)
-		return fault_errno(&invocation->fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, &invocation->fault);
+	return output_table(json_pack("[sss]", "PORT", "ADDRESS", "EXPOSED"),
+			    json_object_get(answer.result, "listeners"), make_row,
+			    &invocation->fault);
 }
 
 const struct command command_ports = {

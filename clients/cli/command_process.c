@@ -32,22 +32,17 @@ static json_t *state_cell(const json_t *process)
 	return json_sprintf("exit %lld", field_integer(process, "exit_code"));
 }
 
+static json_t *make_row(const json_t *process)
+{
+	return json_pack("[ooss]", json_sprintf("%lld", field_integer(process, "process")),
+			 state_cell(process), field_is_true(process, "pty") ? "yes" : "no",
+			 field_text(process, "command") ?: "");
+}
+
 static int print_table(const json_t *processes, struct fault *fault)
 {
-	AUTO_JSON json_t *rows = json_pack("[[ssss]]", "PROCESS", "STATE", "TERMINAL", "COMMAND");
-	AUTO_BUFFER struct buffer table = { 0 };
-	const json_t *process;
-	size_t i;
-
-	json_array_foreach(processes, i, process)
-		json_array_append_new(
-			rows,
-			json_pack("[ooss]", json_sprintf("%lld", field_integer(process, "process")),
-				  state_cell(process), field_is_true(process, "pty") ? "yes" : "no",
-				  field_text(process, "command") ?: ""));
-	if (output_format_table(&table, rows) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, fault);
+	return output_table(json_pack("[ssss]", "PROCESS", "STATE", "TERMINAL", "COMMAND"),
+			    processes, make_row, fault);
 }
 
 static int run_ps(struct invocation *invocation)

@@ -51,7 +51,7 @@ static json_t *length_cell(const json_t *recording)
 	return json_sprintf("%lld:%02lld:%02lld", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
-static json_t *row(const json_t *recording)
+static json_t *make_row(const json_t *recording)
 {
 	json_t *id = json_object_get(recording, "id");
 	json_t *state = json_object_get(recording, "state");
@@ -66,16 +66,9 @@ static json_t *row(const json_t *recording)
 
 static int print_table(const json_t *recordings, struct fault *fault)
 {
-	AUTO_JSON json_t *rows =
-		json_pack("[[ssssss]]", "ID", "STARTED", "LENGTH", "SIZE", "STATE", "LABELS");
-	AUTO_BUFFER struct buffer table = { 0 };
-	int r = 0;
-
-	for (size_t i = 0; i < json_array_size(recordings) && r == 0; i++)
-		r = json_array_append_new(rows, row(json_array_get(recordings, i)));
-	if (r < 0 || output_format_table(&table, rows) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, fault);
+	return output_table(
+		json_pack("[ssssss]", "ID", "STARTED", "LENGTH", "SIZE", "STATE", "LABELS"),
+		recordings, make_row, fault);
 }
 
 static int list(struct invocation *invocation, const struct shelf *shelf)

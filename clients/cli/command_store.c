@@ -28,15 +28,8 @@ static json_t *make_row(const json_t *entry)
 
 static int print_table(const json_t *entries, const char *last_column, struct fault *fault)
 {
-	AUTO_JSON json_t *rows = json_pack("[[ssss]]", "NAME", "SIZE", "CREATED", last_column);
-	AUTO_BUFFER struct buffer table = { 0 };
-
-	for (size_t i = 0; i < json_array_size(entries); i++)
-		if (json_array_append_new(rows, make_row(json_array_get(entries, i))) < 0)
-			return fault_set(fault, FAULT_INTERNAL, "The list has a malformed entry.");
-	if (output_format_table(&table, rows) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, fault);
+	return output_table(json_pack("[ssss]", "NAME", "SIZE", "CREATED", last_column), entries,
+			    make_row, fault);
 }
 
 static int list(struct invocation *invocation, const char *method, const char *member,

@@ -22,15 +22,8 @@ static json_t *make_row(const json_t *window)
 
 static int print_table(const json_t *windows, struct fault *fault)
 {
-	AUTO_JSON json_t *rows = json_pack("[[sssss]]", "WINDOW", "AT", "SIZE", "FOCUSED", "TITLE");
-	AUTO_BUFFER struct buffer table = { 0 };
-	int r = 0;
-
-	for (size_t i = 0; i < json_array_size(windows) && r == 0; i++)
-		r = json_array_append_new(rows, make_row(json_array_get(windows, i)));
-	if (r < 0 || output_format_table(&table, rows) < 0)
-		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
-	return output_bytes(STDOUT_FILENO, &table, fault);
+	return output_table(json_pack("[sssss]", "WINDOW", "AT", "SIZE", "FOCUSED", "TITLE"),
+			    windows, make_row, fault);
 }
 
 static int windows_run(struct invocation *invocation)

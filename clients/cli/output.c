@@ -146,6 +146,26 @@ int output_format_table(struct buffer *out, const json_t *rows)
 	return r;
 }
 
+int output_rows(const json_t *rows, struct fault *fault)
+{
+	AUTO_BUFFER struct buffer table = { 0 };
+
+	if (output_format_table(&table, rows) < 0)
+		return fault_errno(fault, -ENOMEM, "Cannot lay out the table");
+	return output_bytes(STDOUT_FILENO, &table, fault);
+}
+
+int output_table(json_t *heading, const json_t *items, json_t *(*make_row)(const json_t *item),
+		 struct fault *fault)
+{
+	AUTO_JSON json_t *rows = json_pack("[o]", heading);
+
+	for (size_t i = 0; i < json_array_size(items); i++)
+		if (json_array_append_new(rows, make_row(json_array_get(items, i))) < 0)
+			return fault_set(fault, FAULT_INTERNAL, "The list has a malformed entry.");
+	return output_rows(rows, fault);
+}
+
 json_t *output_format_labels(json_t *labels)
 {
 	AUTO_BUFFER struct buffer text = { 0 };

@@ -20,6 +20,13 @@ int output_format_json(struct buffer *out, const json_t *json);
 /* Appends rows, an array of arrays of strings, escaped and in columns. */
 int output_format_table(struct buffer *out, const json_t *rows);
 
+/* Writes such rows to standard output. */
+int output_rows(const json_t *rows, struct fault *fault);
+
+/* The same for a heading, which it takes, and a new row for each item. */
+int output_table(json_t *heading, const json_t *items, json_t *(*make_row)(const json_t *item),
+		 struct fault *fault);
+
 /* A cell for such a table: NAME=VALUE for each label. NULL with no memory. */
 json_t *output_format_labels(json_t *labels);
 
