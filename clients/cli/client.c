@@ -23,7 +23,8 @@ struct client_pending {
 /* What a blocking call waits for. */
 struct wait {
 	struct client *client;
-	const char *method; /* Of a notification. */
+	const char *method;   /* Of a notification. */
+	const bool *gives_up; /* Optional. */
 	bool done;
 	int result;
 	struct client_answer answer;
@@ -257,25 +258,31 @@ static void end_wait(void *context, struct client_answer *answer, const struct f
 static int run_wait(struct wait *wait)
 {
 	client_pause(wait->client, false);
-	while (!wait->done)
+	while (!wait->done && !(wait->gives_up && *wait->gives_up))
 		loop_run();
 	client_pause(wait->client, false);
-	return wait->result;
+	return wait->done ? wait->result : -ECANCELED;
 }
 
-int client_call(struct client *client, const struct client_request *request,
-		struct client_answer *ret, struct fault *fault)
+int client_call_until(struct client *client, const struct client_request *request,
+		      const bool *gives_up, struct client_answer *ret, struct fault *fault)
 {
-	struct wait wait = { .client = client, .fault = fault };
+	struct wait wait = { .client = client, .gives_up = gives_up, .fault = fault };
 
-	int r = client_send(client, request, end_wait, &wait, fault);
-	if (r == 0)
-		r = run_wait(&wait);
+	int r = client_send(client, request, end_wait, &wait, fault) ?: run_wait(&wait);
+	if (r == -ECANCELED)
+		client_finish(client);
 	if (r == 0 && ret)
 		*ret = wait.answer;
 	else
 		client_answer_finish(&wait.answer);
 	return r;
+}
+
+int client_call(struct client *client, const struct client_request *request,
+		struct client_answer *ret, struct fault *fault)
+{
+	return client_call_until(client, request, NULL, ret, fault);
 }
 
 static void on_awaited(void *context, const char *method, json_t *params, struct buffer *data)

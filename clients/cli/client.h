@@ -92,6 +92,13 @@ int client_call(struct client *client, const struct client_request *request,
 		struct client_answer *ret, struct fault *fault);
 void client_answer_finish(struct client_answer *answer);
 
+/*
+ * The same, unless a callback sets *gives_up and stops the loop. Then it hangs up, and returns
+ * -ECANCELED with no fault.
+ */
+int client_call_until(struct client *client, const struct client_request *request,
+		      const bool *gives_up, struct client_answer *ret, struct fault *fault);
+
 /* After a call, with no listener: blocks until such a notification. The caller owns *ret_params. */
 int client_await_notification(struct client *client, const char *method, json_t **ret_params,
 			      struct fault *fault);

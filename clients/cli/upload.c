@@ -6,16 +6,9 @@
 #include "clients/cli/copy.h"
 #include "common/field.h"
 #include "common/folder.h"
-#include "common/loop.h"
 #include "common/own.h"
 #include "common/script.h"
 #include "common/text.h"
-
-struct outcome {
-	json_t *result;
-	struct fault *fault;
-	bool is_done;
-};
 
 static struct copy copy;
 static struct buffer setup; /* The script that waits for the folders. */
@@ -113,18 +106,6 @@ static int upload_one(struct invocation *invocation, const char *directory, stru
 						      : "");
 }
 
-static void on_answer(void *context, struct client_answer *answer, const struct fault *fault)
-{
-	struct outcome *outcome = context;
-
-	if (answer)
-		outcome->result = take_ptr(&answer->result);
-	else
-		*outcome->fault = *fault;
-	outcome->is_done = true;
-	loop_stop();
-}
-
 /* Takes params. Returns the result of exec.run, or NULL. Unlike client_call, it can be cancelled.
  */
 static json_t *run_command(struct invocation *invocation, json_t *params,
@@ -135,17 +116,12 @@ static json_t *run_command(struct invocation *invocation, json_t *params,
 						.params = params,
 						.data = input->data,
 						.size = input->size };
-	struct outcome outcome = { .fault = fault };
+	AUTO_ANSWER struct client_answer answer = { 0 };
 
-	if (client_send(&invocation->client, &request, on_answer, &outcome, fault) < 0)
-		return NULL;
-	while (!outcome.is_done && !copy.must_stop)
-		loop_run();
-	if (!outcome.is_done) {
-		client_finish(&invocation->client);
+	if (client_call_until(&invocation->client, &request, &copy.must_stop, &answer, fault) ==
+	    -ECANCELED)
 		fault_format(fault, FAULT_INTERNAL, "The setup script was interrupted.");
-	}
-	return outcome.result;
+	return take_ptr(&answer.result);
 }
 
 static int run_setup(struct invocation *invocation, struct fault *fault)

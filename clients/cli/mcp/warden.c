@@ -44,45 +44,20 @@ static struct {
 	bool is_interrupted;
 } warden;
 
-struct outcome {
-	bool done;
-	json_t *result;
-	struct fault *fault;
-};
-
-static void on_answer(void *context, struct client_answer *answer, const struct fault *fault)
-{
-	struct outcome *outcome = context;
-
-	if (answer)
-		outcome->result = take_ptr(&answer->result);
-	else
-		*outcome->fault = *fault;
-	outcome->done = true;
-	loop_stop();
-}
-
 /* As client_call, but it can be interrupted. Takes params. The caller owns *ret. */
 static int call(const char *session, const char *method, json_t *params, json_t **ret,
 		struct fault *fault)
 {
 	const struct client_request request = { session, method, params, NULL, 0, false };
 	struct client *client = &warden.invocation->client;
-	struct outcome outcome = { .fault = fault };
+	AUTO_ANSWER struct client_answer answer = { 0 };
 
-	int r = client_send(client, &request, on_answer, &outcome, fault);
-	if (r < 0)
-		return r;
-	while (!outcome.done && !warden.is_interrupted)
-		loop_run();
-	if (!outcome.done) {
-		client_finish(client);
+	int r = client_call_until(client, &request, &warden.is_interrupted, &answer, fault);
+	if (r == -ECANCELED)
 		return fault_set(fault, FAULT_TIMEOUT, "The manager has not answered.");
-	}
-	if (!outcome.result)
-		return -EINVAL;
-	*ret = outcome.result;
-	return 0;
+	if (r == 0)
+		*ret = take_ptr(&answer.result);
+	return r;
 }
 
 /* Anew each time, since a manager that has restarted may have another port. */
