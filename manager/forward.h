@@ -13,8 +13,7 @@ int forward_check(const struct call *call, const struct peer_answer *answer, jso
 /* Fails a call with a worker's fault, or with session_ended if that turns out to be the cause. */
 void forward_fail(struct call *call, const struct fault *fault);
 
-/* The same for what is not a call. The caller holds session until on_explained, which may be at
- * once. */
+/* The same for what is not a call. Hold session until on_explained, which may be at once. */
 typedef void forward_explained_fn(void *context, const struct fault *fault);
 void forward_explain(struct session *session, const struct fault *fault,
 		     forward_explained_fn *on_explained, void *context);

@@ -152,8 +152,7 @@ static void on_check(void *context)
 		fault_format(&fault, FAULT_INVALID_REQUEST, "The client has hung up.");
 		on_end(files, &fault);
 	} else {
-		/* The library sets a short limit with every piece. The transfer's has to come
-		 * first. */
+		/* The library sets a short limit with each piece, but the transfer's is to hold. */
 		server_close_after(files->wsi, 2 * TRANSFER_STALL_S);
 		timer_start(files->check, CHECK_INTERVAL_MS);
 	}

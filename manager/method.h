@@ -131,6 +131,7 @@ extern const struct param method_shot_params[];
 
 /* The fields of the event `download`. */
 extern const struct param method_download_event[];
+
 /* Of a click, by the mouse or on an element. */
 #define METHOD_BUTTON_PARAM                                                                    \
 	{                                                                                      \

@@ -1,4 +1,4 @@
-/* Deciding what an HTTP request is for, and whether it may have it. This does no I/O. */
+/* Deciding what an HTTP request is for, and whether it may have it. It sends nothing. */
 #pragma once
 
 #include <jansson.h>

@@ -49,8 +49,7 @@ struct session {
 	size_t saving_count;		/* Snapshots that its keeper is taking. */
 	struct use use;
 
-	/* `kind`, `key`, `labels`, `secrets` (placeholders), `width`, `height`, `control`. NULL at
-	 * first. */
+	/* As build.c makes it, and control.h and revocation.h add to it. NULL until published. */
 	json_t *record;
 
 	struct feed *feed; /* NULL while nobody subscribes to its events. */

@@ -30,8 +30,7 @@ struct pause {
 	uint64_t end_ms;
 };
 
-/* In slices, so that it ends soon after its session or its caller has gone, or a person has stopped
- * its step. */
+/* A pause ends soon after its session or its caller has gone, or a person has taken control. */
 #define PAUSE_SLICE_MS 250
 
 static void on_pause_slice(void *context)

@@ -23,8 +23,7 @@ struct bridge_handler {
 /* Finds the session, and checks that it lives. There is one bridge in a process. */
 int bridge_init(struct invocation *invocation, const struct bridge_handler *handler);
 
-/* In place of bridge_init and bridge_run, for a caller that makes its own calls. Only on_full
- * counts. */
+/* In place of bridge_init and bridge_run, if the caller makes the calls. Only on_full counts. */
 void bridge_attach(struct invocation *invocation, const struct bridge_handler *handler);
 
 /* Takes fd, and links it to a port in the session. */

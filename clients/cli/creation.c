@@ -146,6 +146,6 @@ int creation_call(struct invocation *invocation, json_t *params, struct client_a
 		return fault_set(&invocation->fault, FAULT_INTERNAL, "The manager gave no id.");
 	snprintf(invocation->session, sizeof(invocation->session), "%s", id);
 	if (field_text(ret->result, "warning"))
-		log_line("warning: %s", field_text(ret->result, "warning"));
+		log_warning("%s", field_text(ret->result, "warning"));
 	return furnish(invocation, take_ptr(&url));
 }

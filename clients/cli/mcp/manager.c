@@ -20,7 +20,7 @@
 /* Returns NULL for a user with no home. */
 static char *find_data_dir(const char *state_dir)
 {
-	AUTO_FREE char *usual = geteuid() == 0 ? must_strdup(STATE_SYSTEM_DIR) : state_user_dir();
+	AUTO_FREE char *usual = state_default_dir();
 	const char *chosen = state_dir ?: environment_get("DESKBOX_STATE_DIR") ?: usual;
 
 	return chosen ? state_data_dir(chosen) : NULL;
