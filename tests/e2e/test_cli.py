@@ -353,6 +353,14 @@ def test_a_ticket_names_its_own_session(manager, shell, desktop):
     complaint(manager.cli("watch", env={"DESKBOX_TOKEN": desktop.ticket("agent")}))
 
 
+def test_a_ticket_that_cannot_be_written_is_a_failure(manager, shell):
+    env = {"DESKBOX_URL": manager.url, "DESKBOX_TOKEN": manager.token}
+    with open("/dev/full", "wb") as full:
+        done = deskbox("ticket", shell.id, "view", stdout=full, **env)
+    assert done.returncode == 1
+    assert b"No space left" in done.stderr
+
+
 def test_shot(manager, desktop, tmp_path):
     def shot(*arguments):
         return manager.cli("shot", desktop.id, *arguments, cwd=tmp_path)
