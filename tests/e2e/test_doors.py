@@ -186,7 +186,7 @@ def test_an_unmasked_frame_is_not_served(manager, padding):
     connection.sock.sendall(frame.format())
     assert "result" in json.loads(connection.recv())
 
-    frame.mask = 0
+    frame = ABNF(1, 0, 0, 0, ABNF.OPCODE_TEXT, 0, frame.data)
     with contextlib.suppress(ConnectionError):
         connection.sock.sendall(frame.format())
     assert read_to_end(connection.sock) == b""

@@ -48,8 +48,8 @@ def test_globs(box, pattern, expected):
 
 
 def test_a_glob_over_the_hosts_files_agrees_with_find(box):
-    found = box.output("find /usr/share/zoneinfo -name 'B*[ns]'").split()
-    result = box.call("file.glob", pattern="**/B*[ns]", path="/usr/share/zoneinfo")
+    found = box.output("find /usr/share/zoneinfo -name '[BM]*[ns]'").split()
+    result = box.call("file.glob", pattern="**/[BM]*[ns]", path="/usr/share/zoneinfo")
     assert len(found) > 10 and sorted(result["matches"]) == sorted(found)
 
 

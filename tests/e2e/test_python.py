@@ -244,7 +244,8 @@ if child := os.fork():
 print(box.exec.run("echo parent" if child else "echo child").stdout, end="")
 """
     env = clean_environment(DESKBOX_STATE_DIR=manager.state_dir, PYTHONPATH=PACKAGE.parent)
-    command = [sys.executable, "-c", script]
+    # From 3.12, Python itself warns of any fork in a process that has threads.
+    command = [sys.executable, "-W", "ignore:This process:DeprecationWarning", "-c", script]
     done = subprocess.run(command, env=env, capture_output=True, timeout=TIMEOUT_S)
     assert (done.stdout, done.stderr) == (b"child\nparent\n", b"")
 

@@ -79,7 +79,7 @@ def test_an_unmasked_frame_is_not_served(manager, authority, url):
     with contextlib.closing(open_websocket(f"{url}/v1/rpc", manager.token, authority.tls)) as peer:
         peer.sock.sendall(frame.format())
         assert "result" in json.loads(peer.recv())
-        frame.mask = 0
+        frame = ABNF(1, 0, 0, 0, ABNF.OPCODE_TEXT, 0, frame.data)
         peer.sock.sendall(frame.format())
         assert read_to_end(peer.sock) == b""
         peer.shutdown()
