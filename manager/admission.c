@@ -114,8 +114,7 @@ static uint64_t time_to_turn(const struct lane *lane)
 	uint64_t now_ms = loop_now_ms();
 	size_t count = 0;
 
-	TAILQ_FOREACH_REVERSE(applicant, &lane->starting, applicant_list, link)
-	{
+	TAILQ_FOREACH_REVERSE(applicant, &lane->starting, applicant_list, link) {
 		uint64_t end_ms = applicant->started_ms + lane->turn_ms;
 
 		if (end_ms <= now_ms)

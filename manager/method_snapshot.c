@@ -8,8 +8,7 @@
 #define BROWSER_WAIT_MS 5000
 
 /* The keeper has limits of its own, for three steps of each call that it has taken. */
-#define KEEPER_WAIT_MS \
-	(WORKER_TIMEOUT_MS + SNAPSHOT_STEP_TIMEOUT_MS * 3 * SNAPSHOT_CALLS_MAX)
+#define KEEPER_WAIT_MS (WORKER_TIMEOUT_MS + SNAPSHOT_STEP_TIMEOUT_MS * 3 * SNAPSHOT_CALLS_MAX)
 
 /* A pause holds up the page worker's answer and its timeout, so this may outlast the call. */
 struct browser_wait {

@@ -38,12 +38,8 @@ char *path_join(const char *directory, const char *name)
 bool path_is_clutter(const char *path)
 {
 	static const char *const clutter[] = {
-		"/dev",
-		"/proc",
-		"/sys",
-		DAEMON_DIRECTORY,
-		FOLDER_ORIGINALS,
-		AGENT_HOME "/.cache/deskbox-chromium",
+		"/dev",		  "/proc",	    "/sys",
+		DAEMON_DIRECTORY, FOLDER_ORIGINALS, AGENT_HOME "/.cache/deskbox-chromium",
 		CHROMIUM_PROFILE,
 	};
 
