@@ -114,7 +114,8 @@ test-system:
 	@scripts/fetch-debian bookworm desktop hello
 	@$(MAKE) deb
 	@scripts/fetch-debian bookworm $(BUILD)/deskbox_*.deb
-	@scripts/fetch-debian trixie apparmor mmdebstrap
+	@scripts/fetch-debian bookworm $$(scripts/install-deps --list build deb docker)
+	@scripts/fetch-debian trixie apparmor mmdebstrap docker.io docker-buildx docker-cli docker-compose iptables mount
 	@$(MAKE) $(JOBS) BUILD=$(SANITIZED) SANITIZE=1 all typescript
 	@DESKBOX_BUILD=$(SANITIZED) tests/isolated $(PYTHON) -m pytest tests/system tests/e2e -m slow $(SIDE_BY_SIDE) $(TESTS)
 
@@ -128,6 +129,7 @@ docs: manager
 	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_reference.py >docs/api.md
 	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/python_api.py clients/python/src/deskbox
 	$(BUILD)/libexec/deskbox-manager --print-api | python3 scripts/api_typescript.py >$(TYPESCRIPT)/src/api.ts
+	python3 scripts/seccomp_profile.py >docker/seccomp.json
 
 include scripts/fuzz.mk
 include scripts/install.mk

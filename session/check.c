@@ -9,7 +9,7 @@
 #include "session/trial.h"
 #include "session/volume.h"
 
-#define CONTAINER_FIX "in a container, turn off its seccomp profile and its masked paths."
+#define CONTAINER_FIX "in a container, give it the rights that docs/docker.md lists."
 
 #define PROGRAM(name_, package, script_)                                                          \
 	{                                                                                         \

@@ -52,9 +52,9 @@ class Mirror(ThreadingHTTPServer):
     `line` is its value for --mirror, and `login` is the USER:PASSWORD that it demands.
     """
 
-    def __init__(self, suite="bookworm", login=None):
+    def __init__(self, suite="bookworm", login=None, place=("127.0.0.1", 0)):
         path = repository(suite)
-        super().__init__(("127.0.0.1", 0), lambda *args: MirrorHandler(*args, directory=path))
+        super().__init__(place, lambda *args: MirrorHandler(*args, directory=path))
         self.login = login and "Basic " + base64.b64encode(login.encode()).decode()
         self.requests = []
         self.address = f"127.0.0.1:{self.server_port}"
