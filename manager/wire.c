@@ -1,6 +1,8 @@
 #include "manager/wire.h"
 
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/own.h"
 
@@ -37,6 +39,7 @@ void wire_detach(int fd, const struct wire *wire)
 /* Under other names, since the C library's headers may define these inline. */
 ssize_t wire_recv(int fd, void *data, size_t size, int flags) __asm__("recv");
 ssize_t wire_send(int fd, const void *data, size_t size, int flags) __asm__("send");
+int wire_shutdown(int fd, int how) __asm__("shutdown");
 
 /* To the library, an unmasked frame looks like the end of the stream. */
 ssize_t wire_recv(int fd, void *data, size_t size, int flags)
@@ -54,4 +57,12 @@ ssize_t wire_send(int fd, const void *data, size_t size, int flags)
 
 	return wire && wire->tls ? tls_send(wire->tls, data, size)
 				 : sendto(fd, data, size, flags, NULL, 0);
+}
+
+/* Version 4.3 ends its output before it reports the close, when TLS has yet to say goodbye. */
+int wire_shutdown(int fd, int how)
+{
+	struct wire *wire = wire_of(fd);
+
+	return wire && wire->tls && how == SHUT_WR ? 0 : (int)syscall(SYS_shutdown, fd, how);
 }

@@ -1,6 +1,6 @@
 /*
  * What lies between libwebsockets and a client's socket: TLS, and the check of masking.h. The
- * library reads by recv() and writes by send(), so this file defines both, and they treat the
+ * library uses recv(), send() and shutdown(), so this file defines all three, and they treat the
  * sockets that it is told about. Every other call of theirs in this process comes here too, and
  * goes straight to the kernel. The library's own TLS would not do: neither arrival.h nor masking.h
  * could see the bytes before it does.
