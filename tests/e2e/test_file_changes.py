@@ -61,23 +61,23 @@ def test_the_templates_files(box):
 
 @needs_root
 def test_the_hosts_files(box):
-    chile = tree(box, f"{ZONES}/Chile")
+    inside = tree(box, f"{ZONES}/Indian")
     box.output(
-        f"rm /bin/yes; echo >>/var/lib/dpkg/status; cd {ZONES}; rm -r Chile; touch Chile",
+        f"rm /bin/yes; echo >>/var/lib/dpkg/status; cd {ZONES}; rm -r Indian; touch Indian",
         user="root",
     )
     assert (
         changes(box)
         == changes(box, limit=2)
-        == dict.fromkeys(chile, "deleted")
+        == dict.fromkeys(inside, "deleted")
         | {
             "/usr/bin/yes": "deleted",
-            f"{ZONES}/Chile": "modified",
+            f"{ZONES}/Indian": "modified",
             "/var/lib/dpkg/status": "modified",
         }
     )
     assert changes(box, "/bin/yes") == {"/usr/bin/yes": "deleted"}
-    assert changes(box, f"{ZONES}/Chile/Continental") == {f"{ZONES}/Chile/Continental": "deleted"}
+    assert changes(box, f"{ZONES}/Indian/Maldives") == {f"{ZONES}/Indian/Maldives": "deleted"}
 
 
 @needs_root
@@ -93,8 +93,9 @@ def test_a_renamed_directory(box):
 
 @needs_root
 def test_a_directory_in_place_of_another(box):
-    box.output(f"cd {ZONES}; rm -r America; mv right/America America", user="root")
-    assert changes(box, f"{ZONES}/America")[f"{ZONES}/America/Indiana/Knox"] == "modified"
+    german = "/usr/lib/locale/de_DE.utf8"
+    box.output(f"rm -r {german}; mv /usr/lib/locale/fr_FR.utf8 {german}", user="root")
+    assert changes(box, german)[f"{german}/LC_MESSAGES/SYS_LC_MESSAGES"] == "modified"
 
     inside = tree(box, f"{ZONES}/Arctic/*")
     box.output(f"cd {ZONES}; rm -r Arctic; mkdir Arctic", user="root")
