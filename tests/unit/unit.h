@@ -10,6 +10,11 @@
 
 #include <cmocka.h>
 
+/* A buffer holds unsigned bytes, which cmocka cast by itself in older versions. */
+#undef assert_string_equal
+#define assert_string_equal(a, b) \
+	_assert_string_equal((const char *)(a), (const char *)(b), __FILE__, __LINE__)
+
 /* From 0 to limit - 1. Knuth's congruential generator, without its weak low bits. */
 static inline size_t unit_below(uint64_t *seed, size_t limit)
 {
