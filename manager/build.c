@@ -16,6 +16,8 @@
 /* A warm session that takes longer over a change of settings is stuck. */
 #define CLAIM_TIMEOUT_MS 10000
 
+static const struct fault caller_left = { FAULT_INTERNAL, "The caller hung up." };
+
 static bool has_screen(const struct build *build)
 {
 	return !text_equal(field_text(build->params, "kind"), "shell");
@@ -211,8 +213,9 @@ static void give_up(struct build *build, const struct fault *fault)
 	    fault->kind != FAULT_NOT_FOUND && fault->kind != FAULT_SETUP_FAILED)
 		log_session(LOG_LEVEL_ERROR, session->id, "not %s: %s",
 			    build->plan == BUILD_CLAIM ? "claimed" : "created",
-			    is_at(build, "page.open") ? "Its first page did not open."
-						      : fault->message);
+			    is_at(build, "page.open") && fault != &caller_left
+				    ? "Its first page did not open."
+				    : fault->message);
 	session_end(session, "failed");
 	session_await_end(session, on_ended, build);
 }
@@ -262,7 +265,6 @@ static void start_step(struct build *build)
 
 static void on_step_done(struct peer_answer *answer, void *context)
 {
-	static const struct fault caller_left = { FAULT_INTERNAL, "The caller hung up." };
 	struct build *build = context;
 
 	/* Nobody would learn the id of a session whose caller has gone. */
