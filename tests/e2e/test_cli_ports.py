@@ -114,6 +114,7 @@ def send_until_blocked(connection):
     return SOURCE_MIB
 
 
+@pytest.mark.slow
 def test_a_slow_reader_holds_up_only_its_own_sender():
     with (
         Manager(env={"ASAN_OPTIONS": "quarantine_size_mb=4"}) as manager,
@@ -165,6 +166,7 @@ def test_bad_arguments_and_a_local_port_in_use(manager, session, local):
             assert f'"{word}" is not' in done.stderr.decode()
 
 
+@pytest.mark.slow
 def test_expose_carries_large_transfers_and_many_callers(session, local):
     words = f"8005:{local['echo']}", f"8006:[::1]:{local['digest']}", f"8007:{local['source']}"
     script = f"""

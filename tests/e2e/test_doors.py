@@ -316,6 +316,7 @@ def test_the_command_line(manager, shell):
     assert not works(second)
 
 
+@pytest.mark.slow
 def test_revoking_has_a_limit_and_a_way_past_it(box, shell):
     shell.call("session.revoke", all=True)
     for params in {}, {"ticket": "x"}, {"ticket": box.ticket("view")}, {"ticket": "x", "all": True}:

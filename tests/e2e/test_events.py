@@ -119,6 +119,8 @@ def test_nothing_piles_up_for_a_subscriber_that_does_not_read(box):
     count = 2500
     box.call("events.subscribe")
     fill_log(box, count, text="x" * 8000)
+    # The keeper answers this after its events. At its end it would wait only 5 s for the manager.
+    box.manager.call("session.get", session=box.id)
     box.manager.call("session.destroy", session=box.id)
 
     events = [box.client.notification("event")]

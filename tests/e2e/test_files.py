@@ -153,6 +153,7 @@ def test_a_write_that_does_not_fit_leaves_the_old_file(manager):
         assert session.output("ls -A d; cat d/file") == "file\nold"
 
 
+@pytest.mark.slow
 def test_many_large_reads_at_once_all_arrive(shell):
     """Together they are more than a connection may have waiting."""
     shell.output("truncate -s 30M /tmp/sparse")

@@ -106,6 +106,7 @@ def test_all_that_was_sent_before_a_close_arrives(session):
     eventually(lambda: digest in session.run("sha256sum /tmp/reply")["stdout"])
 
 
+@pytest.mark.slow
 def test_abandoned_connections_give_up_their_places(session):
     """There are more of each kind than a session may have at once."""
     for _ in range(600):

@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -320,6 +321,7 @@ def test_after_kill_9_everything_goes_on_and_no_action_is_repeated(tmp_path, sit
         eventually(lambda: box.exec.run("test -s /tmp/log").exit_code == 0)
         seen = [events.next("exec", timeout_s=TIMEOUT_S).seq]
         first.stop(signal.SIGKILL)
+        killed_at = time.time()
 
         with pytest.raises(errors.ConnectionLost, match="exec.run, which may or may not"):
             acting.result(TIMEOUT_S)
@@ -331,7 +333,11 @@ def test_after_kill_9_everything_goes_on_and_no_action_is_repeated(tmp_path, sit
             assert box.file.read("/tmp/log").data == b"ran\n"
             eventually(lambda: box.exec.run(f"curl -s {exposed.url}").stdout == "reached")
 
-            seen.append(next(events).seq)
+            # An older event may have been on its way, and so shows no new subscription.
+            for event in events:
+                seen.append(event.seq)
+                if event.time > killed_at:
+                    break
             box.destroy()
             rest = list(events)
             seen += [event.seq for event in rest]

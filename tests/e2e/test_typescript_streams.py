@@ -82,6 +82,7 @@ def test_disposing_of_a_process_kills_it_unless_it_was_attached(node, box, shell
     dispose(job)
 
 
+@pytest.mark.slow
 def test_output_waits_for_a_reader_but_not_for_nobody(node, box):
     count = """
         const job = await box.spawn({command: "read a; head -c 40000000 /dev/zero"});
