@@ -48,13 +48,17 @@ def encode(number: int, method: str, params: Mapping[str, Any]) -> bytes:
         raise errors.InvalidParams(f"The parameters of {method} cannot be sent: {error}.") from None
 
 
-def decode(frame: str | bytes) -> Json:
-    if isinstance(frame, str):
-        return dict(json.loads(frame))
-    end = 4 + int.from_bytes(frame[:4], "big")
-    message = dict(json.loads(frame[4:end]))
-    if end < len(frame):
-        message.get("result", message.get("params", {}))["data"] = frame[end:]
+def decode(pieces: list[Any]) -> Json:
+    """A message's fragments, all text or all bytes. A picture among them is copied only once."""
+    first, *rest = pieces
+    if isinstance(first, str):
+        return dict(json.loads("".join(pieces)))
+    if len(first) < 4 + int.from_bytes(first[:4], "big"):
+        first, rest = b"".join(pieces), []
+    end = 4 + int.from_bytes(first[:4], "big")
+    message = dict(json.loads(first[4:end]))
+    if data := b"".join([memoryview(first)[end:], *rest]):
+        message.get("result", message.get("params", {}))["data"] = data
     return message
 
 
@@ -146,7 +150,7 @@ class Link:
     async def _read(self) -> None:
         try:
             while True:
-                await self._deliver(decode(await self._websocket.recv()))
+                await self._deliver(decode([p async for p in self._websocket.recv_streaming()]))
         except ConnectionClosed:
             pass
         except (ValueError, TypeError, LookupError):
