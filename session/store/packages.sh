@@ -9,4 +9,4 @@ BASE_PACKAGES="ca-certificates sudo"
 DESKTOP_PACKAGES="
 	xvfb x11-xkb-utils xkb-data jwm lxterminal chromium libgtk-3-0 locales-all tzdata
 	fonts-dejavu-core fonts-liberation fonts-noto-core fonts-noto-cjk fonts-noto-color-emoji
-	curl git procps python3-pip python3-venv"
+	curl git netbase procps python3-pip python3-venv"

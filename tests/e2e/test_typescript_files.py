@@ -3,6 +3,7 @@
 import os
 import random
 import stat
+import subprocess
 
 import pytest
 
@@ -159,6 +160,8 @@ def test_any_name_is_escaped_as_the_api_does(node):
 
 
 def test_playwright_gets_the_tab_in_front_and_saves_a_download(node, manager, site, tmp_path):
+    if int(subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])) < 20:
+        pytest.skip("Playwright for Node needs Node 20, and Debian 12 has 18")
     url = site.add("/page", "<a href=/report download=report.txt>Export</a>")
     site.add("/report", "the report")
     script = """

@@ -93,6 +93,6 @@ export class Landing {
   }
 
   async finish(): Promise<void> {
-    for (const { path, mode } of this.#made.toReversed()) await chmod(path, mode & MODE_BITS);
+    for (const { path, mode } of [...this.#made].reverse()) await chmod(path, mode & MODE_BITS);
   }
 }
