@@ -28,14 +28,14 @@ int spawn_arrange(const int *fds, size_t count, int *keep)
 	int parked[SPAWN_FDS_MAX];
 
 	assert(count <= SPAWN_FDS_MAX);
-	if (keep && (*keep = fcntl(*keep, F_DUPFD_CLOEXEC, SPAWN_FDS_MAX)) < 0)
+	if (keep && (*keep = fcntl(*keep, F_DUPFD_CLOEXEC, (int)count)) < 0)
 		return -errno;
 
 	/* First above all the targets, so that no source is overwritten before its turn. */
 	for (size_t i = 0; i < count; i++) {
 		AUTO_CLOSE int null_fd = fds[i] < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
 
-		parked[i] = fcntl(fds[i] < 0 ? null_fd : fds[i], F_DUPFD_CLOEXEC, SPAWN_FDS_MAX);
+		parked[i] = fcntl(fds[i] < 0 ? null_fd : fds[i], F_DUPFD_CLOEXEC, (int)count);
 		if (parked[i] < 0)
 			return -errno;
 	}
