@@ -49,7 +49,8 @@ def lay_out(tree):
     for name in MODULES.split():
         module = Path(importlib.util.find_spec(name).origin)
         path = module.parent if module.name == "__init__.py" else module
-        copy(path, tree / "usr/lib/python3/dist-packages" / path.name)
+        for part in path, *path.parent.glob(f"{name}-*.dist-info"):
+            copy(part, tree / "usr/lib/python3/dist-packages" / part.name)
 
     # The manager wants to find these, though no shell session runs them.
     for name in "Xvfb", "jwm", "lxterminal", "chromium":
