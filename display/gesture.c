@@ -29,6 +29,9 @@
  */
 #define REST_FRAMES 6
 
+/* Chromium discards input until the page has handled a drop, and nothing in X says when that is. */
+#define DROP_MS 100
+
 /* After this a program or window manager that hangs is left its events, and the call goes on. */
 #define ANSWER_TIMEOUT_MS 2000
 
@@ -175,6 +178,13 @@ void gesture_release(struct gesture *gesture, uint8_t button)
 {
 	add(gesture, TOUCH_RELEASE, button);
 	add(gesture, TOUCH_AWAIT_MANAGER, 0);
+}
+
+void gesture_drop(struct gesture *gesture, uint8_t button)
+{
+	gesture_release(gesture, button);
+	add(gesture, TOUCH_AWAIT_PROGRAM, 0);
+	add(gesture, TOUCH_PAUSE, DROP_MS);
 }
 
 void gesture_click(struct gesture *gesture, uint8_t button, int count)

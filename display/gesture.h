@@ -36,6 +36,10 @@ void gesture_separate(struct gesture *gesture, struct devices *devices, uint8_t 
 
 void gesture_press(struct gesture *gesture, uint8_t button);
 void gesture_release(struct gesture *gesture, uint8_t button);
+
+/* The release that ends a drag. The program then gets time to act on it. */
+void gesture_drop(struct gesture *gesture, uint8_t button);
+
 void gesture_click(struct gesture *gesture, uint8_t button, int count);
 void gesture_turn_wheel(struct gesture *gesture, uint8_t button, int notches);
 

@@ -206,8 +206,13 @@ const struct action_type action_mouse_down = MOUSE_ACTION(down_start);
 
 static void up_plan(struct mouse *mouse, struct action *action)
 {
-	go_to_point(mouse, action->devices);
-	gesture_release(&mouse->gesture, mouse->button);
+	const struct devices *devices = action->devices;
+
+	go_to_point(mouse, devices);
+	if (devices->buttons_down != 0 && !point_equal(mouse->point, devices->last_press.point))
+		gesture_drop(&mouse->gesture, mouse->button);
+	else
+		gesture_release(&mouse->gesture, mouse->button);
 }
 
 static int up_start(struct action *action, const json_t *params, struct fault *fault)
@@ -222,7 +227,7 @@ static void drag_plan(struct mouse *mouse, struct action *action)
 	down_plan(mouse, action);
 	gesture_glide(&mouse->gesture, (const struct point *)mouse->path.data,
 		      mouse->path.size / sizeof(struct point));
-	gesture_release(&mouse->gesture, mouse->button);
+	gesture_drop(&mouse->gesture, mouse->button);
 }
 
 static int drag_start(struct action *action, const json_t *params, struct fault *fault)

@@ -21,7 +21,7 @@ PAGE = """<!doctype html>
 <div id="pane" style="left: 700px; top: 0; width: 400px; height: 400px; overflow: scroll">
 <div style="width: 9000px; height: 9000px"></div></div>
 <script>
-let presses = [], drops = [], moves = [], wheels = [], buttons = 0, ended = false;
+let presses = [], drops = [], moves = [], wheels = [], buttons = 0, ended = false, released = 0;
 card.ondragend = () => { ended = true; };
 card.ondragstart = e => e.dataTransfer.setData("text/plain", "card");
 target.ondragover = e => e.preventDefault();
@@ -30,7 +30,7 @@ target.ondrop = e => {
   drops.push([e.dataTransfer.getData("text/plain"), e.clientX, e.clientY]);
 };
 onmousedown = e => { presses.push(e.detail); buttons = e.buttons; };
-onmouseup = e => { buttons = e.buttons; };
+onmouseup = e => { buttons = e.buttons; released = e.timeStamp; };
 onmousemove = e => { if (e.buttons) moves.push([e.clientX, e.clientY, e.buttons, e.shiftKey]); };
 onwheel = e => wheels.push(e.altKey);
 oncontextmenu = e => e.preventDefault();
@@ -38,10 +38,10 @@ onkeydown = e => {
   if (e.key != "F9") return;
   const body = JSON.stringify({
     presses, drops, moves, wheels, buttons, slider: +slider.value, selection: `${getSelection()}`,
-    scroll: [pane.scrollLeft, pane.scrollTop],
+    scroll: [pane.scrollLeft, pane.scrollTop], since_release_ms: e.timeStamp - released,
   });
   fetch("/report", { method: "POST", body });
-  presses = [], drops = [], moves = [], wheels = [];
+  presses = [], drops = [], moves = [], wheels = [], ended = false;
 };
 </script>
 """
@@ -77,6 +77,17 @@ def report(desktop, site):
     return ask
 
 
+@pytest.fixture
+def drops(desktop, report):
+    """What was dropped. Chromium discards keys, the report's too, until the drag has ended."""
+
+    def ask():
+        eventually(lambda: desktop.call("browser.eval", expression="ended")["value"])
+        return report()["drops"]
+
+    return ask
+
+
 def test_position_follows_the_pointer(desktop):
     desktop.call("mouse.move", x=123, y=456)
     assert desktop.call("mouse.position") == {"x": 123, "y": 456}
@@ -108,25 +119,35 @@ def test_a_double_click_right_after_a_click_elsewhere(desktop, report, at):
     assert report()["presses"] == [1, 1, 1, 1, 1, 2] * 20
 
 
-def test_html5_drag_up_and_to_the_left(desktop, report, point):
+def test_html5_drag_up_and_to_the_left(desktop, drops, point):
     desktop.call("mouse.drag", path=[point(450, 350), point(50, 60)])
-
-    # Chromium swallows keys, the report's too, until it has finished the drag.
-    eventually(lambda: desktop.call("browser.eval", expression="ended")["value"])
-    assert report()["drops"] == [["card", 50, 60]]
+    assert drops() == [["card", 50, 60]]
 
 
-def test_html5_drag_with_the_cpus_busy(desktop, report, point):
+def test_html5_drag_with_the_cpus_busy(desktop, drops, point):
     with busy_cpus():
         desktop.call("mouse.drag", path=[point(450, 350), point(95, 95)])
-    assert eventually(lambda: report()["drops"]) == [["card", 95, 95]]
+    assert drops() == [["card", 95, 95]]
 
 
-def test_html5_drag_in_three_calls(desktop, report, at):
+def test_html5_drag_in_three_calls(desktop, drops, at):
     desktop.call("mouse.down", **at(450, 350))
     desktop.call("mouse.move", **at(40, 40))
     desktop.call("mouse.up")
-    assert eventually(lambda: report()["drops"]) == [["card", 40, 40]]
+    assert drops() == [["card", 40, 40]]
+
+
+@pytest.mark.parametrize("is_one_call", [True, False])
+def test_a_program_gets_time_for_a_drop_before_the_next_key(
+    desktop, report, at, point, is_one_call
+):
+    if is_one_call:
+        calls = [("mouse.drag", {"path": [point(50, 450), point(150, 450)]})]
+    else:
+        calls = [("mouse.down", at(50, 450)), ("mouse.up", at(150, 450))]
+    for method, params in calls:
+        desktop.call(method, **params)
+    assert report()["since_release_ms"] >= 95
 
 
 def test_dragging_a_slider(desktop, report, point):
