@@ -197,7 +197,8 @@ static void on_ended(void *context)
 		on_removed(build);
 }
 
-static void give_up(struct build *build, const struct fault *fault)
+/* The caller gets fault, and the log gets logged. */
+static void give_up(struct build *build, const struct fault *fault, const char *logged)
 {
 	struct session *session = build->session;
 
@@ -208,16 +209,20 @@ static void give_up(struct build *build, const struct fault *fault)
 	build->would_recur = fault->kind == FAULT_INVALID_PARAMS ||
 			     (fault->kind == FAULT_TIMEOUT && is_at(build, "page.open"));
 
-	/* What a script prints, and a page's address, are the caller's and may be private. */
+	/* The caller's own mistakes are not logged, and what a script prints may be private. */
 	if (build->plan != BUILD_WARM && fault->kind != FAULT_INVALID_PARAMS &&
 	    fault->kind != FAULT_NOT_FOUND && fault->kind != FAULT_SETUP_FAILED)
 		log_session(LOG_LEVEL_ERROR, session->id, "not %s: %s",
-			    build->plan == BUILD_CLAIM ? "claimed" : "created",
-			    is_at(build, "page.open") && fault != &caller_left
-				    ? "Its first page did not open."
-				    : fault->message);
+			    build->plan == BUILD_CLAIM ? "claimed" : "created", logged);
 	session_end(session, "failed");
 	session_await_end(session, on_ended, build);
+}
+
+/* A page's fault has its address, which may be private. */
+static void fail_step(struct build *build, const struct fault *fault)
+{
+	give_up(build, fault,
+		is_at(build, "page.open") ? "Its first page did not open." : fault->message);
 }
 
 static void on_step_done(struct peer_answer *answer, void *context);
@@ -260,7 +265,7 @@ static void start_step(struct build *build)
 		.timeout_ms = is_quick ? CLAIM_TIMEOUT_MS : STEP_TIMEOUT_MS,
 	};
 	if (session_ask(build->session, step->worker, &request, &fault) < 0)
-		give_up(build, &fault);
+		fail_step(build, &fault);
 }
 
 static void on_step_done(struct peer_answer *answer, void *context)
@@ -268,9 +273,12 @@ static void on_step_done(struct peer_answer *answer, void *context)
 	struct build *build = context;
 
 	/* Nobody would learn the id of a session whose caller has gone. */
-	bool has_left = build->client && !build->client->transport;
-	if (has_left || answer->fault) {
-		give_up(build, has_left ? &caller_left : answer->fault);
+	if (build->client && !build->client->transport) {
+		give_up(build, &caller_left, caller_left.message);
+		return;
+	}
+	if (answer->fault) {
+		fail_step(build, answer->fault);
 		return;
 	}
 
