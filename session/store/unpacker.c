@@ -1,17 +1,15 @@
 #include "session/store/unpacker.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
-#include <sys/wait.h>
 
 #include "common/buffer.h"
 #include "common/field.h"
 #include "common/own.h"
 #include "common/progress.h"
 #include "common/spawn.h"
+#include "session/program.h"
 #include "session/store/extraction.h"
 
 #define PIPE_SIZE MIB
@@ -24,7 +22,7 @@ struct unpacker {
 	const struct unpacker_request *request;
 	struct unpacked *result;
 
-	pid_t pid;
+	struct process process;
 	int pipe_fd;
 	int log_fd;	      /* Its standard error, which must not be the user's terminal. */
 	struct draft scratch; /* Where its spool is. */
@@ -86,9 +84,9 @@ static int spawn(struct unpacker *unpacker, int program_fd, int out_fd, int spoo
 		NULL,
 	};
 
-	unpacker->pid = spawn_fork();
-	if (unpacker->pid != 0)
-		return MIN(unpacker->pid, 0);
+	pid_t pid = spawn_fork();
+	if (pid != 0)
+		return process_adopt(&unpacker->process, pid);
 	if (spawn_arrange(fds, ARRAY_SIZE(fds), &program_fd) == 0)
 		fexecve(program_fd, (char *const *)argv, (char *const[]){ NULL });
 	_exit(EXIT_FAILURE);
@@ -115,23 +113,10 @@ static int start(struct unpacker *unpacker)
 	return program_fd < 0 ? program_fd : spawn(unpacker, program_fd, out_fd, spool_fd);
 }
 
-/* Returns its exit code. */
-static int stop(struct unpacker *unpacker)
-{
-	int status = 0;
-
-	if (unpacker->pid > 0) {
-		kill(unpacker->pid, SIGKILL);
-		waitpid(unpacker->pid, &status, 0);
-	}
-	unpacker->pid = 0;
-	return spawn_exit_code(status);
-}
-
 static int refuse_broken(struct unpacker *unpacker)
 {
 	char words[LAST_WORDS_MAX + 1] = "";
-	int code = stop(unpacker);
+	int code = process_finish(&unpacker->process);
 
 	ssize_t size = pread(unpacker->log_fd, words, LAST_WORDS_MAX, 0);
 	size = size < 0 ? 0 : (ssize_t)strlen(words);
@@ -266,6 +251,7 @@ int unpacker_run(struct job *job, const struct unpacker_request *request, struct
 		.job = job,
 		.request = request,
 		.result = ret,
+		.process = PROCESS_EMPTY,
 		.pipe_fd = -1,
 		.log_fd = -1,
 		.scratch = DRAFT_EMPTY,
@@ -277,7 +263,7 @@ int unpacker_run(struct job *job, const struct unpacker_request *request, struct
 		progress_init(&unpacker.progress);
 
 	int r = run(&unpacker);
-	stop(&unpacker);
+	process_finish(&unpacker.process);
 	close_fd(&unpacker.pipe_fd);
 	close_fd(&unpacker.log_fd);
 	draft_finish(&unpacker.scratch);
