@@ -1,6 +1,7 @@
 /* What the manager and the launcher agree on. docs/protocol.md tells how they talk. */
 #pragma once
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -29,8 +30,8 @@ struct launch_ready {
 	uid_t uid;
 	gid_t gid;
 
-	char image[STORE_NAME_MAX +
-		   1]; /* For sessions that name none. Empty for the host's /usr. */
+	/* For sessions that name none. Empty for the host's /usr. */
+	char image[STORE_NAME_MAX + 1];
 	bool host_has_desktop;
 };
 
@@ -41,3 +42,9 @@ struct launch_request {
 
 /* Lower-case letters, digits and hyphens, short enough, and so safe as the name of a file. */
 bool launch_id_is_valid(const char *id);
+
+/*
+ * The names in a directory that are ids, oldest first by the time of modification, without the
+ * latest `omitted`. The caller owns *ret, an array.
+ */
+int launch_list_ids(int dir_fd, size_t omitted, json_t **ret);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "common/field.h"
@@ -156,28 +155,21 @@ static void adopt(const char *id)
 						  });
 }
 
-/* A session's directory last changed when its keeper made the sockets. */
-static int64_t start_time_ns(const struct dirent *entry)
+/* In the order of their starts: a directory last changed when its keeper made the sockets. */
+static void adopt_all(void)
 {
-	struct stat status;
+	AUTO_JSON json_t *ids = NULL;
 
-	if (fstatat(registry.sessions_fd, entry->d_name, &status, 0) < 0)
-		return 0;
-	return file_modified_ns(&status);
-}
-
-static int oldest_first(const struct dirent **a, const struct dirent **b)
-{
-	int64_t difference = start_time_ns(*a) - start_time_ns(*b);
-
-	return (difference > 0) - (difference < 0);
+	int r = launch_list_ids(registry.sessions_fd, 0, &ids);
+	if (r < 0)
+		log_errno(r, "Cannot look for running sessions");
+	for (size_t i = 0; i < json_array_size(ids); i++)
+		adopt(json_string_value(json_array_get(ids, i)));
 }
 
 void registry_init(const struct config *config, int sessions_fd, int endings_fd, loop_fn *on_ready,
 		   void *context)
 {
-	struct dirent **entries = NULL;
-
 	registry.config = config;
 	registry.sessions_fd = sessions_fd;
 	registry.endings_fd = endings_fd;
@@ -189,16 +181,7 @@ void registry_init(const struct config *config, int sessions_fd, int endings_fd,
 	registry.adopting = 1;
 	registry.adoption_wait = timer_new(stop_waiting_for_adoption, NULL);
 	timer_start(registry.adoption_wait, ADOPT_WAIT_MS);
-
-	int count = scandirat(sessions_fd, ".", &entries, NULL, oldest_first);
-	if (count < 0)
-		log_errno(-errno, "Cannot look for running sessions");
-	for (int i = 0; i < count; i++) {
-		if (launch_id_is_valid(entries[i]->d_name))
-			adopt(entries[i]->d_name);
-		free(entries[i]);
-	}
-	free(entries);
+	adopt_all();
 	adoption_done();
 }
 
