@@ -6,6 +6,7 @@
 #include "common/filename.h"
 #include "common/own.h"
 #include "common/percent.h"
+#include "manager/metrics.h"
 #include "manager/registry.h"
 #include "manager/server.h"
 #include "manager/transfer.h"
@@ -216,6 +217,7 @@ struct http_files *http_files_new(struct http *http, struct lws *wsi, const stru
 
 	if (start(files, route->session_id, verb, &fault) < 0) {
 		http_files_free(files);
+		metrics_count_refusal(status_of(fault.kind));
 		http_fail(http, status_of(fault.kind), &fault);
 		return NULL;
 	}

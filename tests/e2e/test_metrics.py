@@ -62,6 +62,21 @@ def test_a_refusal_counts_once_under_the_status_that_was_sent(manager, method, h
     assert changes(before, scrape(manager)) == {f"requests_refused_total{{status={status}}}": 1}
 
 
+def test_the_files_route_counts_its_refusals_and_not_what_fails_inside(manager, shell):
+    def status(session, query):
+        url = f"{manager.url}/v1/sessions/{session}/files{query}"
+        return fetch(url, token=manager.token).status
+
+    before = scrape(manager)
+    assert status(shell.id, "") == 400
+    assert status("local-" + "0" * 32, "?path=/etc/hosts") == 404
+    assert status(shell.id, "?path=/no/such/file") == 404
+    assert changes(before, scrape(manager)) == {
+        "requests_refused_total{status=400}": 1,
+        "requests_refused_total{status=404}": 1,
+    }
+
+
 def test_calls_are_timed_and_no_client_names_a_label(manager, shell):
     before = scrape(manager)
     shell.run("sleep 0.11")
