@@ -52,6 +52,7 @@ int check_host_desktop(struct fault *fault);
 #define CHECK_ID_MAPPING "id-mapped layers"
 
 /* How to get cgroups that deskbox may use. */
-#define CHECK_CGROUP_FIX                                                                         \
-	"Start deskbox under `systemd-run --user --scope -p Delegate=yes` (no --user as root), " \
-	"or name a delegated cgroup with --cgroup."
+#define CHECK_CGROUP_FIX                                                                           \
+	"On a host, start deskbox under `systemd-run --user --scope -p Delegate=yes` (no --user "  \
+	"as root), or name a delegated cgroup with --cgroup. In a container, limit the container " \
+	"as a whole, as docs/docker.md shows."
