@@ -223,6 +223,21 @@ def test_find_ranks_by_words_and_roles(pages):
     assert pages.find("unicorn button") == []
 
 
+@pytest.mark.parametrize(
+    ("query", "html", "role"),
+    [
+        ("this button", "<p>Think</p><button>Go</button>", "button"),
+        ("canvas", "<canvas></canvas>", "canvas"),
+        ("cookie", "<button>Accept cookies</button>", "button"),
+        ("movies", "<a href=/m>Movie</a>", "link"),
+        ("category", "<a href=/c>Categories</a>", "link"),
+    ],
+)
+def test_find_knows_words_that_end_in_s(pages, query, html, role):
+    pages.show(html)
+    assert [match["role"] for match in pages.find(query)] == [role]
+
+
 def test_find_gives_at_most_twenty(pages, other_site):
     pages.show("<button>Buy now</button>" * 30 + frame(other_site, "<button>Buy</button>"))
     found = pages.call("find", query="buy")

@@ -1,6 +1,6 @@
 // The words of a query: which say what an element is, which mean the same, and which say nothing.
 
-const FILLER_WORDS = wordSet(`a an the to for of in on at with that which and or is it this my me
+const FILLER_WORDS = stemSet(`a an the to for of in on at with that which and or is it this my me
 	find element labelled labeled called named says saying containing`);
 
 const FIELD_ROLES = "textbox searchbox combobox spinbutton";
@@ -29,10 +29,11 @@ const KIND_WORDS = new Map(
 		footer: "contentinfo",
 		"table grid": "table grid treegrid",
 		frame: "iframe",
+		canvas: "canvas",
 		"text label paragraph": "text textbox",
 		"message error warning": "alert status",
 		search: "searchbox search",
-	}).flatMap(([words, roles]) => words.split(" ").map((word) => [word, wordSet(roles)])),
+	}).flatMap(([words, roles]) => [...stemSet(words)].map((word) => [word, wordSet(roles)])),
 );
 
 /** Phrases that are one word, however they are written. */
@@ -63,7 +64,7 @@ const SYNONYMS = [
 	"add create new",
 	"zip postcode postal",
 	"quantity qty amount",
-].map(wordSet);
+].map(stemSet);
 
 /** @type {Intl.Segmenter | undefined} */
 let segmenter;
@@ -71,7 +72,17 @@ let segmenter;
 /** @param {string} word */
 function singular(word) {
 	if (word.length <= 3) return word;
-	return word.replace(/ies$/, "y").replace(/(?<=x|ch|sh|ss)es$|(?<![su])s$/, "");
+	return word
+		.replace(/(?<!calor|cook|hood|mov|self)ies$/, "y")
+		.replace(/(?<=x|ch|sh|ss)es$|(?<![su])s$/, "");
+}
+
+/**
+ * The words as wordsOf gives them, which makes "thi" of "this".
+ * @param {string} text
+ */
+function stemSet(text) {
+	return new Set([...wordSet(text)].map(singular));
 }
 
 /**
