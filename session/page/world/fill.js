@@ -70,6 +70,7 @@ function fillField(field, given) {
 	if (!FORMATS.has(field.type) && field.maxLength >= 0 && text.length > field.maxLength)
 		throw new Refusal(`takes at most ${field.maxLength} characters, not ${text.length}`);
 
+	// Remembers a password field, whose type the page may change once it has the focus.
 	isSecret(field);
 	field.focus();
 	field.value = text;

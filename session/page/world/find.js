@@ -172,7 +172,7 @@ function findMatches({ query, limit, view }) {
 			handle: handleOf(element),
 			score,
 			role,
-			name: excerpt(name, terms).replace(/(\[ref)_/gi, "$1\\_"),
+			name: withoutMarks(excerpt(name, terms)),
 			...placeOf(sight, element),
 		}));
 	const frames = all.flatMap(({ item: { element, role } }) => {

@@ -27,6 +27,14 @@ function quote(text) {
 		.replace(/\b(ref)_(?=\d)/gi, "$1\\_");
 }
 
+/**
+ * For text that is not quoted: nothing in the result reads as a ref's mark.
+ * @param {string} text
+ */
+function withoutMarks(text) {
+	return text.replace(/(\[ref)_/gi, "$1\\_");
+}
+
 /** Ends a call with an error of the API. The message continues a sentence that starts with the ref. */
 class Refusal extends Error {
 	/**

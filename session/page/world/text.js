@@ -47,8 +47,11 @@ class Prose {
 	 * @param {number} depth
 	 */
 	visit(element, depth) {
-		if (++this.#count > TREE_ELEMENTS_MAX || depth > TREE_DEPTH_MAX) this.isIncomplete = true;
-		if (this.#count > TREE_ELEMENTS_MAX || depth > TREE_DEPTH_MAX || this.draft.isFull) return;
+		if (++this.#count > TREE_ELEMENTS_MAX || depth > TREE_DEPTH_MAX) {
+			this.isIncomplete = true;
+			return;
+		}
+		if (this.draft.isFull) return;
 
 		const style = getComputedStyle(element);
 		if (style.display === "none" || style.contentVisibility === "hidden") return;
@@ -111,6 +114,6 @@ function readText({ room }) {
 	// Only here is the text whole: a page could spread a mark over several elements.
 	const parts = prose.draft
 		.parts()
-		.map((part) => (typeof part === "string" ? part.replace(/(\[ref)_/gi, "$1\\_") : part));
+		.map((part) => (typeof part === "string" ? withoutMarks(part) : part));
 	return { parts };
 }
