@@ -9,6 +9,7 @@
 #include "common/file.h"
 #include "common/log.h"
 #include "common/own.h"
+#include "common/script.h"
 #include "common/text.h"
 #include "session/debian.h"
 #include "session/store/builder.h"
@@ -19,7 +20,7 @@
 #define SCRIPT_NAME "script"
 #define ARCHIVE_NAME "archive"
 
-#define SCRIPT_SIZE_MAX (16 * MIB)
+#define BUILD_SCRIPT_MAX (16 * MIB)
 #define PACKAGES_SIZE_MAX (64 * KIB)
 
 #define LOWER_CASE_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -105,18 +106,29 @@ static int read_packages(struct build *build)
 		       : 0;
 }
 
+/* One that holds a NUL carries more than text, such as an archive, and stays as it is. */
+static int take_script(struct build *build, struct buffer *given)
+{
+	if (!memchr(given->data, '\0', given->size))
+		return script_clean((const char *)given->data, &build->script);
+	build->script = buffer_take(given);
+	return 0;
+}
+
 static int read_script(struct build *build)
 {
 	const char *path = field_text(build->job->options, "setup");
-	struct buffer *script = &build->script;
+	AUTO_BUFFER struct buffer given = { 0 };
 	if (!path)
 		return 0;
 
-	int r = text_equal(path, "-") ? file_read_all(STDIN_FILENO, SCRIPT_SIZE_MAX, script)
-				      : file_read(AT_FDCWD, path, SCRIPT_SIZE_MAX, script);
+	int r = text_equal(path, "-") ? file_read_all(STDIN_FILENO, BUILD_SCRIPT_MAX, &given)
+				      : file_read(AT_FDCWD, path, BUILD_SCRIPT_MAX, &given);
+	if (r == 0)
+		r = take_script(build, &given);
 	if (r == -EFBIG)
 		return fault_set(&build->job->fault, FAULT_TOO_LARGE,
-				 "The setup script is over %zu MiB.", SCRIPT_SIZE_MAX / MIB);
+				 "The setup script is over %zu MiB.", BUILD_SCRIPT_MAX / MIB);
 	return r < 0 ? fault_errno(&build->job->fault, r, "Cannot read the script %s", path) : 0;
 }
 

@@ -128,7 +128,8 @@ def test_a_failed_script_leaves_the_earlier_image_and_nothing_else(host, mirror,
     assert (taken.returncode, "exists already" in taken.stderr, mirror.requests) == (1, True, [])
 
     script = tmp_path / "script"
-    script.write_text("#!/usr/bin/perl\nmkdir '/locked', 0; warn \"no luck\\n\"; exit 7;\n")
+    lines = "#!/usr/bin/perl\nmkdir '/locked', 0; warn \"no luck\\n\"; exit 7;\n"
+    script.write_text(lines, encoding="utf-8-sig", newline="\r\n")  # As Windows saves it.
     done = build(host, "tools", "--replace", "--setup", script, "--mirror", mirror.line)
     assert done.returncode == 1
     assert done.stderr.endswith(
