@@ -41,16 +41,23 @@ def name_of(pid):
         return Path(f"/proc/{pid}/comm").read_text().strip()
 
 
+def looks_like_keeper(pid, session_id):
+    """So does a keeper's child, from its fork until it runs its program or takes a name."""
+    with contextlib.suppress(OSError):
+        return (
+            name_of(pid) == "deskbox-keeper"
+            and session_id.encode() in Path(f"/proc/{pid}/cmdline").read_bytes()
+        )
+    return False
+
+
 def session_processes(manager_pid, session_id):
     """Maps the names of a session's keeper and of that one's children to their pids."""
-    (keeper,) = (
-        pid
-        for pid in descendants(manager_pid)
-        if name_of(pid) == "deskbox-keeper"
-        and session_id.encode() in Path(f"/proc/{pid}/cmdline").read_bytes()
-    )
-    children = [pid for pid, parent in processes().items() if parent == keeper]
-    return {name_of(pid): pid for pid in [keeper, *children]}
+    alike = {pid for pid in descendants(manager_pid) if looks_like_keeper(pid, session_id)}
+    parents = processes()
+    (keeper,) = (pid for pid in alike if pid in parents and parents[pid] not in alike)
+    children = {name_of(pid): pid for pid, parent in parents.items() if parent == keeper}
+    return children | {"deskbox-keeper": keeper}
 
 
 def in_mount_namespace(script):
