@@ -3,7 +3,7 @@
 find_sources = $(shell find $(1) -type f \( $(2) \) 2>/dev/null | sort)
 C_FILES := $(call find_sources,common manager session display proxy clients tests,-name '*.[ch]')
 PYTHON_SOURCES := $(call find_sources,scripts clients,-name '*.py')
-SHELL_SCRIPTS := $(shell grep -rIlE '^.!/bin/(ba)?sh' .ci docker scripts tests) $(wildcard session/*/*.sh)
+SHELL_SCRIPTS = $(shell grep -rIlE '^.!/bin/(ba)?sh' .ci docker scripts tests) $(wildcard session/*/*.sh)
 
 # A stamp for each file, so that only what changed is analysed again.
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness.client import TIMEOUT_S
 from harness.images import bash_files, import_image
 from harness.made_up import made_up_host
 from harness.manager import ROOT, clean_environment
@@ -61,6 +62,22 @@ def test_setup_uses_sudo_for_missing_packages_and_stops_if_that_fails():
             "sudo apt-get update",
             "sudo apt-get install --yes --no-install-recommends mmdebstrap",
         ]
+
+
+def test_make_run_starts_nothing_until_the_host_is_set_up():
+    with made_up_host(ordinary=True) as host:
+        host.with_snap().put("/usr/bin/mmdebstrap", "")
+        host.tool("apt-get", "exit 1")
+        host.tool("sudo", "exit 100")
+        for setup, complaint, calls in [
+            ("", "Nothing was changed.", []),
+            ("--yes", "apt-get failed with status 100", ["sudo apt-get update"]),
+        ]:
+            with host.start_make_run(setup) as process:
+                printed, _ = process.communicate(timeout=TIMEOUT_S)
+            assert "only starts a snap" in printed and complaint in printed, printed
+            assert (process.returncode, host.calls()) == (2, calls)
+            assert not (host.state_dir / "token").exists()
 
 
 def test_setup_keeps_an_image_that_is_there(host):

@@ -1,43 +1,12 @@
 """Every link in the manual leads to a file and a heading, and the README lists every page."""
 
-import re
-from collections import Counter
-
 import pytest
 
+from harness.links import broken, links
 from harness.manager import ROOT
 
 README = ROOT / "README.md"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("clients/*/*.md")])
-
-
-def prose(page):
-    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
-
-
-def anchors(page):
-    """As GitHub makes them: a heading that comes again gets -1, -2 and so on."""
-    seen = Counter()
-    for heading in re.findall(r"^#+ (.*)", prose(page), re.MULTILINE):
-        anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-        yield f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor
-        seen[anchor] += 1
-
-
-def links(page):
-    """Each link that stays in the checkout, as its text, its file and its anchor."""
-    for link in re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
-        path, _, anchor = link.partition("#")
-        if ":" not in path:
-            yield link, (page.parent / path).resolve() if path else page, anchor
-
-
-def broken(page):
-    return [
-        link
-        for link, file, anchor in links(page)
-        if not file.exists() or (anchor and anchor not in anchors(file))
-    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -3,13 +3,15 @@
 import contextlib
 import os
 import shlex
+import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 from harness.client import TIMEOUT_S
 from harness.host import in_mount_namespace
-from harness.manager import DESKBOX, assert_no_sanitizer_report, clean_environment
+from harness.manager import DESKBOX, ROOT, assert_no_sanitizer_report, clean_environment
 from harness.user import ordinary_user
 
 SNAP_WRAPPER = '#!/bin/sh\nexec /snap/bin/chromium "$@"\n'
@@ -90,6 +92,37 @@ class Host:
                 process.kill()
         assert_no_sanitizer_report(stderr)
         return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+
+    def start_make_run(self, setup=""):
+        """In a copy of the checkout that its user can read, with nothing to install or compile."""
+        checkout = self.directory / "checkout"
+        for folder in "scripts", "clients/examples", "clients/typescript/src":
+            shutil.copytree(ROOT / folder, checkout / folder, dirs_exist_ok=True)
+        shutil.copy(ROOT / "Makefile", checkout)
+        subprocess.run(["chmod", "-R", "a+rX", checkout], check=True)
+        words = ["run", "-o", "deps", "MAKE=true", f"BUILD={self.program.parent}", f"SETUP={setup}"]
+        return subprocess.Popen(
+            [*self.prefix, "make", *words],
+            cwd=checkout,
+            env=clean_environment(**self.env, DESKBOX_STATE_DIR=str(self.state_dir), MAKEFLAGS=""),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            process_group=0,
+        )
+
+    def try_make_run(self, setup=""):
+        """Waits for its desktop, presses Ctrl-C, and gives all that it printed."""
+        printed = ""
+        with self.start_make_run(setup) as process:
+            for line in process.stdout:
+                printed += line
+                if line.startswith("Ctrl-C"):
+                    os.killpg(process.pid, signal.SIGINT)
+        assert_no_sanitizer_report(printed)
+        assert "A desktop is running" in printed, printed
+        return printed
 
     def stored(self):
         """The names of the images, and of all the layers."""

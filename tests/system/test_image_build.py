@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -191,11 +192,11 @@ def test_a_stopped_build_leaves_nothing(host, mirror, number):
         assert (process.returncode, host.stored()) == (1, [])
 
 
-def test_setup_gives_a_host_with_a_snap_its_desktops(mirror):
+def test_make_run_gives_a_host_with_a_snap_its_desktops(mirror):
     with made_up_host(ordinary=True) as host:
         host.with_snap().tool("sudo", "exit 1")
-        done = host.run("setup", "--yes", "--mirror", mirror.line, timeout_s=BUILD_TIMEOUT_S)
-        assert (done.returncode, host.calls()) == (0, []), done.stderr
+        host.try_make_run(shlex.join(["--yes", "--mirror", mirror.line]))
+        assert host.calls() == []
         assert "Nothing needs setting up" in host.run("setup").stdout
 
         report = json.loads(host.run("doctor", "--json", timeout_s=BUILD_TIMEOUT_S).stdout)

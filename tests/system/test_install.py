@@ -8,7 +8,9 @@ import subprocess
 import pytest
 
 from harness.installed import do_the_main_job
-from harness.manager import ROOT, clean_environment
+from harness.links import broken_beneath
+from harness.made_up import made_up_host
+from harness.manager import BUILD, ROOT, clean_environment
 
 PREFIX = "/opt/desk box"
 
@@ -73,6 +75,38 @@ def test_it_does_the_main_job_through_a_link(tree, tmp_path):
 
 def test_everyone_can_read_it(tree):
     assert [path for path in tree.rglob("*") if path.stat().st_mode & 0o006 != 0o004] == []
+
+
+def test_the_links_of_its_manual_hold(tree):
+    assert broken_beneath(tree / "share/doc/deskbox") == []
+
+
+def make_as_built(*words):
+    command = ["make", "-s", "-o", "all", f"BUILD={BUILD}", *words]
+    env = clean_environment(MAKEFLAGS="")
+    return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+
+
+def test_only_what_was_installed_is_removed(tmp_path):
+    mine, stale = tmp_path / "lib/deskbox/data/snapshot", tmp_path / "lib/deskbox/libexec/old"
+    for path in mine, stale:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    for target in "install", "uninstall":
+        assert make_as_built(target, f"PREFIX={tmp_path}").returncode == 0
+        assert (mine.exists(), stale.exists()) == (True, False)
+    assert files(tmp_path) == [mine]
+
+
+def test_a_tilde_that_the_shell_has_left_is_refused():
+    done = make_as_built("--dry-run", "install", "PREFIX=~/.local")
+    assert (done.returncode, done.stdout, "write $HOME" in done.stderr) == (2, "", True)
+
+
+def test_make_run_asks_nothing_on_debian():
+    with made_up_host(ordinary=True) as host:
+        printed = host.try_make_run()
+    assert printed.startswith("Nothing needs setting up.")
 
 
 def test_the_man_page_has_each_command_and_option(tree):

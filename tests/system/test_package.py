@@ -5,13 +5,18 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from harness import debian
 from harness.booted import Booted, make_disk
+from harness.docker import copy_checkout
 from harness.installed import do_the_main_job
-from harness.manager import DESKBOX, ROOT
+from harness.links import broken_beneath
+from harness.manager import DESKBOX, ROOT, clean_environment
+from harness.user import ORDINARY_UID
 
 # Runs a command in the root $1, which gets the directory $2 at the path $3. In a mere chroot, no
 # user namespace could be made.
@@ -83,6 +88,31 @@ def test_it_has_the_version_of_the_command(package):
     assert printed == f"deskbox {field(package, 'Version')}\n"
 
 
+def test_the_links_of_its_manual_hold(package, tmp_path):
+    subprocess.run(["dpkg-deb", "--extract", package, tmp_path], check=True)
+    assert broken_beneath(tmp_path / "usr/share/doc/deskbox") == []
+
+
+def contents(package):
+    """The mode, the owner and the name of each file."""
+    lines = subprocess.check_output(["dpkg-deb", "--contents", package], text=True).splitlines()
+    return [(words[0], words[1], words[5]) for words in map(str.split, lines)]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="an ordinary user has built this one")
+def test_an_ordinary_user_builds_the_same_package(package):
+    user = {"user": ORDINARY_UID, "group": ORDINARY_UID, "extra_groups": []}
+    with tempfile.TemporaryDirectory(prefix="deskbox-test-") as name:
+        home = Path(name)
+        copy_checkout(home)
+        # These are then newer than their sources, which saves compiling.
+        shutil.copytree(package.parent / "obj", home / "build/obj", copy_function=shutil.copy)
+        subprocess.run(["chown", "-R", f"{ORDINARY_UID}:{ORDINARY_UID}", home], check=True)
+        env = clean_environment(HOME=name, MAKEFLAGS="")
+        subprocess.run(["make", "deb"], cwd=home, env=env, umask=0o077, check=True, **user)
+        assert contents(home / "build" / package.name) == contents(package)
+
+
 def test_the_copyright_file_is_right_about_what_is_linked(package, root):
     docs = root / "usr/share/doc/deskbox"
     terms = " ".join((docs / "copyright").read_text().split())
@@ -101,7 +131,7 @@ def test_the_copyright_file_is_right_about_what_is_linked(package, root):
     names = {"glibc": "GNU C Library", "gcc-12": "libgcc", "libuv1": "libuv"}
     assert {"glibc", "jansson", "pcre2"} <= set(sources)
     assert [name for name in sources if names.get(name, name).lower() not in terms.lower()] == []
-    assert len(list((docs / "linked").iterdir())) >= len(sources)
+    assert len(list(docs.glob("linked/*/copyright"))) >= len(sources)
 
 
 def test_it_does_the_main_job_with_only_its_dependencies(root, tmp_path):
