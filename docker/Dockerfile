@@ -33,8 +33,10 @@ USER 1000
 ENV DESKBOX_STATE_DIR=/var/lib/deskbox
 VOLUME /var/lib/deskbox
 EXPOSE 7700
+
+# That file names a port without TLS, whatever options the manager has.
 HEALTHCHECK --interval=10s --start-period=60s \
-	CMD ["curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:7700/healthz"]
+	CMD ["sh", "-c", "curl -fsS --noproxy '*' $(cat $DESKBOX_STATE_DIR/url)/healthz"]
 
 # Not `docker run --init`: that mounts a file under /usr, which then cannot be a layer.
 ENTRYPOINT ["tini", "--", "deskbox"]
