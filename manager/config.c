@@ -26,7 +26,7 @@ static const struct option_spec options[] = {
 	{ "listen", 0, OPTION_TEXT, "ADDR:PORT", "Default " DEFAULT_LISTEN ". Port 0 picks one." },
 	{ "state-dir", 0, OPTION_TEXT, "DIR", "For sockets and the token. One manager each." },
 	{ "data-dir", 0, OPTION_TEXT, "DIR",
-	  "For recordings. Default data in the state directory." },
+	  "For the store and recordings. Default STATE-DIR/data." },
 	{ "token-group", 0, OPTION_TEXT, "GROUP", "Let this group read the stored token." },
 	{ "share", 0, OPTION_LIST, "NAME=DIR", "A directory that sessions may ask for." },
 	{ "image", 0, OPTION_TEXT, "NAME",
