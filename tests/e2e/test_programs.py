@@ -265,17 +265,18 @@ class TestIpv6:
     PORTS = range(7100, 7106)
 
     @pytest.fixture(scope="class")
-    def session(self, tmp_path_factory):
+    @classmethod
+    def session(cls, tmp_path_factory):
         if os.geteuid() != 0:
             pytest.skip("needs root, to mount a hosts file")
         hosts = tmp_path_factory.mktemp("etc") / "hosts"
-        hosts.write_text(self.HOSTS)
+        hosts.write_text(cls.HOSTS)
         prefix = ["unshare", "--mount", "sh", "-ec", 'mount --bind "$0" /etc/hosts; exec "$@"']
         flags = ["--allow-private=::1", "--allow-private=127.0.0.1"]
-        flags += [f"--map-host=mapped.test:{port}=[::1]:{port}" for port in self.PORTS]
+        flags += [f"--map-host=mapped.test:{port}=[::1]:{port}" for port in cls.PORTS]
         with (
             Manager(*flags, prefix=[*prefix, hosts]) as manager,
-            manager.create(kind="shell", allow=[f"*.test:{p}" for p in self.PORTS]) as session,
+            manager.create(kind="shell", allow=[f"*.test:{p}" for p in cls.PORTS]) as session,
         ):
             yield session
 

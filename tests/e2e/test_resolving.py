@@ -56,36 +56,37 @@ class TestResolving:
     MAPPED = "127.0.2.2"
 
     @pytest.fixture(scope="class", autouse=True)
-    def network(self, request, tmp_path_factory):
+    @classmethod
+    def network(cls, tmp_path_factory):
         if os.geteuid() != 0:
             pytest.skip("needs root, to listen on port 53")
         etc = tmp_path_factory.mktemp("etc")
         (etc / "resolv.conf").write_text("search corp.test\nnameserver 127.0.0.53\n")
-        (etc / "hosts").write_text(f"{self.OPEN} listed.ok.test\n")
+        (etc / "hosts").write_text(f"{cls.OPEN} listed.ok.test\n")
         mounts = 'for f in resolv.conf hosts; do mount --bind "$0/$f" /etc/$f; done; exec "$@"'
         prefix = ["unshare", "--mount", "sh", "-ec", mounts, etc]
 
         with ExitStack() as stack:
-            enter, shared = stack.enter_context, request.cls
-            shared.dns = enter(NameServer("127.0.0.53"))
-            shared.forbidden = enter(RawServer(self.FORBIDDEN, self.PORT))
-            enter(RawServer(self.OPEN, self.PORT))
-            shared.web = {
+            enter = stack.enter_context
+            cls.dns = enter(NameServer("127.0.0.53"))
+            cls.forbidden = enter(RawServer(cls.FORBIDDEN, cls.PORT))
+            enter(RawServer(cls.OPEN, cls.PORT))
+            cls.web = {
                 (address, port): enter(RawServer(address, port))
-                for address in (self.OPEN, self.FORBIDDEN)
+                for address in (cls.OPEN, cls.FORBIDDEN)
                 for port in (80, 443)
             }
-            enter(socket.socket()).bind((self.CLOSED, self.PORT))
+            enter(socket.socket()).bind((cls.CLOSED, cls.PORT))
 
             # Once its queue is full, a listener drops new connections without a word.
-            enter(socket.create_server((self.SILENT, self.PORT), backlog=0))
-            enter(socket.create_connection((self.SILENT, self.PORT)))
+            enter(socket.create_server((cls.SILENT, cls.PORT), backlog=0))
+            enter(socket.create_connection((cls.SILENT, cls.PORT)))
 
-            enter(RawServer(self.MAPPED, self.PORT + 1))
-            mapping = f"--map-host=mapped.ok.test:{self.PORT}=target.test:{self.PORT + 1}"
+            enter(RawServer(cls.MAPPED, cls.PORT + 1))
+            mapping = f"--map-host=mapped.ok.test:{cls.PORT}=target.test:{cls.PORT + 1}"
             manager = enter(Manager("--allow-private=127.0.1.0/24", mapping, prefix=prefix))
-            allow = ["*.ok.test", f"*.ok.test:{self.PORT}"]
-            shared.session = enter(manager.create(kind="shell", allow=allow))
+            allow = ["*.ok.test", f"*.ok.test:{cls.PORT}"]
+            cls.session = enter(manager.create(kind="shell", allow=allow))
             yield
 
     def reach(self, name, *addresses):
