@@ -1,6 +1,7 @@
 """The events `action` and `exec`, and what they keep from viewers."""
 
 import contextlib
+import time
 
 import pytest
 
@@ -8,6 +9,7 @@ from harness.client import RpcError
 
 PAGE = "data:text/html,<input aria-label=Password><button>Go</button>"
 CLICK = {"button": "left", "count": 1}
+ROUNDING_S = 0.005
 
 
 @pytest.fixture(scope="module")
@@ -105,11 +107,13 @@ def test_a_command_is_told_while_it_runs_and_when_it_ends(box, viewer, method):
     command = "cat; echo $KEY; mkfifo gate; cat gate; rm gate; exit 3"
     request = box.client.send(method, command=command, env={"KEY": "secret"}, stdin="secret")
     started = viewer.notification("event", type="exec", state="started", command=command)
+    opened_at = time.time()
     box.run("until [ -p gate ]; do sleep 0.01; done; echo >gate")
     ended = viewer.notification("event", type="exec", state="ended", run=started["run"])
 
     assert (ended["command"], ended["exit_code"], ended["timed_out"]) == (command, 3, False)
-    assert ended["duration_ms"] == pytest.approx((ended["time"] - started["time"]) * 1000, abs=500)
+    ended_at = started["time"] + ended["duration_ms"] / 1000
+    assert opened_at - ROUNDING_S <= ended_at <= ended["time"] + ROUNDING_S
     assert ended.get("process") == box.client.wait(request).get("process")
     assert "secret" not in str([started, ended])
 

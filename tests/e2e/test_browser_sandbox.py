@@ -25,13 +25,18 @@ def kernel_view(session, pid):
 
 def test_the_kernel_confines_each_renderer_beyond_the_session(session):
     command = kernel_view(session, "self")
-    renderers = [kernel_view(session, pid) for pid in session.output(RENDERERS).split()]
-    assert any(renderers)
-    for renderer in filter(None, renderers):
+
+    def confined_renderers():
+        """One that has just been forked sets up its filter last, before it gets a page."""
+        views = [kernel_view(session, pid) for pid in session.output(RENDERERS).split()]
+        views = list(filter(None, views))
+        inherited = int(command["Seccomp_filters"])
+        return all(int(view["Seccomp_filters"]) > inherited for view in views) and views
+
+    for renderer in eventually(confined_renderers):
         for namespace in "user", "pid", "net":
             assert renderer[namespace].startswith(f"{namespace}:[")
             assert renderer[namespace] != command[namespace]
-        assert int(renderer["Seccomp_filters"]) > int(command["Seccomp_filters"])
         assert renderer["NoNewPrivs"] == "1" and int(renderer["CapEff"], 16) == 0
 
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from harness.browsing import failure, value_of
+from harness.browsing import await_value, failure, value_of
 from harness.cdp import Cdp
 from harness.client import TIMEOUT_S, RpcError
 from harness.waiting import eventually
@@ -14,6 +14,9 @@ LONG = {"timeout_ms": 300_000}
 
 BROWSER = "$(pgrep -of '[c]hromium --remote-debugging-pipe')"
 RED_PAGE = '<!doctype html><title>red</title><body style="background: red">'
+DRAFT_PAGE = """<script>let clicks = 0;
+onclick = () => clicks++;
+onbeforeunload = e => e.preventDefault()</script>"""
 
 
 @pytest.fixture(scope="module")
@@ -100,9 +103,10 @@ def test_a_dialog_while_loading_and_before_leaving(box, site):
     result = box.call("browser.navigate", url=url, **LONG)
     assert (result["loaded"], result["dialog"]) == (False, {"type": "alert", "message": "Again"})
 
-    url = site.add("/draft", "<script>onbeforeunload = e => e.preventDefault()</script>")
+    url = site.add("/draft", DRAFT_PAGE)
     assert box.call("browser.navigate", url=url, **LONG)["loaded"]
     box.call("mouse.click", x=400, y=400)
+    await_value(box, "clicks", 1)  # Only a page that has been used may ask.
     for accept, path in (False, "/draft"), (True, "/red"):
         result = box.call("browser.navigate", url="http://site.test/red", **LONG)
         assert result["dialog"]["type"] == "beforeunload"
@@ -132,9 +136,8 @@ def test_a_site_that_never_answers(box, site, never):
     assert "No answer" in failure(box, "timeout", "browser.navigate", url=never, timeout_ms=500)
     assert value_of(box, "document.title") == "red"
 
-    site.reset()
     value_of(box, f"void setTimeout(() => location = '{never}?again', 50)")
-    eventually(lambda: site.requests)
+    eventually(lambda: "/never?again" in [request.path for request in site.requests])
     assert '"stop"' in failure(box, "timeout", "browser.eval", expression="1", timeout_ms=300)
     box.call("browser.navigate", stop=True)
     assert value_of(box, "document.title") == "red"

@@ -9,6 +9,7 @@ import pytest
 import websocket
 from playwright.sync_api import sync_playwright
 
+from harness.browsing import settle
 from harness.cdp import Cdp, as_http, connect
 from harness.client import TIMEOUT_S
 from harness.manager import Manager
@@ -81,6 +82,7 @@ def test_clients_share_the_browser_with_the_mouse_and_reconnect(playwright, box,
     cover = "<body style='height:100vh' onclick='clicks++'><script>clicks = 0</script>"
     with connect(playwright, url) as first, connect(playwright, as_http(url)) as second:
         first.contexts[0].pages[0].goto(site.add("/cover", cover))
+        settle(box)
         box.call("step", actions=[{"method": "mouse.click", "params": {"x": 400, "y": 300}}])
         second.contexts[0].pages[0].click("body")
     with connect(playwright, url) as third:

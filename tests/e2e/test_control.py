@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from harness.browsing import await_value, value_of
 from harness.client import TIMEOUT_S, RpcError
 from harness.manager import Manager
 from harness.waiting import eventually
@@ -65,10 +66,6 @@ def told(client, state):
 
 def action(method, **params):
     return {"method": method, "params": params}
-
-
-def value(box, expression):
-    return box.call("browser.eval", expression=expression)["value"]
 
 
 def example(schema):
@@ -145,7 +142,7 @@ def test_a_control_ticket_gives_input_only_while_it_holds_and_raises_no_event(bo
     person.send("keyboard.type", text="語")
     person.call("control.release")
 
-    assert value(box, "t.value") == "päss語"
+    await_value(box, "t.value", "päss語")
     events = [viewer.notification("event") for _ in range(4)]
     assert [event.get("method") or event["state"] for event in events] == [
         *("browser.navigate", "taken", "released", "browser.eval")
@@ -182,7 +179,7 @@ def test_taking_over_stops_typing_and_what_waits_behind_it(box, person, agent):
         with pytest.raises(RpcError, match="^human_in_control"):
             agent.wait(request)
     agent.wait(looking)
-    assert 2 <= value(box, "t.value.length") < 1000
+    assert 2 <= value_of(box, "t.value.length") < 1000
 
 
 def test_a_step_does_not_go_on_after_a_person_has_been_there(box, person, agent, viewer):
@@ -208,13 +205,13 @@ def test_the_person_does_not_wait_for_a_call_of_the_agents(box, person):
 def test_no_key_stays_held_across_a_handover(box, person):
     box.call("browser.navigate", url=PAGE)
     box.call("keyboard.down", key="ctrl")
-    eventually(lambda: value(box, "held.size") == 1)
+    await_value(box, "held.size", 1)
     person.call("control.take")
     person.call("keyboard.type", text="a")
     person.call("keyboard.down", key="shift")
     person.call("control.release")
     box.call("keyboard.type", text="b")
-    assert value(box, "[t.value, held.size]") == ["ab", 0]
+    await_value(box, "[t.value, held.size]", ["ab", 0])
 
 
 def test_control_lasts_while_pings_are_answered_and_then_goes_back(box, person, agent, viewer):

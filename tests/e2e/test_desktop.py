@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from harness import host
+from harness.browsing import await_value, await_windows, settle
 from harness.client import TIMEOUT_S
 from harness.pixels import find_colour
 from harness.waiting import eventually
@@ -58,7 +59,7 @@ def test_the_first_screenshot_shows_the_page(manager, site, way):
 def test_a_page_that_never_finishes_loading(manager, site):
     over = threading.Event()
     gave_up = threading.Event()
-    site.add("/never", lambda request: over.wait(TIMEOUT_S / 6) or gave_up.set())
+    site.add("/never", lambda request: over.wait(TIMEOUT_S / 2) or gave_up.set())
     url = site.add("/slow", RED_PAGE + "<img src=/never hidden>")
     with manager.create(url=url, allow=[site.name]) as session:
         over.set()
@@ -119,6 +120,7 @@ def test_the_taskbar_opens_a_terminal_and_brings_the_browser_back(desktop):
     """These clicks have no pause between press and release, which jwm's own buttons miss."""
     desktop.call("mouse.click", **TERMINAL_BUTTON)
     eventually(lambda: desktop.shot().getpixel((640, 400)) != RED)
+    await_windows(desktop, 2)
     desktop.call("keyboard.type", text="echo $GREETING >typed")
     desktop.call("keyboard.press", keys="Return")
     eventually(lambda: desktop.run("cat typed")["stdout"] == "hello\n")
@@ -126,6 +128,10 @@ def test_the_taskbar_opens_a_terminal_and_brings_the_browser_back(desktop):
     desktop.call("mouse.click", **BROWSER_BUTTON)
     page = (0, BROWSER_TOP_MAX, 1280, 800 - TASKBAR_HEIGHT)
     eventually(lambda: desktop.shot().crop(page).getcolors(1))
+    # It also opens a tab, which the next tests type into.
+    eventually(lambda: len(desktop.call("browser.tabs")["tabs"]) == 2)
+    await_windows(desktop, 2)
+    settle(desktop)
 
 
 def test_the_browser_reaches_for_nothing_but_the_page(desktop, site):
@@ -138,6 +144,8 @@ def await_colour(session, colour):
 
 def visit(session, url, colour):
     session.call("keyboard.press", keys="ctrl+l")
+    # The page is offered the chord first, and gets whatever is typed until it has declined.
+    await_value(session, "document.hasFocus()", False)
     session.call("keyboard.type", text=f"{url}\n")
     await_colour(session, colour)
 
@@ -236,6 +244,7 @@ def two_tabs(manager, sites):
     url = sites[0].add("/keys", KEYS_PAGE)
     with manager.create(url=url, allow=[sites[0].name]) as session:
         session.call("keyboard.press", keys="ctrl+t")
+        settle(session)
         visit(session, sites[0].add("/blue", BLUE_PAGE), BLUE)
         session.call("step", actions=[{"method": "keyboard.press", "params": {"keys": "ctrl+1"}}])
         yield session

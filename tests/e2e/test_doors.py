@@ -6,14 +6,13 @@ The routes and the methods come from the manager's own tables, so a new one is t
 import contextlib
 import json
 import signal
-from pathlib import Path
 
 import pytest
 from websocket import ABNF
 
 from harness.client import Client, RpcError, open_websocket
 from harness.doors import closing_reason, dial, doors, knock, read_to_end, url_of
-from harness.host import descendants
+from harness.host import command_line, descendants
 from harness.lifetime import pause
 from harness.manager import Manager
 from harness.waiting import eventually
@@ -143,13 +142,6 @@ def test_no_credential_is_logged_echoed_or_sent_inward(manager, box, every_door)
     assert not any(secret in seen for secret in secrets)
 
 
-def command_line(pid):
-    try:
-        return Path(f"/proc/{pid}/cmdline").read_text(errors="replace")
-    except OSError:
-        return ""
-
-
 BAD_FRAMES = {
     "a continuation of nothing": b"\x80\x82\0\0\0\0{}",
     "a message inside another": b"\x01\x81\0\0\0\0{\x81\x81\0\0\0\0}",
@@ -262,10 +254,10 @@ def test_the_end_of_a_ticket_closes_all_its_connections(furnished, ending):
 @pytest.mark.parametrize("ending", ["expired", "revoked"])
 def test_the_end_of_a_ticket_hands_control_back(box, ending):
     """A2."""
-    ticket = box.ticket("control", ttl_s=2 if ending == "expired" else 600)
+    request = box.client.send("control.request", message="Done?")
+    ticket = box.ticket("control", ttl_s=3 if ending == "expired" else 600)
     with Client(f"{box.url}/rpc", ticket) as person:
         person.call("control.take", absence_s=600)
-        request = box.client.send("control.request", message="Done?")
         box.call("session.revoke", ticket=box.ticket("control"))
         if ending == "revoked":
             assert box.call("control.get")["held"]

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import sync_playwright
 
+from harness.browsing import await_windows, settle
 from harness.cdp import Cdp, connect
 from harness.client import TIMEOUT_S
 
@@ -50,6 +51,12 @@ def cdp(box):
 
 def start(cdp, url):
     cdp.call("Page.navigate", cdp.attach(), url=url)
+
+
+def await_first_page(box):
+    """Until another context's window has gone, and the first page takes input again."""
+    await_windows(box, 1)
+    settle(box)
 
 
 def ending(box):
@@ -99,6 +106,7 @@ def test_playwright_hears_of_it_and_can_find_the_file(box, site):
             assert paths[guid] == f"{FOLDER}/{name}"
             assert fetched(box) == (name, name)
             page.close()
+    await_first_page(box)
     box.call("mouse.click", x=400, y=300)
     assert fetched(box)[1] == "page.html"
 
@@ -120,6 +128,7 @@ def test_a_new_context_needs_no_setting(box, cdp):
 
 
 def test_in_an_incognito_window(box, cdp):
+    await_first_page(box)
     cdp.call("Target.setDiscoverTargets", discover=True, filter=[{"type": "page"}])
     cdp.events.clear()
     box.call("keyboard.press", keys="ctrl+shift+n")
@@ -129,7 +138,7 @@ def test_in_an_incognito_window(box, cdp):
 
     # The context forgets what it was told through a tab that closes.
     cdp.call("Runtime.evaluate", session, expression="void (other = open())", userGesture=True)
-    box.call("step", actions=[], shot=False)
+    settle(box)
     cdp.evaluate(session, "other.close()")
     cdp.event("Target.targetDestroyed")
     cdp.call("Page.navigate", session, url="http://site.test/file?secret.html")

@@ -70,9 +70,10 @@ def test_a_viewer_is_told_of_a_crash_and_of_the_end(manager, box):
 
 
 def test_one_connection_follows_several_sessions_to_their_ends(manager, box):
-    with manager.connect() as client, manager.create(kind="shell", ttl_s=2) as brief:
+    with manager.connect() as client, manager.create(kind="shell") as brief:
         for session in brief, box:
             client.call("events.subscribe", session=session.id)
+        brief.call("session.extend", ttl_s=1)
         kill(box, "deskbox-keeper")
         assert client.notification("event", session=box.id)["reason"] == "crashed"
         assert client.notification("event", session=brief.id)["reason"] == "expired"
@@ -151,11 +152,16 @@ def test_no_event_is_lost_between_managers(tmp_path):
     with Manager("--keep-sessions", state_dir=tmp_path) as first:
         box = first.create(width=320, height=240)
         seen = restart_proxy(box)[-1]["seq"]
-        inside = host.descendants(first.process.pid)
-        (jwm,) = (pid for pid in inside if host.name_of(pid) == "jwm")
+        guest = host.session_processes(first.process.pid, box.id)["deskbox-guest"]
+
+        def window_managers():
+            return {pid for pid in host.descendants(guest) if host.name_of(pid) == "jwm"}
+
+        (jwm,) = window_managers()
         first.stop()
         os.kill(jwm, signal.SIGKILL)
-        eventually(lambda: host.name_of(jwm) is None)
+        # The guest notes the crash before it starts the next one.
+        eventually(lambda: window_managers() - {jwm})
         back_at = time.time()
 
         with Manager(state_dir=tmp_path) as second, second.connect() as client:

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageOps
 from playwright.sync_api import sync_playwright
 
+from harness.browsing import await_value
 from harness.cdp import Cdp, connect
 from harness.manager import Session
 from harness.pixels import centre_of, find_colour
@@ -74,6 +75,7 @@ def assert_shows(session, site, colour, size=SIZE):
     """That page comes to fill the screen, knows the screen's size, and has the keyboard."""
     expected = picture(colour, size)
     eventually(lambda: session.shot() == expected)
+    eventually(lambda: any(top["focused"] for top in session.call("window.list")["windows"][:1]))
     press(session, "r")
     assert report(site) == [colour, *size]
 
@@ -127,6 +129,8 @@ def test_the_keys_for_history_and_zoom_work(headless, site):
     press(headless, "ctrl+plus")
     eventually(lambda: press(headless, "r") or report(site)[1] < SIZE[0])
     press(headless, "ctrl+0")
+    # The picture is the same at either zoom, so it does not tell when this one has begun.
+    await_value(headless, "innerWidth", SIZE[0])
     assert_shows(headless, site, "red")
 
 
@@ -208,8 +212,9 @@ def test_a_tab_that_starts_blank_has_the_keyboard(headless, site):
 
 def test_a_client_cannot_move_the_window(headless, site):
     """Asking takes it out of fullscreen for a moment, which is when downloads would be listed."""
+    before = len(headless.call("browser.downloads")["entries"])
     press(headless, "d")
-    eventually(lambda: headless.call("browser.downloads")["entries"])
+    eventually(lambda: len(headless.call("browser.downloads")["entries"]) > before)
     with Cdp(headless.info["cdp_url"]) as cdp:
         window = cdp.call("Browser.getWindowForTarget", cdp.attach())["windowId"]
         for bounds in {"windowState": "normal"}, {"left": 50, "width": 600, "height": 200}:

@@ -131,12 +131,21 @@ def test_repeat_covers_the_whole_sequence(desktop, report):
     assert report()["text"] == "ab" * 100
 
 
-def test_input_keeps_its_order_and_does_not_hold_up_a_shot(desktop, report):
+def test_input_does_not_hold_up_a_shot(manager, desktop, report):
+    with manager.connect(f"/v1/sessions/{desktop.id}/rpc") as agent:
+        held = agent.send("keyboard.press", keys="shift", hold_ms=300_000)
+        agent.call("screen.shot")
+        desktop.call("control.take")
+        desktop.call("control.release")
+        with pytest.raises(RpcError, match="human_in_control: .*part way through"):
+            agent.wait(held)
+    assert report()["text"] == ""
+
+
+def test_input_keeps_its_order(desktop, report):
     client = desktop.client
-    held = client.send("keyboard.press", keys="shift", hold_ms=1500)
+    held = client.send("keyboard.press", keys="shift", hold_ms=500)
     queued = [client.send("keyboard.type", text=text) for text in ("one ", "二 ", "three")]
-    desktop.shot()
-    assert held not in client.answers
 
     for request in [held, *queued]:
         client.wait(request)

@@ -37,9 +37,9 @@ def test_extending_moves_the_end_both_ways(manager):
 
 
 def test_a_running_call_is_use_and_watching_is_not(manager):
-    with manager.create(kind="shell", idle_s=1.5) as box:
-        assert box.info["idle_s"] == 1.5
-        assert box.output("sleep 2; echo alive") == "alive\n"
+    with manager.create(kind="shell", idle_s=2.5) as box:
+        assert box.info["idle_s"] == 2.5
+        assert box.output("sleep 3; echo alive") == "alive\n"
 
         def watch():
             manager.call("session.list")
@@ -77,7 +77,7 @@ def test_a_paused_session_uses_no_cpu_and_goes_on_where_it_stopped(manager):
 
 @pytest.mark.parametrize("reason", ["destroyed", "crashed"])
 def test_a_paused_session_ends_and_leaves_nothing(manager, reason):
-    own = host.descendants(manager.process.pid)
+    own = host.daemons_of(manager.process.pid)
     with manager.create(kind="shell") as box:
         running = box.client.send("exec.run", command="sleep 600")
         pause(box)

@@ -82,7 +82,7 @@ def test_the_main_job(site, other_site, tmp_path):
     other_site.add("/", lambda r: r.respond("", headers={"Access-Control-Allow-Origin": "*"}))
 
     with Manager(*site.flags, *other_site.flags) as manager:
-        own = host.descendants(manager.process.pid)
+        own = host.daemons_of(manager.process.pid)
         mounts = {pid: host.mounts_of(pid) for pid in {os.getpid(), manager.process.pid, *own}}
 
         with manager.create(url=url, allow=["site.test"]) as box:

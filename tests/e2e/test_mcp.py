@@ -357,7 +357,7 @@ def test_a_private_manager_that_crashes_is_started_again(tmp_path):
         (pid,) = [
             pid
             for pid in host.descendants(server.process.pid)
-            if Path(f"/proc/{pid}/comm").read_text() == "deskbox-manager\n"
+            if host.name_of(pid) == "deskbox-manager"
         ]
         os.kill(pid, signal.SIGKILL)
         eventually(lambda: not is_alive(pid) and len(os.listdir(f"/proc/{pid}/task")) == 1)

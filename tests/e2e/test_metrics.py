@@ -2,10 +2,11 @@
 
 import os
 import signal
+import threading
 
 import pytest
 
-from harness.client import RpcError
+from harness.client import TIMEOUT_S, RpcError
 from harness.host import session_processes
 from harness.metrics import scrape
 from harness.waiting import eventually
@@ -21,7 +22,9 @@ def changes(before, after):
     }
 
 
-def test_sessions_and_the_pool_are_counted(manager):
+def test_sessions_and_the_pool_are_counted(manager, site):
+    seen_starting = threading.Event()
+    gate = site.add("/gate", lambda request: (seen_starting.wait(TIMEOUT_S), request.respond("")))
     before = scrape(manager)
     with manager.create(kind="shell") as cold:
         manager.call("pool.set", size=1, like={"kind": "shell"})
@@ -30,8 +33,11 @@ def test_sessions_and_the_pool_are_counted(manager):
             assert scrape(manager)["pool_size{kind=shell}"] == 1
             manager.call("pool.set", size=0, like={"kind": "shell"})
             assert scrape(manager)["sessions{kind=shell,state=running}"] == 2
-        failing = manager.client.send("session.create", kind="shell", setup="sleep 0.2; false")
+        failing = manager.client.send(
+            "session.create", kind="shell", allow=[site.name], setup=f"curl -s {gate}; false"
+        )
         eventually(lambda: scrape(manager)["sessions{kind=shell,state=starting}"] == 1)
+        seen_starting.set()
         with pytest.raises(RpcError, match="setup_failed"):
             manager.client.wait(failing)
 

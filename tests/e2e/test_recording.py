@@ -195,11 +195,12 @@ def test_a_full_disk_ends_the_recording_and_refuses_the_next(site, tmp_path):
 
 
 def test_a_stuck_disk_does_not_keep_a_session_from_expiring(manager):
-    with manager.create(kind="shell", record=True, ttl_s=3) as session:
+    with manager.create(kind="shell", record=True) as session:
         scribe = process(session, "deskbox-scribe")
         os.kill(scribe, signal.SIGSTOP)
         try:
             session.call("events.subscribe")
+            session.call("session.extend", ttl_s=1)
             session.client.notification("event", type="ended", reason="expired")
         finally:
             os.kill(scribe, signal.SIGCONT)

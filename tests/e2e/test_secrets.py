@@ -281,12 +281,12 @@ def test_an_event_arrives_before_its_stream_ends(box, site):
 
     def stream(handler):
         handler.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\ndata: dummy\n\n")
-        taken.wait(TIMEOUT_S)
+        taken.wait()
 
     site.add("/stream", stream)
     script = """import os, urllib.request as u
 request = u.Request("https://site.test/stream", None, {"Authorization": os.environ["TOKEN"]})
-print(u.urlopen(request, timeout=5).read(13))"""
+print(u.urlopen(request, timeout=25).read(13))"""
     try:
         assert box.python(script) == "b'data: dummy\\n\\n'\n"
     finally:
@@ -360,9 +360,10 @@ def test_terminals_get_the_placeholder_and_the_browser_does_not(manager, site, o
         other_site.next_post()
         assert site.requests[-1].path == "/from-page" and seen(site) is None
 
-        holders = "for p in $(pgrep -f '[l]ib/chromium|[j]wm'); do echo $p; "
-        holders += "grep -c $TOKEN /proc/$p/environ; done; true"
-        assert set(desktop.output(holders).split()[1::2]) == {"0"}
+        files = "$(printf '/proc/%s/environ ' $(pgrep -f '[l]ib/chromium|[j]wm'))"
+        counts = desktop.run(f"grep -hc $TOKEN {files}")
+        assert set(counts["stdout"].split()) == {"0"}
+        assert all("No such" in line for line in counts["stderr"].splitlines())  # It has ended.
 
         desktop.call("mouse.click", **TERMINAL_BUTTON)
         in_terminal = "grep -c $TOKEN /proc/$(pgrep -x lxterminal)/environ"

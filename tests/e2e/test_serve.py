@@ -118,7 +118,7 @@ def test_a_signal_ends_the_manager_and_its_sessions(number):
 )
 def test_the_next_manager_finds_the_sessions(tmp_path, flags, number):
     with Manager(*flags, state_dir=tmp_path) as first:
-        own = host.descendants(first.process.pid)
+        own = host.daemons_of(first.process.pid)
         box = first.create(kind="shell", ttl_s=300, labels={"kept": "yes"})
         ticket = box.ticket("agent")
         pid = box.output("sleep 300 >/dev/null & echo $!").strip()

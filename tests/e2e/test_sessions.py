@@ -52,7 +52,7 @@ def test_destroying_ends_running_calls_and_may_be_repeated(manager):
 
 def test_a_creation_that_fails_half_way_leaves_nothing(manager):
     """The proxy reads the rules, and by then the keeper has built everything."""
-    own = host.descendants(manager.process.pid)
+    own = host.daemons_of(manager.process.pid)
     with pytest.raises(RpcError, match="invalid_params.*example.com/path"):
         manager.create(allow=["example.com/path"])
     assert host.descendants(manager.process.pid) <= own

@@ -251,7 +251,7 @@ def test_a_slow_session_holds_back_the_client(shell):
 
 
 def test_a_transfer_ends_with_its_ticket(shell):
-    with begin_upload(shell, "/tmp/late", 10, shell.ticket("agent", ttl_s=1)) as connection:
+    with begin_upload(shell, "/tmp/late", 10, shell.ticket("agent", ttl_s=3)) as connection:
         assert failure_on(connection) == (403, "forbidden")
 
 

@@ -11,7 +11,7 @@ from harness.browsing import failure, value_of
 from harness.cdp import Cdp
 from harness.client import Client
 from harness.manager import Manager
-from harness.waiting import eventually
+from harness.waiting import becomes, eventually
 from harness.watcher import ALT, CONTROL, META, SHIFT, WINDOW, Relay, start_browser
 
 ORANGE, BLUE = (240, 120, 0), (0, 90, 220)
@@ -79,9 +79,7 @@ def inside(desktop, expression):
 
 
 def expect_field(desktop, text):
-    with contextlib.suppress(AssertionError):
-        eventually(lambda: inside(desktop, "t.value") == text)
-    assert inside(desktop, "t.value") == text
+    becomes(lambda: inside(desktop, "t.value"), text)
 
 
 def copy(browser, text):
@@ -289,7 +287,7 @@ def test_answers_a_request_by_keyboard_alone(browser, desktop):
 
 
 def test_typing_is_exact_and_raises_no_event(person, desktop):
-    desktop.call("events.subscribe")["seq"]
+    desktop.call("events.subscribe")
     printable = "".join(map(chr, range(32, 127)))
     for character in printable + "Привет éßx":
         person.press(character, SHIFT if character.isupper() else 0)

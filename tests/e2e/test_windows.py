@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from harness.browsing import await_windows
 from harness.client import RpcError
 from harness.load import busy_cpus
 from harness.waiting import eventually
@@ -113,7 +114,7 @@ def test_typing_into_the_terminal_is_exact(desktop):
     """With the CPUs busy, and with the terminal stopped for longer than any fixed wait."""
     text = "测试中文\tПривет😀 e\u0301 " + "".join(map(chr, range(0x20, 0x7F))) + f"\n{CJK}\n"
     desktop.call("mouse.click", **TERMINAL_BUTTON)
-    eventually(lambda: [window["focused"] for window in windows(desktop)] == [True, False])
+    await_windows(desktop, 2)
     desktop.call("keyboard.type", text="cat >/tmp/part; mv /tmp/part /tmp/typed\n")
     eventually(lambda: desktop.run("test -e /tmp/part")["exit_code"] == 0)
 

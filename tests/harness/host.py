@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from harness.waiting import eventually
+
 # The kernel sets it on a process that will run no more code, before it closes its descriptors.
 PF_EXITING = 4
 
@@ -41,14 +43,22 @@ def name_of(pid):
         return Path(f"/proc/{pid}/comm").read_text().strip()
 
 
+def daemons_of(manager_pid):
+    """A manager's descendants, once its launcher has the standby that it starts when ready."""
+    eventually(lambda: "deskbox-standby" in map(name_of, descendants(manager_pid)))
+    return descendants(manager_pid)
+
+
+def command_line(pid):
+    """Empty if it has gone."""
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_text(errors="replace")
+    return ""
+
+
 def looks_like_keeper(pid, session_id):
     """So does a keeper's child, from its fork until it runs its program or takes a name."""
-    with contextlib.suppress(OSError):
-        return (
-            name_of(pid) == "deskbox-keeper"
-            and session_id.encode() in Path(f"/proc/{pid}/cmdline").read_bytes()
-        )
-    return False
+    return name_of(pid) == "deskbox-keeper" and session_id in command_line(pid)
 
 
 def session_processes(manager_pid, session_id):

@@ -15,8 +15,14 @@ class Tinyproxy:
 
     def __init__(self, *settings, prefix=()):
         self.scratch = Path(tempfile.mkdtemp(prefix="deskbox-tinyproxy-"))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        # Bound and not listening, it keeps the port from everyone who does not ask for it.
+        with socket.socket() as reserved:
+            reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            reserved.bind(("127.0.0.1", 0))
+            self.port = reserved.getsockname()[1]
+            self.start(settings, prefix)
+
+    def start(self, settings, prefix):
         config = self.scratch / "tinyproxy.conf"
         config.write_text("\n".join([f"Port {self.port}", "Listen 127.0.0.1", *settings, ""]))
         with (self.scratch / "log").open("w") as log:

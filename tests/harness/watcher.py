@@ -66,6 +66,10 @@ class Browser:
             self.log.clear()
             self.call("Page.navigate", url=step)
             eventually(lambda step=step: self.evaluate("location.href") == step)
+        # Chromium drops input to a page that has not drawn its first frame.
+        eventually(lambda: self.evaluate("document.readyState") == "complete")
+        for _ in range(2):
+            self.evaluate("new Promise(requestAnimationFrame)")
 
     def evaluate(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, awaitPromise=True)

@@ -1,12 +1,11 @@
 """A page that says what input has reached it, for tests of what a model's action really does."""
 
-import contextlib
 import io
 
 from PIL import Image
 
+from harness.browsing import await_value, value_of
 from harness.pixels import find_colour
-from harness.waiting import eventually
 
 MARK = (0xFF, 0xE0, 0xC0)
 
@@ -51,14 +50,10 @@ class Witness:
         self.eval("reset()")
 
     def eval(self, expression):
-        return self.session.call("browser.eval", expression=expression)["value"]
+        return value_of(self.session, expression)
 
     def sees(self, expression, wanted):
-        """Input reaches a page by another way than scripts do, so this waits for it."""
-        with contextlib.suppress(AssertionError):
-            eventually(lambda: self.eval(expression) == wanted)
-        seen = self.eval(expression)
-        assert seen == wanted, f"{expression} is {seen}, not {wanted}"
+        await_value(self.session, expression, wanted)
 
     def sees_scroll(self, dx, dy):
         self.sees("[scrollX - 3000, scrollY - 3000]", [dx, dy])
