@@ -12,11 +12,19 @@ static const struct option_spec ask_options[] = {
 static int ask_run(struct invocation *invocation)
 {
 	AUTO_ANSWER struct client_answer answer = { 0 };
-	json_t *params = json_pack("{sO}", "message", json_array_get(invocation->words, 0));
 
+	int r = invocation_find_session(invocation);
+	if (r < 0)
+		return r;
+
+	json_t *params = json_pack("{sO}", "message", json_array_get(invocation->words, 0));
 	invocation_pass(invocation, "timeout", params, "timeout_s");
 
-	int r = invocation_call(invocation, "control.request", params, &answer);
+	/* Not the URL itself: it holds a ticket, and the output of scripts ends up in logs. */
+	log_line("Waiting for a person to take over and hand back. `deskbox watch --control %s` "
+		 "gives their page.",
+		 invocation->session);
+	r = invocation_call(invocation, "control.request", params, &answer);
 	if (r < 0 && invocation->fault.kind == FAULT_TIMEOUT) {
 		log_line("%s", invocation->fault.message);
 		return EXIT_TIMEOUT;

@@ -27,6 +27,9 @@ static json_t *screen_cell(const json_t *session)
 
 static json_t *time_left_cell(const json_t *session)
 {
+	if (!json_is_number(json_object_get(session, "expires_at")))
+		return json_string("-");
+
 	double left = field_number(session, "expires_at") - loop_wall_time();
 	int seconds = left < 0 ? 0 : (int)(left < SECONDS_SHOWN_MAX ? left : SECONDS_SHOWN_MAX);
 

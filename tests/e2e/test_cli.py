@@ -19,8 +19,9 @@ from urllib.parse import urlsplit
 
 import pytest
 from PIL import Image
+from websockets.sync.server import serve
 
-from harness.client import TIMEOUT_S
+from harness.client import TIMEOUT_S, pack_frame, unpack_frame
 from harness.manager import DESKBOX, Manager, assert_no_sanitizer_report, clean_environment
 from harness.pixels import centre_of, find_colour
 from harness.site import make_certificate
@@ -102,11 +103,11 @@ def was_called(server):
 def answering(server, handle):
     """Gives the server's next connection to handle, on a thread."""
 
-    def serve():
+    def accept():
         with server.accept()[0] as connection, contextlib.suppress(OSError):
             handle(connection)
 
-    thread = threading.Thread(target=serve)
+    thread = threading.Thread(target=accept)
     thread.start()
     yield
     thread.join()
@@ -197,6 +198,22 @@ def test_proxy_variables_are_ignored(manager, listener):
     for proxy in url_of(listener), url_of(listener).removeprefix("http://"):
         output(manager.cli("ls", env=dict.fromkeys(names, proxy)))
     assert not was_called(listener)
+
+
+def test_ls_shows_no_time_for_a_session_that_does_not_answer(manager):
+    """The manager is a stand-in, since a real one first waits for that answer."""
+    stuck = {"id": "local-1", "kind": "shell", "state": "running", "expires_at": None}
+
+    def answer(client):
+        for frame in client:
+            request, _ = unpack_frame(frame)
+            result = {"sessions": [stuck]}
+            client.send(pack_frame({"jsonrpc": "2.0", "id": request["id"], "result": result}, b""))
+
+    with serve(answer, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        done = manager.cli("ls", env={"DESKBOX_URL": url_of(server.socket)})
+    assert output(done).splitlines()[1].split()[:5] == ["local-1", "shell", "running", "-", "-"]
 
 
 def test_a_redirect_is_not_followed(manager, listener):

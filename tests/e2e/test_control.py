@@ -280,6 +280,7 @@ def test_requests_are_limited_and_go_with_their_caller(box, viewer):
 def test_the_command_line_asks_and_releases(box, person):
     late = box.manager.cli("ask", box.id, "Sign in.", "--timeout", "0.05")
     assert late.returncode == 124 and b"Nobody took control" in late.stderr
+    assert f"`deskbox watch --control {box.id}`".encode() in late.stderr.splitlines()[0]
 
     person.call("control.take")
     assert b"A person has control" in box.manager.cli("click", box.id, "1", "1").stderr
