@@ -1,6 +1,7 @@
 #include "display/camera.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/field.h"
 #include "common/own.h"
@@ -48,13 +49,25 @@ static int parse_shape(const json_t *options, const struct canvas *screen, struc
 	if (r < 0)
 		return r;
 
+	/* No picture is larger than the screen, so none costs more than the plain one. */
+	int box_width = fit ? (int)MIN(json_integer_value(json_array_get(fit, 0)), screen->width)
+			    : screen->width;
+	int box_height = fit ? (int)MIN(json_integer_value(json_array_get(fit, 1)), screen->height)
+			     : screen->height;
+
 	ret->width = ret->region.width;
 	ret->height = ret->region.height;
-	if (fit)
-		scale_fit(&ret->width, &ret->height,
-			  (int)json_integer_value(json_array_get(fit, 0)),
-			  (int)json_integer_value(json_array_get(fit, 1)));
+	if (field_is_true(options, "enlarge"))
+		scale_fill(&ret->width, &ret->height, box_width, box_height);
+	else
+		scale_fit(&ret->width, &ret->height, box_width, box_height);
 	return 0;
+}
+
+static bool is_plain(const struct view_shape *shape, const struct canvas *screen)
+{
+	return shape->region.width == screen->width && shape->region.height == screen->height &&
+	       shape->width == screen->width && shape->height == screen->height;
 }
 
 static const struct subject *find_subject(struct camera *camera, const struct view_shape *shape)
@@ -108,7 +121,7 @@ int camera_shoot(struct camera *camera, const json_t *options, struct shot *ret,
 	    parse_shape(options, screen, &shape, fault) < 0 ||
 	    (with_cursor && cursor_fetch(camera->link, &cursor, fault) < 0))
 		return -EINVAL;
-	if (!with_cursor && shape.width == screen->width && shape.height == screen->height)
+	if (!with_cursor && is_plain(&shape, screen))
 		return encode(camera, screen, camera->screen_strips, options, ret, fault);
 
 	const struct subject *subject = find_subject(camera, &shape);

@@ -43,12 +43,15 @@ struct sum {
 
 void scale_fit(int *width, int *height, int box_width, int box_height)
 {
+	if (*width > box_width || *height > box_height)
+		scale_fill(width, height, box_width, box_height);
+}
+
+void scale_fill(int *width, int *height, int box_width, int box_height)
+{
 	int64_t w = *width, h = *height;
-
-	if (w <= box_width && h <= box_height)
-		return;
-
 	bool width_binds = w * box_height >= h * box_width;
+
 	*width = width_binds ? box_width : (int)MAX(1, (w * box_height + h / 2) / h);
 	*height = width_binds ? (int)MAX(1, (h * box_width + w / 2) / w) : box_height;
 }
@@ -70,7 +73,7 @@ static uint32_t weight_before(const struct axis *axis, int i, int end)
 /* Both tables have a group to spare, so that the last group of a row can be read whole. */
 static void axis_init(struct axis *axis, int from, int to)
 {
-	assert(to > 0 && to <= from && from <= SCREEN_WIDTH_MAX);
+	assert(to > 0 && to <= SCREEN_WIDTH_MAX && from > 0 && from <= SCREEN_WIDTH_MAX);
 	*axis = (struct axis){ .from = from, .to = to };
 
 	axis->first = must_alloc((size_t)(to + GROUP) * sizeof(*axis->first));

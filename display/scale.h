@@ -1,7 +1,7 @@
 /*
- * Shrinks a region of a canvas. Each pixel of the result is the mean of the area that it covers, so
- * no stroke of a letter is skipped, whatever the ratio. Any part of the result can be computed
- * alone, and comes out the same as with the rest.
+ * Shrinks or enlarges a region of a canvas. Each pixel of the result is the mean of the area that
+ * it covers, so no stroke of a letter is skipped, whatever the ratio. Any part of the result can be
+ * computed alone, and comes out the same as with the rest.
  */
 #pragma once
 
@@ -9,11 +9,11 @@
 
 struct scale;
 
-/* Gives *width and *height, a size, the largest one of the same aspect that fits and is no larger.
- */
+/* Makes a size the largest one of the same aspect that fits the box. scale_fit never enlarges. */
+void scale_fill(int *width, int *height, int box_width, int box_height);
 void scale_fit(int *width, int *height, int box_width, int box_height);
 
-/* region is no larger than a screen may be, and the result no larger than region. */
+/* Neither region nor the result is larger than a screen may be. */
 struct scale *scale_new(struct rect region, int width, int height);
 void scale_free(struct scale *scale);
 

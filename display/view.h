@@ -1,5 +1,5 @@
 /*
- * A region of the screen, perhaps shrunk, perhaps with the pointer on it. It is a canvas of its
+ * A region of the screen, perhaps scaled, perhaps with the pointer on it. It is a canvas of its
  * own, in which only what changed on the screen is drawn again.
  */
 #pragma once
@@ -8,7 +8,7 @@
 
 struct view_shape {
 	struct rect region;
-	int width; /* Of the picture: no more than the region's. */
+	int width; /* Of the picture: no more than a screen may have. */
 	int height;
 };
 

@@ -8,7 +8,12 @@
 #define REDRAW_TIMEOUT_MIN_MS 2000
 #define REDRAW_PIXELS_PER_MS 1000
 
-const struct param method_shot_params[] = { METHOD_SHOT_PARAMS, { 0 } };
+const struct param method_shot_params[] = {
+	METHOD_SHOT_PARAMS,
+	{ "enlarge", PARAM_BOOLEAN,
+	  "Whether to enlarge `region` to `fit`, up to the screen's size.", .fallback = "false" },
+	{ 0 },
+};
 static const struct param shot_results[] = { METHOD_SHOT_RESULTS, { 0 } };
 
 static const struct param resize_params[] = {

@@ -58,7 +58,7 @@ int picture_check_path(const struct invocation *invocation, const char *path)
 
 int picture_pass_options(const struct invocation *invocation, json_t *params)
 {
-	static const char *const plain[] = { "format", "quality", "cursor", "compact" };
+	static const char *const plain[] = { "format", "quality", "enlarge", "cursor", "compact" };
 	const char *path = output_path(invocation->options);
 	const char *fit = field_text(invocation->options, "fit");
 

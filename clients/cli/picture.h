@@ -12,6 +12,7 @@
 	{ "quality", 0, OPTION_INTEGER, "N", "Of a JPEG, from 1 to 100. Default 80." }, \
 	{ "region", 0, OPTION_TEXT, "X,Y,W,H", "Only this part of the screen." }, \
 	{ "fit", 0, OPTION_TEXT, "WxH", "Shrink it to fit, keeping its aspect." }, \
+	{ "enlarge", 0, OPTION_FLAG, NULL, "Enlarge the region to --fit, or the screen's size." }, \
 	{ "cursor", 0, OPTION_FLAG, NULL, "Draw the pointer." }, \
 	{ "compact", 0, OPTION_FLAG, NULL, "Take longer over a smaller file." }, \
 	COMMAND_OPTION_JSON

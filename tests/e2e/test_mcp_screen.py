@@ -90,7 +90,7 @@ def test_points_are_those_of_the_picture(page):
     assert value_of(page, "seen = [], hits") == 1
 
     detail = page.use("computer", action="zoom", region=[x + 3, y + 3, 24, 24]).image
-    assert detail.getcolors() == [(31 * 31, (255, 0, 0))]
+    assert detail.getcolors() == [(819 * 819, (255, 0, 0))]
     page.use("computer", action="drag", path=[[364, 364], [728, 546]])
     page.use("computer", action="mouse_down", x=91, y=455)
     page.use("computer", action="mouse_up", x=182, y=455)

@@ -81,6 +81,20 @@ def test_fit_keeps_the_aspect_and_never_enlarges(desktop, fit, size):
     assert (result["width"], result["height"]) == size == desktop.shot(fit=fit).size
 
 
+def test_a_region_is_enlarged_to_fit_and_never_past_the_screen(desktop):
+    region = [10, 520, 80, 60]
+    enlarged = desktop.shot(region=region, fit=[240, 999], enlarge=True)
+    assert (
+        enlarged.tobytes()
+        == desktop.shot(region=region).resize((240, 180), Image.NEAREST).tobytes()
+    )
+    assert desktop.shot(region=region, fit=[65535, 65535], enlarge=True).size == (801, 601)
+
+    # This has the size of the screen, and is not the screen.
+    filled = desktop.shot(region=[200, 150, 402, 301], enlarge=True)
+    assert filled.getcolors() == [(803 * 601, RED)]
+
+
 @pytest.mark.parametrize("width", [700, 535, 402, 268])
 def test_shrunk_text_loses_no_stroke(desktop, width):
     """Sampling, which does lose some, is much further from a careful resampling."""
@@ -157,6 +171,8 @@ def test_the_command_line_passes_the_options(manager, desktop, tmp_path):
     assert shot("--region", "300,200,400,200", "--fit", "100x100", "-o", "a.JPG").returncode == 0
     image = Image.open(tmp_path / "a.JPG")
     assert (image.format, image.size) == ("JPEG", (100, 50))
+    square = shot("--region", "0,0,9,9", "--enlarge", "-o", "-").stdout
+    assert Image.open(io.BytesIO(square)).size == (601, 601)
     assert shot("--format", "jpeg", "--quality", "5").stdout == b"screenshot.jpg\n"
 
     desktop.call("mouse.move", x=400, y=300)

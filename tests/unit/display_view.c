@@ -1,4 +1,4 @@
-/* Cropping and shrinking held against plain arithmetic, the pointer, and the slow encoders. */
+/* Cropping and scaling held against plain arithmetic, the pointer, and the slow encoders. */
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -99,15 +99,17 @@ static void test_view_is_the_mean_of_areas_through_random_edits(void **state)
 	for (int round = 0; round < 120; round++) {
 		struct rect region = random_rect(&seed, &screen);
 		struct view_shape shape = { region, region.width, region.height };
-		bool shrinks = round % 4 != 0;
+		bool scales = round % 4 != 0;
 
-		if (shrinks)
+		if (round % 4 == 1)
+			scale_fill(&shape.width, &shape.height, screen.width, screen.height);
+		else if (scales)
 			scale_fit(&shape.width, &shape.height, 1 + below(&seed, region.width), 110);
 
 		struct view *view = view_new(shape);
 		for (int edit = 0; edit < 5; edit++) {
 			assert_int_equal(view_update(view, &screen, &no_cursor), 0);
-			assert_shows(view, &screen, shape, shrinks ? 3 : 0);
+			assert_shows(view, &screen, shape, scales ? 3 : 0);
 			paint(&seed, &screen, random_rect(&seed, &screen), 0, 0xffffff);
 		}
 		view_free(view);

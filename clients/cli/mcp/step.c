@@ -12,8 +12,9 @@ static json_t *shot_options(const struct mcp_job *job)
 {
 	struct mcp_size shown = mcp_screen_shown(mcp_screen_of(job));
 
-	return json_pack("{s[ii] sO*}", "fit", shown.width, shown.height, "region",
-			 json_object_get(job->params, "region"));
+	return json_pack("{s[ii] sO* sb}", "fit", shown.width, shown.height, "region",
+			 json_object_get(job->params, "region"), "enlarge",
+			 field_exists(job->params, "region"));
 }
 
 static void on_picture(struct mcp_job *job, struct client_answer *answer)

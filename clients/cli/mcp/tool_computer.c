@@ -36,7 +36,7 @@ static const struct mcp_param params[] = {
 
 static const struct mcp_action actions[] = {
 	{ "screenshot", "", "", "Look at the screen.", act, NULL },
-	{ "zoom", "region", "", "Look at a part of it, at the screen's full resolution.", act, NULL },
+	{ "zoom", "region", "", "Look at a part of it, enlarged.", act, NULL },
 	{ "click", "x y", "button count modifiers", "Click at a point.", act, "mouse.click" },
 	{ "move", "x y", "modifiers", "Move the pointer, to hover.", act, "mouse.move" },
 	{ "drag", "path", "button modifiers", "Press, move along the path, and release.", act, "mouse.drag" },

@@ -874,6 +874,8 @@ export interface ScreenShotParams {
   cursor?: boolean | undefined;
   /** Whether to take longer over a smaller file. Default: `false`. */
   compact?: boolean | undefined;
+  /** Whether to enlarge `region` to `fit`, up to the screen's size. Default: `false`. */
+  enlarge?: boolean | undefined;
 }
 
 export interface ScreenShotResult {
@@ -1038,6 +1040,8 @@ export interface StepParams {
     cursor?: boolean | undefined;
     /** Whether to take longer over a smaller file. Default: `false`. */
     compact?: boolean | undefined;
+    /** Whether to enlarge `region` to `fit`, up to the screen's size. Default: `false`. */
+    enlarge?: boolean | undefined;
   } | boolean | undefined;
 }
 

@@ -45,6 +45,7 @@ class AsyncScreenMethods(AsyncGroup):
         fit: Sequence[int] | None = None,
         cursor: bool | None = None,
         compact: bool | None = None,
+        enlarge: bool | None = None,
     ) -> types.Screenshot:
         """Take a screenshot.
 
@@ -55,8 +56,9 @@ class AsyncScreenMethods(AsyncGroup):
             fit: `[width, height]` to shrink the image into, keeping its aspect.
             cursor: Whether to draw the pointer. Default: `False`.
             compact: Whether to take longer over a smaller file. Default: `False`.
+            enlarge: Whether to enlarge `region` to `fit`, up to the screen's size. Default: `False`.
         """
-        return types.Screenshot(await self._call("screen.shot", format=format, quality=quality, region=region, fit=fit, cursor=cursor, compact=compact))
+        return types.Screenshot(await self._call("screen.shot", format=format, quality=quality, region=region, fit=fit, cursor=cursor, compact=compact, enlarge=enlarge))
 
     async def resize(self, width: int, height: int) -> None:
         """Change the size of the screen, and wait until the windows have followed.

@@ -38,6 +38,7 @@ class ScreenMethods(Group):
         fit: Sequence[int] | None = None,
         cursor: bool | None = None,
         compact: bool | None = None,
+        enlarge: bool | None = None,
     ) -> types.Screenshot:
         """Take a screenshot.
 
@@ -48,8 +49,9 @@ class ScreenMethods(Group):
             fit: `[width, height]` to shrink the image into, keeping its aspect.
             cursor: Whether to draw the pointer. Default: `False`.
             compact: Whether to take longer over a smaller file. Default: `False`.
+            enlarge: Whether to enlarge `region` to `fit`, up to the screen's size. Default: `False`.
         """
-        return types.Screenshot(self._call("screen.shot", format=format, quality=quality, region=region, fit=fit, cursor=cursor, compact=compact))
+        return types.Screenshot(self._call("screen.shot", format=format, quality=quality, region=region, fit=fit, cursor=cursor, compact=compact, enlarge=enlarge))
 
     def resize(self, width: int, height: int) -> None:
         """Change the size of the screen, and wait until the windows have followed.

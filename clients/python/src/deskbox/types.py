@@ -308,6 +308,8 @@ class ShotOptions(TypedDict, total=False):
     """Whether to draw the pointer. Default: `False`."""
     compact: bool
     """Whether to take longer over a smaller file. Default: `False`."""
+    enlarge: bool
+    """Whether to enlarge `region` to `fit`, up to the screen's size. Default: `False`."""
 
 
 class StepResultFailed(Result):

@@ -157,7 +157,8 @@ export class Screen {
   async step(actions: readonly Action[] = [], options: StepOptions = {}): Promise<Stepped> {
     const { picture = true, region, jpeg, ...rest } = options;
     const format = jpeg ? "jpeg" : this.#shot.format;
-    const shot = picture && { ...this.#shot, format, region, fit: region ? this.shown : this.box };
+    const frame = region ? { region, fit: this.shown, enlarge: true } : { fit: this.box };
+    const shot = picture && { ...this.#shot, format, ...frame };
     return (await this.#caller.call("step", { actions, shot, ...rest })) as Stepped;
   }
 }

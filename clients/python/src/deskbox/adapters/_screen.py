@@ -107,7 +107,7 @@ class Screen:
         if jpeg:
             shot["format"] = "jpeg"
         if region:
-            shot |= {"region": list(region), "fit": list(self.shown)}
+            shot |= {"region": list(region), "fit": list(self.shown), "enlarge": True}
         return await self._caller.call(
             "step", actions=list(actions), shot=picture and shot, **options
         )
