@@ -69,11 +69,11 @@ def test_typing_and_keys(act, desktop):
     eventually(lambda: value_of(desktop, "field.value") == "<测试😀>\n--help")
 
 
-def test_screenshots_are_shrunk_and_a_zoom_has_the_screens_own_pixels(act):
+def test_screenshots_are_shrunk_and_a_zoom_fills_their_size(act):
     whole = picture(act("screenshot"))
     assert (whole.size, find_colour(whole, MARK)) == ((1280, 720), (800, 400, 1000, 500))
-    part = picture(act("zoom", region=[780, 380, 1020, 520]))
-    assert (part.size, find_colour(part, MARK)) == ((360, 210), (30, 30, 330, 180))
+    part = picture(act("zoom", region=[780, 380, 1020, 540]))
+    assert (part.size, find_colour(part, MARK)) == ((1080, 720), (90, 90, 990, 540))
     assert picture(act("zoom", region=[0, 0, 640, 720])).size == (640, 720)
 
 
@@ -98,6 +98,13 @@ def test_the_single_tools(make, desktop, seen, version, beta, more):
     bad, zoomed = claude.handle([tool_use("computer", {}), zoom])
     assert words(bad).startswith('"action" is required: one of screenshot, ')
     assert ("is_error" in zoomed) == (not more)
+
+
+def test_one_block_is_handled_like_a_list_of_it(claude):
+    block = tool_use("cursor_position", {}, "computer")
+    (result,) = claude.handle(block)
+    assert [result] == claude.handle([block]) and words(result).startswith("X=")
+    assert claude.handle({"type": "text", "text": "Done."}) == []
 
 
 def test_a_failure_ends_its_toolsets_batch_only(claude, seen):

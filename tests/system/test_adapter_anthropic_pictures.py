@@ -47,10 +47,11 @@ document.body.replaceChildren(canvas);
 """
 
 
-def test_a_picture_too_heavy_for_the_api_becomes_a_jpeg(make, desktop):
+@pytest.mark.parametrize("toolset", ["computer", "browser"])
+def test_a_picture_too_heavy_for_the_api_becomes_a_jpeg(make, desktop, toolset):
     desktop.call("screen.resize", width=1920, height=1080)
     desktop.call("browser.eval", expression=f"{{{NOISE}}}")
-    result = make(desktop, high_resolution=True).use("screenshot", {}, "computer")
+    result = make(desktop, high_resolution=True, browser=True).use("screenshot", {}, toolset)
     desktop.call("browser.eval", expression="document.body.replaceChildren()")
     source = result["content"][0]["source"]
     assert source["media_type"] == "image/jpeg" and len(source["data"]) < 5_000_000

@@ -2,6 +2,9 @@
 
 import { encoded, type Picture } from "./screen.js";
 
+/** 5 MB in base64, which is the most that Bedrock and Google Cloud take. */
+export const PICTURE_MAX = 3_750_000;
+
 export interface TextBlock {
   type: "text";
   text: string;

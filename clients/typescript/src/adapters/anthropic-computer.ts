@@ -1,6 +1,12 @@
 /** Anthropic's computer tool and computer toolset, which have the same actions. */
 
-import { type Block, type ComputerDeclaration, image, text } from "./anthropic-blocks.js";
+import {
+  type Block,
+  type ComputerDeclaration,
+  image,
+  PICTURE_MAX,
+  text,
+} from "./anthropic-blocks.js";
 import { Arguments, blockedNote, Mistake, quote } from "./calls.js";
 import { action, fitted } from "./screen.js";
 import type { Action, Point, Screen, Size, StepOptions, Stepped } from "./screen.js";
@@ -10,9 +16,6 @@ const TOOLSET = "computer_toolset_20260801";
 const DURATION_MAX_S = 300;
 const REPEAT_MAX = 100;
 const NOTCHES_MAX = 1000;
-
-/** 5 MB in base64, which is the most that Bedrock and Google Cloud take. */
-const PICTURE_MAX = 3_750_000;
 
 /** A picture costs one token for each square of this many pixels a side. */
 const PATCH = 28;

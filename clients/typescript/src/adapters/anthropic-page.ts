@@ -1,6 +1,6 @@
 /** The members of Anthropic's browser toolset that work on the page in front. */
 
-import { type Block, image, text } from "./anthropic-blocks.js";
+import { type Block, image, PICTURE_MAX, text } from "./anthropic-blocks.js";
 import { cut, type Dialog, line, literal, type State } from "./anthropic-state.js";
 import { Arguments, blockedNote, field, isNumber, Mistake } from "./calls.js";
 import { action, type Caller, type Screen } from "./screen.js";
@@ -227,7 +227,11 @@ export class Page {
   async picture(corners?: [number, number, number, number]): Promise<Block[]> {
     await this.#screen.refresh();
     const region = corners && this.#screen.region(corners);
-    const shot = await this.#screen.step([], { ...(region && { region }), timeout_ms: 0 });
+    const options = { ...(region && { region }), timeout_ms: 0 };
+    let shot = await this.#screen.step([], options);
+    if (shot.data.length > PICTURE_MAX) {
+      shot = await this.#screen.step([], { ...options, jpeg: true });
+    }
     // Anthropic shows the model the tabs only after a text.
     const caption = `${region ? "Part of the" : "The"} viewport of ${this.#state.front}.`;
     return [image(shot), ...text(caption)];

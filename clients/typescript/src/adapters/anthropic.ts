@@ -69,6 +69,14 @@ export interface ToolResult {
   is_error?: boolean;
 }
 
+/** A message, its `content`, or one block of that. */
+export type Output = { content: readonly object[] } | readonly object[] | { type: string };
+
+function blocksOf(given: Output): readonly object[] {
+  if ((field(given, "type") ?? "message") !== "message") return [given];
+  return (field(given, "content") ?? given) as readonly object[];
+}
+
 /** The field of a `tool_use` block that selects the tool, and its value. */
 function address({ declaration }: Tool): [key: string, value: string] {
   if ("name" in declaration) return ["name", declaration.name];
@@ -118,11 +126,11 @@ export class AnthropicAdapter {
     return [...new Set(this.tools.flatMap((tool) => BETAS.get(tool.type) ?? []))].sort();
   }
 
-  /** Runs the calls in a message or its content, and returns a `tool_result` for each. */
-  async handle(message: { content: readonly object[] } | readonly object[]): Promise<ToolResult[]> {
+  /** Runs the calls in a message, its content or a block. Each gets a `tool_result`. */
+  async handle(message: Output): Promise<ToolResult[]> {
     const results: ToolResult[] = [];
     const halted = new Set<unknown>();
-    for (const call of "content" in message ? message.content : message) {
+    for (const call of blocksOf(message)) {
       if (field(call, "type") !== "tool_use") continue;
       const { id, toolset_name } = call as { id: string; toolset_name?: string | null };
       const result: ToolResult = { type: "tool_result", tool_use_id: id, content: [] };

@@ -7,6 +7,9 @@ from deskbox.adapters._screen import encoded
 
 Block = dict[str, Any]
 
+# 5 MB in base64, which is the most that Bedrock and Google Cloud take.
+PICTURE_MAX = 3_750_000
+
 
 def text(*lines: str) -> list[Block]:
     """A block of the lines that are not empty, or no block: the API refuses an empty one."""

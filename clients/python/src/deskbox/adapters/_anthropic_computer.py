@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from deskbox.adapters._anthropic_blocks import Block, image, text
+from deskbox.adapters._anthropic_blocks import PICTURE_MAX, Block, image, text
 from deskbox.adapters._calls import Arguments, Mistake, blocked_note, quote
 from deskbox.adapters._screen import Action, Screen, Size, action, fitted
 
@@ -12,9 +12,6 @@ TOOLSET = "computer_toolset_20260801"
 DURATION_MAX_S = 300
 REPEAT_MAX = 100
 NOTCHES_MAX = 1000
-
-# 5 MB in base64, which is the most that Bedrock and Google Cloud take.
-PICTURE_MAX = 3_750_000
 
 # A picture costs one token for each square of this many pixels a side.
 PATCH = 28

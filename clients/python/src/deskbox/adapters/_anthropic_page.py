@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from deskbox._once import Caller
-from deskbox.adapters._anthropic_blocks import Block, image, text
+from deskbox.adapters._anthropic_blocks import PICTURE_MAX, Block, image, text
 from deskbox.adapters._anthropic_state import Json, State, cut, line, literal
 from deskbox.adapters._calls import Arguments, Mistake, blocked_note, field, is_number
 from deskbox.adapters._screen import Screen, action
@@ -187,6 +187,8 @@ class Page:
         await self._screen.refresh()
         region = self._screen.region(corners) if corners else None
         shot = await self._screen.step(region=region, timeout_ms=0)
+        if len(shot["data"]) > PICTURE_MAX:
+            shot = await self._screen.step(region=region, jpeg=True, timeout_ms=0)
         # Anthropic shows the model the tabs only after a text.
         caption = f"{'Part of the' if region else 'The'} viewport of {self._state.front}."
         return [image(shot), *text(caption)]

@@ -50,12 +50,27 @@ class _Message(Protocol):
     def content(self) -> Iterable[object]: ...
 
 
+class _Block(Protocol):
+    @property
+    def type(self) -> str: ...
+
+
+_Output = _Message | _Block | Iterable[object]
+
+
 def _address(tool: _Tool) -> tuple[str, str]:
     """The field of a `tool_use` block that selects the tool, and its value."""
     declaration = tool.declaration
     if "name" in declaration:
         return "name", declaration["name"]
     return "toolset_name", declaration["type"].partition("_")[0]
+
+
+def _blocks(given: Any) -> Any:
+    """Of a message, of a list, or the one that is given."""
+    if field(given, "type") not in (None, "message"):
+        return [given]
+    return given if field(given, "content") is None else field(given, "content")
 
 
 def _check_version(option: str, version: str | None, versions: object) -> None:
@@ -125,11 +140,10 @@ class _Adapter(Generic[_Box]):
         """The request's `betas`. The default tools need none."""
         return sorted({_BETAS[tool["type"]] for tool in self.tools if tool["type"] in _BETAS})
 
-    async def _handle(self, message: _Message | Iterable[object]) -> list[Any]:
+    async def _handle(self, message: _Output) -> list[Any]:
         results = []
         halted: list[str] = []
-        content: Any = message if field(message, "content") is None else field(message, "content")
-        for call in content:
+        for call in _blocks(message):
             if field(call, "type") != "tool_use":
                 continue
             result = {"type": "tool_result", "tool_use_id": field(call, "id")}
@@ -164,8 +178,8 @@ class AnthropicAdapter(_Adapter[BlockingCaller]):
     def _caller(self, box: BlockingCaller) -> Caller:
         return blocking(box)
 
-    def handle(self, message: _Message | Iterable[object]) -> list[Any]:
-        """Runs the calls in a message or its content, and returns a `tool_result` for each."""
+    def handle(self, message: _Output) -> list[Any]:
+        """Runs the calls in a message, its content or a block. Each gets a `tool_result`."""
         return finish(self._handle(message))
 
 
@@ -175,6 +189,6 @@ class AsyncAnthropicAdapter(_Adapter[Caller]):
     def _caller(self, box: Caller) -> Caller:
         return awaitable(box)
 
-    async def handle(self, message: _Message | Iterable[object]) -> list[Any]:
-        """Runs the calls in a message or its content, and returns a `tool_result` for each."""
+    async def handle(self, message: _Output) -> list[Any]:
+        """Runs the calls in a message, its content or a block. Each gets a `tool_result`."""
         return await self._handle(message)
