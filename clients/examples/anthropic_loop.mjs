@@ -44,7 +44,7 @@ if (!task) {
 
 const box = await new Deskbox().create({ allow: hosts });
 try {
-  console.error("Watch at", box.info.watch_url);
+  console.error("Watch at", box.watchUrl);
   await converse(new AnthropicAdapter(box), task);
 } finally {
   await box.destroy();

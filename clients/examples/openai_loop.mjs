@@ -50,7 +50,7 @@ async function main(task, hosts) {
   const client = new OpenAI();
   const box = await new Deskbox().create({ allow: hosts });
   try {
-    console.error("Watch at", box.info.watch_url);
+    console.error("Watch at", box.watchUrl);
     await work(task, client, new OpenAIAdapter(box, { confirm }));
   } catch (error) {
     if (!(error instanceof NotConfirmed)) throw error;

@@ -55,7 +55,8 @@ def test_a_process_streams_both_ways(box):
         assert (first.stream, first.data, first.text) == ("stdout", b"\xc3", "")
         with pytest.raises(errors.Timeout):
             job.wait(0.01)
-        job.write("\nmore\n", eof=True)
+        job.write("\nmore\n")
+        job.end()
         assert (list(job.lines()), job.wait()) == (["é", "more", "end"], 3)
 
 
@@ -149,6 +150,8 @@ def test_links_that_lead_out_are_not_copied(box, tmp_path):
     copied = box.download("links", tmp_path)
     assert copied.skipped == ["/home/agent/links/abs", "/home/agent/links/sly"]
     assert {str(path) for path in tree(tmp_path)} == {"a", "a/in"}
+    with pytest.raises(errors.TooLarge, match="max_entries"):
+        box.download("links", tmp_path, max_entries=3)
 
 
 def test_no_set_of_accepted_links_leads_out(tmp_path):
@@ -260,7 +263,7 @@ def test_playwright_gets_the_tab_in_front_and_its_downloads(
         for name in "no_proxy", "NO_PROXY":
             monkeypatch.setenv(name, "")
 
-        with Deskbox(*agent).session(box.id) as joined, joined.page() as page:
+        with Deskbox(*agent).session() as joined, joined.page() as page:
             assert (page.url, page.evaluate("document.cookie")) == (second, "who=me")
             with page.expect_download() as started:
                 page.click("text=Export")

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from deskbox._channel import REPEATABLE
 from harness.client import TIMEOUT_S
 from harness.manager import ROOT, clean_environment
 from harness.node import Node, NodeError
@@ -62,6 +63,11 @@ def test_every_method_has_a_function(node, client, box):
         const short = (name) => name.replace(/^session\\.|\\.subscribe$/, "");
         return names.filter((name) => !has(box, short(name)) && !has(client, short(name)));"""
     assert node.run(missing, names=[*names, "no.such"], box=box, client=client) == ["no.such"]
+
+
+def test_it_repeats_what_the_python_client_does(node):
+    module = node.load(ROOT / "clients/typescript/dist/repeat.js")
+    assert set(node.run("return [...module.REPEATABLE]", module=module)) == REPEATABLE
 
 
 def test_every_kind_has_a_class(node):
@@ -146,6 +152,31 @@ def test_a_ticket_stands_in_for_the_token(connect, manager, shell):
     assert holder.session().exec.run({"command": "echo in"})["stdout"] == "in\n"
     failure("Forbidden", holder.create)
     failure("Forbidden", holder.session, "local-other")
+    failure("Forbidden", holder.session().watchUrl.value)
+
+
+def test_a_ticket_that_is_revoked_during_a_call(node, connect, manager, shell, box):
+    ticket = shell.ticket("agent")
+    held = connect(url=manager.url, token=ticket).session()
+    revoke = """
+        const outcome = held.exec.run({command: "sleep 99"}).catch((error) => error.name);
+        await held.get();
+        await box.revoke({ticket});
+        return outcome;"""
+    assert node.run(revoke, held=held, box=box, ticket=ticket) == "Forbidden"
+    assert box.watchUrl.value() == shell.info["watch_url"]
+
+
+def test_a_download_with_no_place_takes_its_own_name(shell, tmp_path):
+    shell.call("file.write", path="/tmp/tree/a", data=b"a")
+    with Node() as node:
+        node.run("process.chdir(path)", path=tmp_path)
+        box = node.join(shell)
+        assert box.download("/tmp/tree/")["path"] == "tree"
+        assert (tmp_path / "tree/a").read_text() == "a"
+        (tmp_path / "a").symlink_to("tree")
+        for remote in "/tmp/tree/a", "/":
+            assert "`local`" in failure("InvalidPath", box.download, remote)
 
 
 def test_a_program_finds_the_manager_and_exits_with_everything_left_open(manager, shell, tmp_path):

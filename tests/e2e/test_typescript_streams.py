@@ -59,8 +59,46 @@ def test_a_process_takes_input_and_streams_whole_characters(box, iterate):
     job.write(b"rest")
     job.end()
     assert [(piece["stream"], piece["text"]) for piece in output] == [("stderr", "rest")]
-    assert job.wait()["exit_code"] == 3
+    assert job.wait() == 3
     assert "".join(piece["text"] for piece in iterate(box.attach(job.id))) == "caférest"
+
+
+def test_lines_go_on_where_the_last_loop_left(node, box, iterate):
+    job = box.spawn({"command": r"printf 'a\r\nb\nc'; cat; printf end >&2; exit 3"})
+    assert node.run("for await (const line of job.lines()) return line", job=job) == "a"
+    assert job.exitCode.value() is None
+    job.write("d\n\n", {"eof": True})
+    assert job.wait() == 3
+    assert sorted(iterate(job.lines())) == ["", "b", "cd", "end"]
+    assert (job.exitCode.value(), job.timedOut.value(), job.dropped.value()) == (3, False, 0)
+
+
+def test_closing_a_process_ends_its_loop_and_lets_it_run(node, box, shell):
+    job = box.spawn({"command": "sleep 999"})
+    leave = """
+        setImmediate(() => job.close());
+        for await (const output of job);
+        await job[Symbol.asyncDispose]();"""
+    node.run(leave, job=job)
+    assert shell.call("exec.wait", process=job.id.value(), timeout_s=0)["running"]
+
+
+def test_next_picks_an_event_and_an_abort_loses_none(node, manager):
+    give_up = """
+        const control = new AbortController();
+        setImmediate(() => control.abort());
+        return events.next("never", {signal: control.signal}).catch((error) => error.name);"""
+    with manager.create(kind="shell") as session:
+        box = node.join(session)
+        events = box.events()
+        assert node.run(give_up, events=events) == "AbortError"
+        box.exec.run({"command": ": first"})
+        ran = events.next("exec")
+        assert (ran["command"], ran["seq"]) == (": first", events.seq.value())
+        box.destroy()
+    assert events.next(["never", "ended"])["reason"] == "destroyed"
+    with pytest.raises(NodeError, match="SessionEnded"):
+        events.next()
 
 
 def test_a_terminal_is_resized_and_signalled(box, iterate):
@@ -69,7 +107,7 @@ def test_a_terminal_is_resized_and_signalled(box, iterate):
     job.write("\n")
     assert any("30 100" in piece["text"] for piece in iterate(job))
     job.signal()
-    assert job.wait()["exit_code"] == 128 + signal.SIGTERM
+    assert job.wait() == 128 + signal.SIGTERM
 
 
 def test_disposing_of_a_process_kills_it_unless_it_was_attached(node, box, shell):
@@ -167,6 +205,8 @@ def test_after_kill_9_all_goes_on_and_nothing_is_repeated(node, site, iterate, t
         assert next(output)["text"] == "one\n"
 
         begin = "const outcome = box.exec.run({command}).catch((e) => e.name); return () => outcome"
+        look = "const outcome = box.exec.wait({process: job.id}); return () => outcome"
+        looking = node.run(look, box=box, job=job)
         run = node.run(begin, box=box, command="echo ran >>/tmp/count; sleep 99")
         eventually(lambda: box.exec.run({"command": "cat /tmp/count"})["stdout"])
         seen = [next(events)]
@@ -180,6 +220,7 @@ def test_after_kill_9_all_goes_on_and_nothing_is_repeated(node, site, iterate, t
             assert waiting()["stdout"] == "ran\n"
             job.write("\n")
             assert [piece["text"] for piece in output] == ["two\n"]
+            assert looking()["exit_code"] == 0
             assert eventually(lambda: fetch(box, 8000)) == "from here"
 
             box.exec.run({"command": ": last"})

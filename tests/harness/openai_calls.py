@@ -34,6 +34,8 @@ class TypeScript:
         self.node = node
 
     def adapter(self, session, **options):
+        if "wait_ms" in options:
+            options["waitMs"] = options.pop("wait_ms")
         return self.node.new("deskbox/openai", "OpenAIAdapter", self.node.join(session), options)
 
     def tools(self, adapter):

@@ -13,11 +13,10 @@ import {
   type SessionInfo,
 } from "./api.js";
 import { type Copied, inSession } from "./copy.js";
-import { download, type DownloadOptions } from "./download.js";
-import { NotFound } from "./errors.js";
+import { download, type DownloadOptions, ownName } from "./download.js";
+import { Forbidden, NotFound } from "./errors.js";
 import { Events } from "./events.js";
-import { despiteLoss } from "./feed.js";
-import { expose, type ExposeOptions, forward, type Port, type PortOptions } from "./ports.js";
+import { expose, type ExposeOptions, forward, type Tunnel, type TunnelOptions } from "./ports.js";
 import { Process } from "./process.js";
 import { Route } from "./route.js";
 import { upload } from "./upload.js";
@@ -36,6 +35,8 @@ export class Box extends BoxMethods implements AsyncDisposable {
 
   /** @internal */
   readonly route: Route;
+  /** Apart from `route`, so that events can be read to their end after `destroy`. */
+  readonly #eventsRoute: Route;
   readonly #isOwner: boolean;
 
   /** @internal */
@@ -44,7 +45,14 @@ export class Box extends BoxMethods implements AsyncDisposable {
     this.id = info.id;
     this.info = info;
     this.route = route;
+    this.#eventsRoute = new Route(route.dialer, route.path);
     this.#isOwner = isOwner;
+  }
+
+  /** Where a person can watch. */
+  get watchUrl(): string {
+    if (this.info.watch_url) return this.info.watch_url;
+    throw new Forbidden("Only the manager's token is shown the watch URL, not a ticket.");
   }
 
   /** Calls a method on this session by its name, even one that only a newer manager has. */
@@ -66,8 +74,9 @@ export class Box extends BoxMethods implements AsyncDisposable {
   }
 
   /** Subscribes. Every event from the answer on is kept for the loop that reads them. */
-  events({ after }: EventsSubscribeParams = {}): Promise<Events> {
-    return Events.open(this.route, after);
+  async events({ after }: EventsSubscribeParams = {}): Promise<Events> {
+    this.route.closed.throwIfAborted();
+    return Events.open(this.#eventsRoute, after);
   }
 
   /** `exec.start`, with the process's output as a stream. */
@@ -88,24 +97,30 @@ export class Box extends BoxMethods implements AsyncDisposable {
     return upload(this, local, inSession(remote));
   }
 
-  /** The reverse of `upload`. Whatever the session sends, it writes nowhere but at `local`. */
-  download(remote: string, local: string, options: DownloadOptions = {}): Promise<Copied> {
-    return download(this, inSession(remote), local, options);
+  /**
+   * The reverse of `upload`, by default under its own name to this directory. Whatever the session
+   * sends, it writes nowhere but at `local`.
+   */
+  async download(remote: string, local?: string, options: DownloadOptions = {}): Promise<Copied> {
+    const path = inSession(remote);
+
+    return download(this, path, local ?? (await ownName(path)), options);
   }
 
   /** Listens on this machine's loopback, and leads callers to `port` in the session. */
-  forward(port: number, options: PortOptions = {}): Promise<Port> {
+  forward(port: number, options: TunnelOptions = {}): Promise<Tunnel> {
     return forward(this.route, port, options);
   }
 
   /** Listens on `port` in the session, and leads callers to this machine, past the egress rules. */
-  expose(port: number, options: ExposeOptions = {}): Promise<Port> {
+  expose(port: number, options: ExposeOptions = {}): Promise<Tunnel> {
     return expose(this.route, port, options);
   }
 
   /** Hangs up, and ends this box's streams and ports. The session runs on. */
   close(): void {
     this.route.close();
+    this.#eventsRoute.close();
   }
 
   /** Ends the session, and answers when nothing is left of it. This may be repeated. */
@@ -113,12 +128,12 @@ export class Box extends BoxMethods implements AsyncDisposable {
     const route = new Route(this.route.dialer, this.route.path);
 
     try {
-      await despiteLoss(() => route.call("session.destroy", {}));
+      await route.call("session.destroy", {});
     } catch (error) {
       if (!(error instanceof NotFound)) throw error;
     } finally {
       route.close();
-      this.close();
+      this.route.close();
     }
   }
 

@@ -2,8 +2,10 @@
 
 import { ALWAYS_HAS_DATA } from "./api.js";
 import type { Link } from "./dialer.js";
-import { ConnectionLost, fromWire } from "./errors.js";
+import { ConnectionLost, Forbidden, fromWire } from "./errors.js";
 import { decodeMessage, encodeRequest, type Fields, type Message } from "./frame.js";
+
+const CLOSED_FOR_TICKET = 1008;
 
 interface Pending {
   method: string;
@@ -23,7 +25,7 @@ export class Connection {
   constructor(link: Link) {
     this.#link = link;
     link.socket.on("message", (frame: Buffer, isBinary) => this.#onMessage(frame, isBinary));
-    link.socket.on("close", (_, reason) => this.#onClosed(reason.toString()));
+    link.socket.on("close", (code, reason) => this.#onClosed(code, reason.toString()));
     link.socket.resume();
     this.#updateRef();
   }
@@ -106,9 +108,17 @@ export class Connection {
     this.close();
   }
 
-  #onClosed(reason: string): void {
-    this.#failPending(reason);
+  #onClosed(code: number, reason: string): void {
+    if (code === CLOSED_FOR_TICKET) this.#refusePending();
+    else this.#failPending(reason);
     this.onClose?.();
+  }
+
+  #refusePending(): void {
+    for (const { method, reject } of this.#pending.values()) {
+      reject(new Forbidden(`The ticket expired or was revoked during ${method}; get a new one.`));
+    }
+    this.#pending.clear();
   }
 
   #failPending(reason: string): void {

@@ -1,6 +1,6 @@
 /** From a session to this machine. Every name that the session gives goes through a Landing. */
 
-import { mkdir, stat } from "node:fs/promises";
+import { lstat, mkdir, stat } from "node:fs/promises";
 import { dirname, posix, resolve } from "node:path";
 
 import type { FileStatResult as Entry } from "./api.js";
@@ -86,6 +86,15 @@ async function isFolder(path: string): Promise<boolean> {
   const status = await stat(nameToBytes(path)).catch(() => undefined);
 
   return status?.isDirectory() ?? path.endsWith("/");
+}
+
+/** The place for a copy that was given none. An earlier copy may have left a link there. */
+export async function ownName(remote: string): Promise<string> {
+  const name = posix.basename(posix.normalize(remote));
+  const status = await lstat(nameToBytes(name)).catch(() => undefined);
+
+  if (name && !status?.isSymbolicLink()) return name;
+  throw new InvalidPath(`Say where ${JSON.stringify(remote)} should go, in \`local\`.`);
 }
 
 export async function download(

@@ -9,7 +9,7 @@ export class DeskboxError extends Error {
   constructor(message: string, data: Record<string, unknown> = {}, options?: ErrorOptions) {
     super(message, options);
     this.name = new.target.name;
-    this.kind = typeof data.kind === "string" ? data.kind : "internal";
+    this.kind = typeof data.kind === "string" ? data.kind : "unknown";
     this.data = data;
   }
 }

@@ -1,7 +1,9 @@
 /** A session's events, in order and each once, across lost connections. */
 
+import type { CallOptions } from "./api.js";
+import { SessionEnded } from "./errors.js";
 import { Feed, type Request } from "./feed.js";
-import type { Route } from "./route.js";
+import { abortable, type Route } from "./route.js";
 
 export interface SessionEvent {
   session: string;
@@ -25,6 +27,7 @@ function subscription(after: number | undefined): Request {
 export class Events implements AsyncIterable<SessionEvent>, Disposable {
   readonly #route: Route;
   #feed: Feed;
+  #resuming: Promise<void> | undefined;
   #seq: number;
   #isClosed = false;
 
@@ -41,22 +44,27 @@ export class Events implements AsyncIterable<SessionEvent>, Disposable {
     return new Events(route, feed, after ?? (feed.result.seq as number));
   }
 
+  /** Of the last event taken. As `after`, it lets another process go on from here. */
+  get seq(): number {
+    return this.#seq;
+  }
+
+  /** Takes events until one is of these types, or of any if none is given. */
+  async next(
+    types: string | readonly string[] = [],
+    { signal }: CallOptions = {},
+  ): Promise<SessionEvent> {
+    const wanted = [types].flat();
+
+    for (let event; (event = await this.#take(signal)); ) {
+      if (wanted.length === 0 || wanted.includes(event.type)) return event;
+    }
+    throw new SessionEnded("No event will come: the session has ended, or these were closed.");
+  }
+
   async *[Symbol.asyncIterator](): AsyncGenerator<SessionEvent, void> {
     try {
-      while (!this.#isClosed) {
-        const message = await this.#feed.next();
-
-        if (message) {
-          const event = message.params as SessionEvent;
-          this.#seq = event.seq;
-          yield event;
-          if (event.type === "ended") return;
-        } else if (!this.#isClosed) {
-          this.#feed = await Feed.reopen(this.#route, subscription(this.#seq));
-        }
-      }
-    } catch (error) {
-      if (!this.#isClosed && !this.#route.closed.aborted) throw error;
+      for (let event; (event = await this.#take()); ) yield event;
     } finally {
       this.close();
     }
@@ -69,5 +77,34 @@ export class Events implements AsyncIterable<SessionEvent>, Disposable {
 
   [Symbol.dispose](): void {
     this.close();
+  }
+
+  /** Gives nothing once there will be no more. */
+  async #take(signal?: AbortSignal): Promise<SessionEvent | undefined> {
+    while (!this.#isClosed) {
+      signal?.throwIfAborted();
+
+      const event = (await this.#feed.next(signal))?.params as SessionEvent | undefined;
+      if (event) {
+        this.#seq = event.seq;
+        if (event.type === "ended") this.close();
+        return event;
+      }
+      if (!this.#isClosed) await abortable((this.#resuming ??= this.#resume()), signal);
+    }
+    return undefined;
+  }
+
+  /** All who wait share one attempt, so that no event comes twice. */
+  async #resume(): Promise<void> {
+    try {
+      this.#feed = await Feed.reopen(this.#route, subscription(this.#seq));
+      if (this.#isClosed) this.close();
+    } catch (error) {
+      if (!this.#isClosed && !this.#route.closed.aborted) throw error;
+      this.close();
+    } finally {
+      this.#resuming = undefined;
+    }
   }
 }

@@ -3,33 +3,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import type { Connection } from "./connection.js";
-import { ConnectionLost } from "./errors.js";
 import type { Fields, Message } from "./frame.js";
+import { despiteLoss, RETRY_MS } from "./repeat.js";
 import type { Route } from "./route.js";
 
 /** Past this much unread, the manager is made to wait. */
 const UNREAD_MAX = 8 << 20;
 const MESSAGE_WEIGHT = 1024;
-const ATTEMPTS_MAX = 3;
-const RETRY_MS = 50;
 
 export interface Request {
   method: string;
   params: object;
   /** Whether nothing follows this notification, so that the connection can go. */
   isLast: (message: Message) => boolean;
-}
-
-/** Only for calls that do no more when sent twice than when sent once. */
-export async function despiteLoss<T>(attempt: () => Promise<T>): Promise<T> {
-  for (let count = 1; ; count++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (!(error instanceof ConnectionLost) || count === ATTEMPTS_MAX) throw error;
-    }
-    await sleep(RETRY_MS);
-  }
 }
 
 export class Feed {
@@ -78,13 +64,9 @@ export class Feed {
     return this.#weight > UNREAD_MAX;
   }
 
-  /** Gives nothing once the connection has ended and all is read. */
-  async next(): Promise<Message | undefined> {
-    while (this.#unread.length === 0 && !this.#hasEnded) {
-      this.connection.hold(true);
-      await new Promise<void>((wake) => this.#wakers.push(wake));
-      this.connection.hold(false);
-    }
+  /** Gives nothing once the connection has ended and all is read. An abort loses nothing. */
+  async next(signal?: AbortSignal): Promise<Message | undefined> {
+    while (this.#unread.length === 0 && !this.#hasEnded) await this.#sleep(signal);
 
     const message = this.#unread.shift();
     if (message) this.#weight -= MESSAGE_WEIGHT + message.tail.length;
@@ -105,6 +87,17 @@ export class Feed {
       this.onFull?.();
     }
     this.#wake();
+  }
+
+  async #sleep(signal?: AbortSignal): Promise<void> {
+    const onAbort = () => this.#wake();
+
+    signal?.throwIfAborted();
+    signal?.addEventListener("abort", onAbort);
+    this.connection.hold(true);
+    await new Promise<void>((wake) => this.#wakers.push(wake));
+    this.connection.hold(this.#wakers.length > 0);
+    signal?.removeEventListener("abort", onAbort);
   }
 
   #wake(): void {

@@ -8,5 +8,5 @@ export type { DownloadOptions } from "./download.js";
 export type { Options } from "./endpoint.js";
 export * from "./errors.js";
 export type { Events, SessionEvent } from "./events.js";
-export type { ExposeOptions, Port, PortOptions } from "./ports.js";
-export type { Exit, Output, Process } from "./process.js";
+export type { ExposeOptions, Tunnel, TunnelOptions } from "./ports.js";
+export type { Output, Process } from "./process.js";

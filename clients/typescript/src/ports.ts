@@ -11,19 +11,19 @@ import type { Route } from "./route.js";
 const PORT_MAX = 65535;
 const TCP_OPTIONS = { allowHalfOpen: true, noDelay: true };
 
-export interface PortOptions {
+export interface TunnelOptions {
   /** The port on this machine. For `forward` any free one by default, and for `expose` the same. */
   localPort?: number | undefined;
   /** Hears of each connection that fails, and of an exposed port that could not be kept open. */
   onError?: ((error: Error) => void) | undefined;
 }
 
-export interface ExposeOptions extends PortOptions {
+export interface ExposeOptions extends TunnelOptions {
   /** Where callers are led, as this machine sees it. The default is `localhost`. */
   host?: string | undefined;
 }
 
-export interface Port extends AsyncDisposable {
+export interface Tunnel extends AsyncDisposable {
   /** Where it listens: on this machine for `forward`, and in the session for `expose`. */
   readonly port: number;
   /** The same as `http://127.0.0.1:PORT`. */
@@ -37,12 +37,12 @@ function checkPort(port: number, least = 1): void {
   throw new InvalidParams(`A port is a whole number from ${least} to ${PORT_MAX}, not ${port}.`);
 }
 
-function describe(port: number, close: () => Promise<void>): Port {
+function describe(port: number, close: () => Promise<void>): Tunnel {
   return { port, url: `http://127.0.0.1:${port}`, close, [Symbol.asyncDispose]: close };
 }
 
 /** Relays on a route of its own, so that closing that ends all of a port's connections. */
-async function join(route: Route, tcp: Socket, target: string, onError: PortOptions["onError"]) {
+async function join(route: Route, tcp: Socket, target: string, onError: TunnelOptions["onError"]) {
   const report = (error: Error) => !route.closed.aborted && onError?.(error);
 
   tcp.on("error", report);
@@ -57,7 +57,11 @@ async function join(route: Route, tcp: Socket, target: string, onError: PortOpti
 }
 
 /** @internal */
-export async function forward(parent: Route, port: number, options: PortOptions): Promise<Port> {
+export async function forward(
+  parent: Route,
+  port: number,
+  options: TunnelOptions,
+): Promise<Tunnel> {
   const { localPort = 0, onError } = options;
   checkPort(port);
   checkPort(localPort, 0);
@@ -79,7 +83,7 @@ export async function forward(parent: Route, port: number, options: PortOptions)
 }
 
 /** @internal */
-export async function expose(parent: Route, port: number, options: ExposeOptions): Promise<Port> {
+export async function expose(parent: Route, port: number, options: ExposeOptions): Promise<Tunnel> {
   const { localPort = port, host = "localhost", onError } = options;
   checkPort(port);
   checkPort(localPort);

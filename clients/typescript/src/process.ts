@@ -1,9 +1,10 @@
 /** A long-running process in a session. */
 
-import type { CallOptions, ExecSignalParams, ExecStartParams, ExecWaitResult } from "./api.js";
+import type { CallOptions, ExecSignalParams, ExecStartParams } from "./api.js";
 import { Closed, fromWire, InvalidRequest, NotFound, SessionEnded } from "./errors.js";
-import { despiteLoss, Feed, type Request } from "./feed.js";
+import { Feed, type Request } from "./feed.js";
 import type { Fields, Message } from "./frame.js";
+import { Lines } from "./lines.js";
 import type { Route } from "./route.js";
 
 export interface Output {
@@ -14,8 +15,6 @@ export interface Output {
   /** How many bytes before these were lost, because nobody followed the process for too long. */
   dropped: number;
 }
-
-export type Exit = ExecWaitResult & { exit_code: number };
 
 const isLast: Request["isLast"] = ({ method }) => method === "exec.exit";
 
@@ -38,12 +37,15 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
   readonly #route: Route;
   readonly #isOwner: boolean;
   readonly #decoders = { stdout: newDecoder(), stderr: newDecoder() };
+  readonly #lines = new Lines();
   #feed!: Feed;
   /** Offsets into both streams together: of the feed's next byte, and of the next to give out. */
   #received = 0;
   #delivered = 0;
+  #dropped = 0;
+  #exit: Fields | undefined;
   #isReading = false;
-  #hasExited = false;
+  #isClosed = false;
 
   private constructor(route: Route, feed: Feed, isOwner: boolean) {
     this.id = feed.result.process as number;
@@ -64,14 +66,29 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
     return new Process(route, await Feed.open(route, attachment(id)), false);
   }
 
+  /** Null until a loop has read all output, or `wait` has answered. 128+N for signal N. */
+  get exitCode(): number | null {
+    return (this.#exit?.exit_code as number | undefined) ?? null;
+  }
+
+  /** Whether its `timeout_s` killed it. */
+  get timedOut(): boolean {
+    return this.#exit?.timed_out === true;
+  }
+
+  /** Bytes of output so far that were too old to be had. */
+  get dropped(): number {
+    return this.#dropped;
+  }
+
   async *[Symbol.asyncIterator](): AsyncGenerator<Output, void> {
     if (this.#isReading) throw new InvalidRequest("Another loop reads this output; use attach.");
     this.#isReading = true;
     try {
-      while (!this.#hasExited) {
+      while (!this.#isClosed) {
         const message = await this.#feed.next();
 
-        if (!message) this.#follow(await Feed.reopen(this.#route, attachment(this.id)));
+        if (!message) await this.#resume();
         else if (isLast(message)) this.#onExit(message);
         else yield* this.#unseen(message);
       }
@@ -81,13 +98,25 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
     }
   }
 
-  async write(data: Uint8Array | string): Promise<void> {
-    await this.#call("exec.write", { data });
+  /** The lines of both streams, without their ends. Each call goes on where the last left. */
+  async *lines(): AsyncGenerator<string, void> {
+    yield* this.#lines.take();
+    for await (const { stream, text } of this) {
+      this.#lines.add(stream, text);
+      yield* this.#lines.take();
+    }
+    this.#lines.finish();
+    yield* this.#lines.take();
   }
 
-  /** Closes standard input. */
-  async end(): Promise<void> {
-    await this.#call("exec.write", { eof: true });
+  /** Writes to its standard input, and with `eof` then closes that. */
+  async write(data: Uint8Array | string, { eof = false } = {}): Promise<void> {
+    await this.#call("exec.write", { data, eof });
+  }
+
+  /** Closes its standard input. */
+  end(): Promise<void> {
+    return this.write("", { eof: true });
   }
 
   /** Signals the process group, by default with `TERM`. */
@@ -100,30 +129,42 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
     await this.#call("exec.resize", { cols, rows });
   }
 
-  /** Answers at the exit, with the last MiB of the output. */
-  async wait(options?: CallOptions): Promise<Exit> {
-    for (;;) {
-      const result = await despiteLoss(() => this.#call("exec.wait", {}, options));
-      if (!result.running) return result as object as Exit;
+  /** Gives the exit code. Output that has not been read is still there for a loop. */
+  async wait(options?: CallOptions): Promise<number> {
+    while (this.exitCode === null) {
+      const { running, exit_code, timed_out } = await this.#call("exec.wait", {}, options);
+      if (!running) this.#exit = { exit_code, timed_out };
     }
+    return this.exitCode;
+  }
+
+  /** Stops following, and lets the process run. */
+  close(): void {
+    this.#isClosed = true;
+    this.#feed.close();
   }
 
   /** Kills a process that `spawn` started, and only stops following one that was attached. */
   async [Symbol.asyncDispose](): Promise<void> {
     try {
-      if (this.#isOwner && !this.#hasExited) {
+      if (this.#isOwner && !this.#isClosed) {
         await this.signal("KILL");
         await this.wait();
       }
     } catch (error) {
       if (![Closed, NotFound, SessionEnded].some((kind) => error instanceof kind)) throw error;
     } finally {
-      this.#feed.close();
+      this.close();
     }
   }
 
   #call(method: string, params: object, options?: CallOptions): Promise<Fields> {
     return this.#route.call(method, { process: this.id, ...params }, options?.signal);
+  }
+
+  async #resume(): Promise<void> {
+    if (!this.#isClosed) this.#follow(await Feed.reopen(this.#route, attachment(this.id)));
+    if (this.#isClosed) this.close();
   }
 
   #follow(feed: Feed): void {
@@ -141,7 +182,8 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
     const error = params?.error as { kind: string; message: string } | undefined;
 
     if (error) throw fromWire({ message: error.message, data: error });
-    this.#hasExited = true;
+    this.#exit = params;
+    this.close();
   }
 
   /** Attaching again replays the recent output, some of which has been given out. */
@@ -153,6 +195,7 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
     this.#received += tail.length;
     if (data.length === 0) return;
     this.#delivered = this.#received;
+    this.#dropped += Math.max(0, gap);
 
     const text = this.#decoders[stream].decode(data, { stream: true });
     yield { stream, data, text, dropped: Math.max(0, gap) };

@@ -1,6 +1,6 @@
 /**
  * The way to the manager as a whole, or to one session. Calls share a connection, which the next
- * call replaces if it has been lost. A call that has been sent is never sent again.
+ * call replaces if it has been lost. Only a repeatable call is ever sent again.
  */
 
 import { setMaxListeners } from "node:events";
@@ -9,9 +9,10 @@ import { Connection } from "./connection.js";
 import type { Dialer } from "./dialer.js";
 import { Closed } from "./errors.js";
 import type { Fields } from "./frame.js";
+import { despiteLoss, REPEATABLE } from "./repeat.js";
 
 /** Ends the wait for `promise`, which others may share, when `signal` says so. */
-function abortable<T>(promise: Promise<T>, signal?: AbortSignal): Promise<T> {
+export function abortable<T>(promise: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const onAbort = () => reject(signal?.reason as Error);
 
@@ -38,12 +39,15 @@ export class Route {
     return this.#closing.signal;
   }
 
-  async call(method: string, params: object, signal?: AbortSignal): Promise<Fields> {
-    signal?.throwIfAborted();
-    this.closed.throwIfAborted();
-
+  call(method: string, params: object, signal?: AbortSignal): Promise<Fields> {
     const fields = { ...params }; // The caller may change its object for the next call.
-    return (await abortable(this.#shared(), signal)).call(method, fields, signal);
+    const attempt = async () => {
+      signal?.throwIfAborted();
+      this.closed.throwIfAborted();
+      return (await abortable(this.#shared(), signal)).call(method, fields, signal);
+    };
+
+    return REPEATABLE.has(method) ? despiteLoss(attempt) : attempt();
   }
 
   /** Every call waits on this one promise, which keeps them in order. */

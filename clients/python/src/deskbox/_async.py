@@ -16,7 +16,7 @@ from urllib.parse import quote
 from deskbox import _playwright, errors
 from deskbox._async_methods import AsyncBoxMethods, AsyncDeskboxMethods
 from deskbox._channel import Channel
-from deskbox._copy import DOWNLOAD_BYTES_MAX, Copied, Download, Upload
+from deskbox._copy import DOWNLOAD_BYTES_MAX, ENTRIES_MAX, Copied, Download, Upload
 from deskbox._dialer import MANAGER_ROUTE, Dialer
 from deskbox._endpoint import Finder
 from deskbox._events import AsyncEvents
@@ -123,11 +123,17 @@ class AsyncBox(AsyncBoxMethods, AsyncResource):
         return await Upload(self, self._dialer, self._route).run(Path(local), remote)
 
     async def download(
-        self, remote: str, local: LocalPath | None = None, *, max_bytes: int = DOWNLOAD_BYTES_MAX
+        self,
+        remote: str,
+        local: LocalPath | None = None,
+        *,
+        max_bytes: int = DOWNLOAD_BYTES_MAX,
+        max_entries: int = ENTRIES_MAX,
     ) -> Copied:
         """Copies a file or a directory to `local`, or under its own name to this directory."""
         place = None if local is None else os.fspath(local)
-        return await Download(self, self._dialer, self._route, max_bytes).run(remote, place)
+        copy = Download(self, self._dialer, self._route, max_bytes, max_entries)
+        return await copy.run(remote, place)
 
     async def _prepare_page(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """The arguments of Playwright's connect_over_cdp, and the tabs."""
@@ -249,11 +255,13 @@ class AsyncDeskbox(AsyncDeskboxMethods, AsyncResource):
         finally:
             link.abandon()
 
-    def session(self, id: str) -> Opening[AsyncBox]:
-        """Joins a session that exists. Leaving `with` lets it run."""
+    def session(self, id: str | None = None) -> Opening[AsyncBox]:
+        """Joins a session that exists. Leaving `with` lets it run. A ticket implies the id."""
         return Opening(self._join(id))
 
-    async def _join(self, id: str) -> AsyncBox:
+    async def _join(self, id: str | None) -> AsyncBox:
+        if id is None:
+            id = (await self.call("session.get"))["id"]
         box = self._box({"id": id}, owned=False)
         try:
             await box.call("session.get")

@@ -164,9 +164,17 @@ class Upload(Copy):
 class Download(Copy):
     """Nothing that the session says is believed: only the caller's arguments choose the place."""
 
-    def __init__(self, box: Caller, dialer: Dialer, route: str, max_bytes: int) -> None:
+    def __init__(
+        self,
+        box: Caller,
+        dialer: Dialer,
+        route: str,
+        max_bytes: int,
+        max_entries: int = ENTRIES_MAX,
+    ) -> None:
         super().__init__(box, dialer, route)
         self._max_bytes = max_bytes
+        self._max_entries = max_entries
         self._counting = threading.Lock()  # A large file is written by a thread.
 
     async def run(self, remote: str, local: str | None, *, only_file: bool = False) -> Copied:
@@ -191,8 +199,10 @@ class Download(Copy):
         after, count = None, 0
         while True:
             part = await self._box.call("file.list", path=remote, recursive=True, after=after)
-            if (count := count + len(part["entries"])) > ENTRIES_MAX:
-                raise errors.TooLarge(f"{remote!r} has over {ENTRIES_MAX:,} entries; copy parts.")
+            if (count := count + len(part["entries"])) > self._max_entries:
+                raise errors.TooLarge(
+                    f"{remote!r} has over {self._max_entries:,} entries; raise `max_entries`."
+                )
             for entry in part["entries"]:
                 yield entry
             if not part["truncated"] or not part["entries"]:

@@ -118,6 +118,10 @@ class AsyncProcess(Feed):
         """Writes to its standard input, and with `eof` then closes that."""
         await self._call("exec.write", process=self.id, data=data, eof=eof)
 
+    async def end(self) -> None:
+        """Closes its standard input."""
+        await self.write(eof=True)
+
     async def signal(self, signal: str | int = "TERM") -> None:
         """Signals its process group. `KILL` ends all that it started."""
         await self._call("exec.signal", process=self.id, signal=signal)

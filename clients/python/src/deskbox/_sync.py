@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from deskbox import _playwright
 from deskbox._async import RECONNECT_S, AsyncBox, AsyncDeskbox, LocalPath
-from deskbox._copy import DOWNLOAD_BYTES_MAX, Copied
+from deskbox._copy import DOWNLOAD_BYTES_MAX, ENTRIES_MAX, Copied
 from deskbox._events import AsyncEvents, Event
 from deskbox._opening import AsyncResource, Opening, R
 from deskbox._portal import run
@@ -119,6 +119,10 @@ class Process(Resource[AsyncProcess]):
         """Writes to its standard input, and with `eof` then closes that."""
         run(self._inner.write(data, eof=eof))
 
+    def end(self) -> None:
+        """Closes its standard input."""
+        run(self._inner.end())
+
     def signal(self, signal: str | int = "TERM") -> None:
         """Signals its process group. `KILL` ends all that it started."""
         run(self._inner.signal(signal))
@@ -185,10 +189,17 @@ class Box(BoxMethods, Resource[AsyncBox]):
         return run(self._inner.upload(local, remote))
 
     def download(
-        self, remote: str, local: LocalPath | None = None, *, max_bytes: int = DOWNLOAD_BYTES_MAX
+        self,
+        remote: str,
+        local: LocalPath | None = None,
+        *,
+        max_bytes: int = DOWNLOAD_BYTES_MAX,
+        max_entries: int = ENTRIES_MAX,
     ) -> Copied:
         """Copies a file or a directory to `local`, or under its own name to this directory."""
-        return run(self._inner.download(remote, local, max_bytes=max_bytes))
+        return run(
+            self._inner.download(remote, local, max_bytes=max_bytes, max_entries=max_entries)
+        )
 
     @contextlib.contextmanager
     def page(self, playwright: sync_api.Playwright | None = None) -> Iterator[sync_api.Page]:
@@ -244,6 +255,6 @@ class Deskbox(DeskboxMethods, Resource[AsyncDeskbox]):
     def _create(self, **params: Any) -> Box:
         return Box(_open(self._inner._create(**params)))
 
-    def session(self, id: str) -> Box:
-        """Joins a session that exists. Leaving `with` lets it run."""
+    def session(self, id: str | None = None) -> Box:
+        """Joins a session that exists. Leaving `with` lets it run. A ticket implies the id."""
         return Box(_open(self._inner.session(id)))

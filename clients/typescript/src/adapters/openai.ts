@@ -26,7 +26,7 @@ export interface OpenAIOptions {
   fit?: Size;
   shot?: ShotOptions;
   /** How long the action `wait` lasts: by default 2000. */
-  wait_ms?: number;
+  waitMs?: number;
 }
 
 export type Tool =
@@ -91,14 +91,14 @@ export class OpenAIAdapter {
   readonly #screen: Screen;
 
   constructor(box: Caller, options: OpenAIOptions = {}) {
-    const { tool = "computer", fit = [1600, 900], wait_ms = 2000 } = options;
+    const { tool = "computer", fit = [1600, 900], waitMs = 2000 } = options;
     if (!TOOLS.includes(tool)) throw new TypeError(`tool must be one of ${TOOLS.join(", ")}.`);
-    if (!(Math.min(...fit) > 0)) throw new TypeError("fit must be a positive width and height.");
+    if (!(Math.min(...fit) > 0)) throw new RangeError("fit must be a positive width and height.");
     const isHeadless = field(box.info, "kind") === "headless";
     this.#tool = tool;
     this.#environment = options.environment ?? (isHeadless ? "browser" : "linux");
     this.#confirm = options.confirm;
-    this.#waitMs = wait_ms;
+    this.#waitMs = waitMs;
     this.#screen = new Screen(box, fit, options.shot);
   }
 
