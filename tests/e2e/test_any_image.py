@@ -11,10 +11,9 @@ import pytest
 from harness.client import TIMEOUT_S, RpcError
 from harness.manager import DESKBOX, Manager, clean_environment
 from harness.store import Store, populate
-from harness.user import ORDINARY_UID, ordinary_user
+from harness.user import IS_ROOT, ORDINARY_UID, ordinary_user
 from harness.waiting import eventually
 
-IS_ROOT = os.geteuid() == 0
 BUSYBOX = Path("/bin/busybox")
 APPLETS = subprocess.check_output([BUSYBOX, "--list"], text=True).split()
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

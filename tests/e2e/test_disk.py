@@ -6,17 +6,15 @@ import signal
 from pathlib import Path
 
 import pytest
-from test_doctor import in_mount_namespace
 
 from harness.client import RpcError
 from harness.hogs import create_limited, limit_event
-from harness.host import session_processes
+from harness.host import in_mount_namespace, session_processes
 from harness.manager import Manager
 from harness.pool import fill
-from harness.user import ordinary_user
+from harness.user import IS_ROOT, ordinary_user
 from harness.waiting import eventually
 
-IS_ROOT = os.geteuid() == 0
 LARGE = {"kind": "shell", "memory_mb": 64, "disk_mb": 256}
 
 needs_loop = pytest.mark.skipif(

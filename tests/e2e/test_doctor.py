@@ -1,7 +1,6 @@
 """`deskbox doctor`, and `deskbox serve` on a machine that lacks something."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -9,9 +8,7 @@ import pytest
 from harness.client import TIMEOUT_S
 from harness.host import in_mount_namespace
 from harness.manager import DESKBOX, assert_no_sanitizer_report, clean_environment
-from harness.user import ordinary_user
-
-IS_ROOT = os.geteuid() == 0
+from harness.user import IS_ROOT, ordinary_user
 
 NO_CHROMIUM = in_mount_namespace("mount --bind /dev/null /usr/bin/chromium")
 NO_USER_NAMESPACES = [

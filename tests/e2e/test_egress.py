@@ -10,13 +10,12 @@ import struct
 import subprocess
 import textwrap
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from harness.client import TIMEOUT_S, RpcError
 from harness.manager import BUILD, Manager
+from harness.ports import read_all
 from harness.waiting import eventually
 from harness.wire import (
     PRELUDE,
@@ -24,8 +23,8 @@ from harness.wire import (
     entries,
     fetch,
     last_decision,
+    proxy_of,
     python,
-    read_to_end,
     read_until,
     talk,
 )
@@ -208,7 +207,7 @@ def test_how_responses_end(box, raw, response, exit_code, text):
 
 
 def test_the_server_hears_of_a_client_that_leaves(box, raw):
-    raw.script(read_to_end)
+    raw.script(read_all)
     python(box, r'result(connect("raw.test", 80).sendall(b"GET /poll HTTP/1.0\r\n\r\n"))')
     assert raw.heard.get(timeout=TIMEOUT_S).startswith(b"GET /poll HTTP/1.0\r\nHost: raw.test\r\n")
 
@@ -236,7 +235,7 @@ def test_a_tunnel_opens_only_after_101(box, raw):
 
 @pytest.mark.parametrize("first_bytes", ['hello("site.test")', "hello(None)", 'b"GET / HTTP"'])
 def test_tls_must_name_the_host_that_was_connected_to(box, raw, first_bytes):
-    raw.script(read_to_end)
+    raw.script(read_all)
     script = f'c = connect("raw.test", 443); c.sendall({first_bytes}); result(read_all(c))'
     assert python(box, script).startswith("\x15\x03\x03\x00\x02\x02")
     assert last_decision(box)[:3] == ("raw.test", 443, "denied")
@@ -244,7 +243,7 @@ def test_tls_must_name_the_host_that_was_connected_to(box, raw, first_bytes):
 
 
 def test_a_fragmented_hello_passes_untouched(box, raw):
-    raw.script(lambda connection: connection.sendall(read_to_end(connection)))
+    raw.script(lambda connection: connection.sendall(read_all(connection)))
     sent, echoed = python(
         box,
         r"""
@@ -264,7 +263,7 @@ def test_other_ports_carry_any_protocol(box, raw):
     def speak(connection):
         connection.sendall(b"220 ready\r\n")
         connection.shutdown(socket.SHUT_WR)
-        return read_to_end(connection)
+        return read_all(connection)
 
     raw.script(speak)
     assert talk(box, "raw.test", 7001, b"") == "<reset>"
@@ -356,31 +355,14 @@ def test_slow_and_excess_connections_are_closed(manager, box, site):
         assert fetch(session, url) == (200, "hello")
 
 
-def proxies_of(manager):
-    def children(pid):
-        with suppress(OSError):
-            for task in Path(f"/proc/{pid}/task").iterdir():
-                for child in (task / "children").read_text().split():
-                    yield int(child)
-                    yield from children(child)
-
-    def is_proxy(pid):
-        with suppress(OSError):
-            return Path(f"/proc/{pid}/cmdline").read_text().split("\0")[0].endswith("deskbox-proxy")
-        return False
-
-    return set(filter(is_proxy, children(manager.process.pid)))
-
-
 def test_a_restarted_proxy_has_its_policy_names_and_log(manager, site, other_site):
-    others = proxies_of(manager)
     with manager.create(kind="shell", allow=["site.test"]) as session:
-        (proxy,) = proxies_of(manager) - others
+        proxy = proxy_of(session)
         assert fetch(session, other_site.add("/", "hello"))[0] == 403
         address = python(session, 'result(socket.gethostbyname("site.test"))')
 
         os.kill(proxy, signal.SIGKILL)
-        eventually(lambda: proxies_of(manager) - others - {proxy})
+        eventually(lambda: proxy_of(session) not in (None, proxy))
         url = site.add("/", "hello")
         assert fetch(session, url, f"--resolve site.test:80:{address}") == (200, "hello")
         assert fetch(session, "http://other.test/")[0] == 403
@@ -388,9 +370,8 @@ def test_a_restarted_proxy_has_its_policy_names_and_log(manager, site, other_sit
 
 
 def test_nothing_passes_without_the_proxy(manager, site):
-    others = proxies_of(manager)
     with manager.create(kind="shell", allow=["site.test"]) as session:
-        (proxy,) = proxies_of(manager) - others
+        proxy = proxy_of(session)
         address = python(session, 'result(socket.gethostbyname("site.test"))')
         url, options = site.add("/", "hello"), f"--resolve site.test:80:{address}"
 

@@ -10,8 +10,9 @@ import pytest
 
 from harness import images
 from harness.exports import LABEL, Place, names_in, place_of, put_together, take_apart
-from harness.snapshots import AS_AGENT, AS_ROOT, IS_ROOT, files_of, listing, save
+from harness.snapshots import AS_AGENT, AS_ROOT, files_of, listing, save
 from harness.store import WHITEOUT, Store
+from harness.user import IS_ROOT
 
 NAMES = "ls -A ~ /etc /usr /usr/bin /usr/lib /usr/share; ls -AR /etc/[fr]*"
 NOTE = images.tar({"home/agent/note": "hello"})

@@ -1,11 +1,10 @@
 """file.changes, above all for files that come from the lower layers."""
 
 import pytest
-from test_doctor import IS_ROOT
 
 from harness.client import RpcError
 from harness.manager import Manager
-from harness.user import ordinary_user
+from harness.user import IS_ROOT, ordinary_user
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="the session has no root")
 

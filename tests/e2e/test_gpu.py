@@ -6,16 +6,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from test_doctor import in_mount_namespace
 
 from harness.client import RpcError
+from harness.host import in_mount_namespace
 from harness.manager import SUDO, Manager
 from harness.pool import drain, fill
 from harness.store import Store
-from harness.user import ordinary_user
-
-IS_ROOT = os.geteuid() == 0
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+from harness.user import IS_ROOT, needs_root, ordinary_user
 
 VIDEO_GID = 54322
 GIVEN = ["dri/renderD128", "nvidia-uvm", "nvidia0", "nvidiactl"]

@@ -15,9 +15,8 @@ import pytest
 
 from harness import images
 from harness.images import Layout, digest, entry, hard_link, import_image, root_of, run_import, tar
-from harness.user import ORDINARY_UID, ordinary_user
+from harness.user import IS_ROOT, ORDINARY_UID, ordinary_user
 
-IS_ROOT = os.geteuid() == 0
 NET_RAW = struct.pack("<5I", 0x02000001, 1 << 13, 0, 0, 0)
 
 LOWER = tar(

@@ -13,12 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from test_doctor import IS_ROOT
 
 from harness.client import RpcError
-from harness.host import in_mount_namespace
+from harness.host import cgroups_named, in_mount_namespace
 from harness.manager import Manager
-from harness.user import ordinary_user
+from harness.user import IS_ROOT, ordinary_user
 from harness.waiting import eventually
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root has this mode")
@@ -127,18 +126,10 @@ def family_of(pid):
     return family
 
 
-def cgroups_of(session_id):
-    return [
-        Path(directory)
-        for directory, _, _ in os.walk("/sys/fs/cgroup")
-        if session_id in Path(directory).name
-    ]
-
-
 def remains_of(session_id, state_dir, family):
     """Processes, cgroups and the directory. Mounts cannot outlast those: they are private."""
     paths = [Path(f"/proc/{pid}") for pid in family] + [state_dir / "sessions" / session_id]
-    return [path for path in paths if path.exists()] + cgroups_of(session_id)
+    return [path for path in paths if path.exists()] + cgroups_named(session_id)
 
 
 def errnos(session, calls):
@@ -369,7 +360,7 @@ print(count)
     with limited(manager, pids=100) as session:
         count = int(session.call("exec.run", argv=["python3", "-c", forker])["stdout"])
         assert 20 < count < session.call("session.get")["usage"]["pids"] <= 100
-        (limit,) = (p for c in cgroups_of(session.id) if (p := c / "pids.max").exists())
+        (limit,) = (p for c in cgroups_named(session.id) if (p := Path(c, "pids.max")).exists())
         assert limit.read_text() == "100\n"
 
 

@@ -12,6 +12,7 @@ from harness import host
 from harness.client import RpcError
 from harness.manager import DESKBOX, Manager, Session
 from harness.recording import HEAD, Recording
+from harness.user import needs_root
 from harness.waiting import eventually
 
 SECRET = "sk-recording-must-not-hold-this"
@@ -29,8 +30,6 @@ NOISE = """(() => {
         pen.putImageData(image, 0, 0);
     }, 200);
 })()"""
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def create(manager, site, **params):

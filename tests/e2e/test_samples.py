@@ -15,8 +15,7 @@ import pytest
 
 from harness.exports import place_of, take_apart
 from harness.manager import ROOT, Manager
-from harness.snapshots import IS_ROOT
-from harness.user import ordinary_user
+from harness.user import IS_ROOT, ordinary_user
 
 SAMPLES = ROOT / "tests/samples/version-1"
 ACL = "0200000001000600ffffffff02000400e803000004000400ffffffff10000400ffffffff20000000ffffffff"

@@ -12,7 +12,6 @@ from harness.client import RpcError
 from harness.snapshots import (
     AS_AGENT,
     AS_ROOT,
-    IS_ROOT,
     STARTERS,
     Account,
     files_of,
@@ -21,9 +20,9 @@ from harness.snapshots import (
     save,
     started_by,
 )
+from harness.user import needs_root
 from harness.waiting import eventually
 
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 OWN_CA = "/usr/local/share/ca-certificates/deskbox.crt"
 

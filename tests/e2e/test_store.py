@@ -12,11 +12,9 @@ from harness import host, pool
 from harness.client import RpcError
 from harness.manager import DESKBOX, OWNER, Manager, clean_environment
 from harness.store import WHITEOUT, Store
-from harness.user import ORDINARY_UID, ordinary_user
+from harness.user import IS_ROOT, ORDINARY_UID, needs_root, ordinary_user
 from harness.waiting import eventually
 
-IS_ROOT = os.geteuid() == 0
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 DEPTH_MAX = 250
 
 

@@ -9,14 +9,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from test_egress import RawServer, entries, fetch, last_decision, read_to_end, read_until, talk
 
 from harness import host
 from harness.client import TIMEOUT_S, RpcError
 from harness.manager import DESKBOX, Manager, clean_environment
+from harness.ports import read_all
 from harness.site import Site
 from harness.tinyproxy import Tinyproxy
 from harness.waiting import eventually
+from harness.wire import RawServer, entries, fetch, last_decision, proxy_of, read_until, talk
 
 PASSWORD = "open-sesame"
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
@@ -24,10 +25,6 @@ ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 
 def url_of(proxy, credentials=f"alice:{PASSWORD}@", name="127.0.0.1"):
     return f"http://{credentials}{name}:{proxy.port}"
-
-
-def proxy_of(session):
-    return host.session_processes(session.manager.process.pid, session.id).get("deskbox-proxy")
 
 
 @pytest.fixture(scope="module")
@@ -195,7 +192,7 @@ def test_an_error_page_that_quotes_the_request_is_withheld(scripted_box, scripte
         head = read_until(connection, b"\r\n\r\n")
         connection.sendall(b"HTTP/1.1 503 No\r\nX-Squid-Error: ERR_DNS_FAIL 0\r\n\r\n" + head)
         connection.shutdown(socket.SHUT_WR)
-        read_to_end(connection)
+        read_all(connection)
 
     scripted.script(speak)
     status, page = fetch(scripted_box, "http://a.test/")

@@ -1,14 +1,11 @@
 """What the tests of snapshots share: a site to log in to, and a listing of a session's files."""
 
 import json
-import os
 import secrets
 from contextlib import contextmanager
 
 from harness.manager import Manager
-from harness.user import ordinary_user
-
-IS_ROOT = os.geteuid() == 0
+from harness.user import IS_ROOT, ordinary_user
 
 # What root's tests run under. Anyone else has only the first.
 STARTERS = ["self", "user"] if IS_ROOT else ["self"]

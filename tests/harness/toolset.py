@@ -8,9 +8,9 @@ import re
 
 from PIL import Image
 
-from harness.node import Node
+from harness import claude
 
-LANGUAGES = ["python", "typescript"]
+LANGUAGES = claude.LANGUAGES
 TAB_MEMBERS = ["new_tab", "list_tabs", "switch_tab", "close_tab"]
 OPTIONAL = ["file_upload", "javascript_exec", "read_console", "read_network"]
 BROWSER_ONLY = {"computer": None, "bash": None, "editor": None}
@@ -102,20 +102,10 @@ class Claude:
 @contextlib.contextmanager
 def adapters(language):
     """Gives a function from one of the harness's sessions, and Python's options, to a Claude."""
-    from deskbox import Deskbox
-    from deskbox.adapters.anthropic import AnthropicAdapter
+    with claude.adapters(language) as make:
 
-    def in_python(session, **options):
-        client = stack.enter_context(Deskbox(session.manager.url, session.manager.token))
-        adapter = AnthropicAdapter(client.session(session.id), **BROWSER_ONLY, **options)
-        return Claude(adapter, adapter.tools)
+        def with_browser_only(session, **options):
+            adapter = make(session, **BROWSER_ONLY, **options)
+            return Claude(adapter, adapter.tools())
 
-    def in_typescript(session, **options):
-        options = {re.sub("_(.)", lambda m: m[1].upper(), k): v for k, v in options.items()}
-        box = node.join(session)
-        adapter = node.new("deskbox/anthropic", "AnthropicAdapter", box, BROWSER_ONLY | options)
-        return Claude(adapter, adapter.tools.value())
-
-    with contextlib.ExitStack() as stack:
-        node = stack.enter_context(Node()) if language == "typescript" else None
-        yield in_typescript if node else in_python
+        yield with_browser_only

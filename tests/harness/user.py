@@ -6,7 +6,12 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from harness.manager import BUILD
+
+IS_ROOT = os.geteuid() == 0
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 
 # Belongs to nobody on any usual machine.
 ORDINARY_UID = 54321

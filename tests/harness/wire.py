@@ -7,6 +7,8 @@ import textwrap
 import threading
 from contextlib import suppress
 
+from harness.host import session_processes
+
 # What every script inside a session starts with.
 PRELUDE = r"""
 import json, socket, ssl, struct, time
@@ -64,6 +66,11 @@ def fetch(session, url, options=""):
     return int(status), body
 
 
+def proxy_of(session):
+    """Its pid on the host, or None while it is being restarted."""
+    return session_processes(session.manager.process.pid, session.id).get("deskbox-proxy")
+
+
 def entries(session):
     return session.call("egress.log")["entries"]
 
@@ -78,10 +85,6 @@ def read_until(connection, end):
     while not data.endswith(end) and (byte := connection.recv(1)):
         data += byte
     return data
-
-
-def read_to_end(connection):
-    return connection.makefile("rb").read()
 
 
 class RawServer(socketserver.ThreadingTCPServer):

@@ -13,11 +13,10 @@ from harness import images
 from harness.exports import Place, place_of, take_apart
 from harness.manager import Manager, clean_environment
 from harness.site import Site
-from harness.snapshots import AS_AGENT, AS_ROOT, IS_ROOT, Account, listing, save
+from harness.snapshots import AS_AGENT, AS_ROOT, Account, listing, save
 from harness.store import WHITEOUT, Store
-from harness.user import ordinary_user
+from harness.user import IS_ROOT, needs_root, ordinary_user
 
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 PRIVATE_MOUNTS = ["unshare", "-m" if IS_ROOT else "-cm", "--keep-caps"]
 
 

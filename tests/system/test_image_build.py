@@ -17,10 +17,10 @@ from harness.images import busybox_files, import_image, root_of
 from harness.made_up import made_up_host
 from harness.manager import Manager
 from harness.pixels import find_colour
+from harness.user import IS_ROOT
 from harness.waiting import eventually
 
 BUILD_TIMEOUT_S = 1200
-IS_ROOT = os.geteuid() == 0
 USERS = [pytest.param(False, id="self")] + [pytest.param(True, id="ordinary")] * IS_ROOT
 
 # What the host lends to a build, or has and should not lend. Each has this word in it.

@@ -15,9 +15,7 @@ import pytest
 from harness import images
 from harness.images import entry, import_image, root_of, run_import, tar
 from harness.manager import DESKBOX, Manager, clean_environment
-from harness.user import ordinary_user
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+from harness.user import needs_root, ordinary_user
 
 # Each step is a layer. buildah's overlay driver writes opaque directories, as Docker does.
 RECIPE = """

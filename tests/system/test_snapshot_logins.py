@@ -8,7 +8,8 @@ from playwright.sync_api import sync_playwright
 from harness.browsing import value_of
 from harness.manager import Manager
 from harness.site import Site
-from harness.snapshots import IS_ROOT, STARTERS, Account, files_of, save, started_by
+from harness.snapshots import STARTERS, Account, files_of, save, started_by
+from harness.user import IS_ROOT
 from harness.waiting import eventually
 
 # What the manual promises for a browser that cannot be asked, and room for a busy machine.

@@ -14,12 +14,11 @@ from harness import host
 from harness.client import TIMEOUT_S, RpcError
 from harness.exports import place_of
 from harness.manager import Manager
-from harness.snapshots import IS_ROOT, STARTERS, files_of, layers, save, started_by
+from harness.snapshots import STARTERS, files_of, layers, save, started_by
 from harness.store import Store
-from harness.user import ordinary_user
+from harness.user import IS_ROOT, needs_root, ordinary_user
 from harness.waiting import eventually
 
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 MIB = 1 << 20
 
 # Enough to catch the store while it copies them.
