@@ -15,6 +15,9 @@
 /* From the browser's word that it has made a frame, until X has that frame. */
 #define PRESENT_MS 15
 
+/* A look that ends so late shows a stall, behind which frames may be waiting. */
+#define STALL_MS 15
+
 /* Something is moving already if it makes so many frames, over so long, with no such gap. */
 #define AMBIENT_FRAMES 2
 #define AMBIENT_SPAN_MS 80
@@ -53,6 +56,9 @@ struct lookout {
 	struct peer_call *call;
 	struct timer *timer;
 	uint64_t asked_ms, acted_ms, deadline_ms;
+	uint64_t due_ms;     /* Of the next look. */
+	uint64_t stalled_ms; /* When the first stall ended, or 0. Later ones must not hold it for
+				ever. */
 };
 
 struct settle {
@@ -191,7 +197,11 @@ static uint64_t pursue_quiet(struct lookout *lookout, uint64_t now_ms)
 				    ? lookout->motion.changed_ms + QUIET_MS
 				    : lookout->acted_ms + REACTION_MS;
 
+	if (lookout->stalled_ms == 0 && now_ms > lookout->due_ms + STALL_MS)
+		lookout->stalled_ms = now_ms;
+
 	quiet_ms = MAX(quiet_ms, lookout->asked_ms + PRESENT_MS);
+	quiet_ms = MAX(quiet_ms, lookout->stalled_ms + QUIET_MS);
 	if (lookout->new_frames > 0 || now_ms >= MIN(quiet_ms, lookout->deadline_ms))
 		answer(lookout, can_see && lookout->new_frames == 0 && now_ms >= quiet_ms);
 	return MIN(quiet_ms, lookout->deadline_ms);
@@ -204,16 +214,17 @@ static void pursue(struct lookout *lookout)
 			    : lookout->goal == GOAL_CHANGE ? pursue_change(lookout, now_ms)
 							   : pursue_quiet(lookout, now_ms);
 
+	lookout->due_ms = again_ms;
 	if (lookout->goal != GOAL_NONE)
 		timer_start(lookout->timer, again_ms - now_ms);
 }
 
-/* A frame that X has and we have not fetched yet must not pass for quiet. */
+/* Silence from X is not quiet: its news may be unread, or it may have had no time to run. */
 static void on_lookout_timer(void *context)
 {
 	struct lookout *lookout = context;
 
-	if (timer_is_running(lookout->settle->sampler) && lookout->new_frames == 0) {
+	if (xlink_connection(lookout->settle->link) && lookout->new_frames == 0) {
 		timer_stop(lookout->settle->sampler);
 		on_sample(lookout->settle);
 	}
@@ -353,7 +364,8 @@ void settle_wait(struct settle *settle, struct peer_call *call)
 	lookout->call = call;
 	lookout->goal =
 		text_equal(field_text(call->params, "until"), "changed") ? GOAL_CHANGE : GOAL_QUIET;
-	lookout->asked_ms = loop_now_ms();
+	lookout->asked_ms = lookout->due_ms = loop_now_ms();
+	lookout->stalled_ms = 0;
 	lookout->acted_ms = lookout->asked_ms - (uint64_t)field_integer(call->params, "elapsed_ms");
 	lookout->deadline_ms =
 		lookout->acted_ms + (uint64_t)field_integer(call->params, "timeout_ms");

@@ -105,6 +105,17 @@ def test_an_animation_is_waited_out(desktop, show):
     assert find_colour(picture(result), DONE)
 
 
+@pytest.mark.slow
+def test_an_x_server_that_gets_no_cpu_is_not_quiet(desktop, show):
+    click = show("box.style.transition = 'background 4s linear'; box.style.background = done")
+    running = desktop.client.send("step", actions=[click], timeout_ms=LONG_MS)
+    desktop.output(
+        "x=$(pgrep Xvfb); for _ in $(seq 10); do"
+        " sleep 0.2; kill -STOP $x; sleep 0.1; kill -CONT $x; done"
+    )
+    assert find_colour(picture(desktop.client.wait(running)), DONE)
+
+
 def test_a_bar_that_grows_a_pixel_at_a_time_is_no_caret(desktop, show):
     grow = """let width = 0;
     box.style.background = done;
