@@ -7,6 +7,7 @@ import shutil
 import socket
 import struct
 import subprocess
+from unittest import mock
 
 from harness import debian
 from harness.client import TIMEOUT_S
@@ -55,7 +56,9 @@ def network_of(pid):
     with open("/proc/thread-self/ns/net") as before, open(f"/proc/{pid}/ns/net") as wanted:
         set_network(wanted)
         try:
-            yield
+            # The Python client's one thread stays where it began, so it gets another meanwhile.
+            with mock.patch("deskbox._portal._loop", None):
+                yield
         finally:
             set_network(before)
 

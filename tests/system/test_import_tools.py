@@ -48,7 +48,8 @@ SAVES = {
 
 def shell(work, script, **env):
     """In namespaces of its own, so that no mount, lock or process stays."""
-    storage = f"--root {work}/storage --runroot {work}/run --storage-driver overlay"
+    # Podman refuses a runroot of over 50 characters.
+    storage = f"--root {work}/storage --runroot /dev/shm/run --storage-driver overlay"
     env["buildah"] = f"buildah {storage}"
     env["podman"] = f"podman {storage} --tmpdir {work}/tmp --events-backend none"
     script = f"mount -t tmpfs none /dev/shm; {script}"
