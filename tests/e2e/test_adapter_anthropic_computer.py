@@ -7,6 +7,7 @@ import pytest
 from harness.browsing import value_of
 from harness.claude import LANGUAGES, adapters, picture, tool_use, words
 from harness.claude_page import PAGE
+from harness.lifetime import paused
 from harness.pixels import find_colour
 from harness.waiting import eventually
 
@@ -164,11 +165,8 @@ def test_mistakes_are_explained_and_do_nothing(claude, seen):
 
 
 def test_a_paused_session_is_an_error_result(claude, desktop):
-    desktop.call("session.pause")
-    try:
+    with paused(desktop):
         assert "paused" in claude.refusal("left_click", {}, "computer")
-    finally:
-        desktop.call("session.resume")
 
 
 def test_blocked_hosts_are_named(act, desktop):

@@ -8,6 +8,7 @@ import pytest
 from deskbox import AsyncDeskbox, Deskbox
 from deskbox.adapters.openai import AsyncOpenAIAdapter, NotConfirmed
 from harness.client import Client
+from harness.lifetime import paused
 from harness.node import Node
 from harness.openai_calls import CLICK, Python, TypeScript, call, keypress, note_of, picture_of, run
 from harness.witness import Witness, mark_in
@@ -167,11 +168,8 @@ def test_calls_after_a_failure_are_answered_but_not_run(adapter, page):
 
 
 def test_a_paused_session_still_gets_a_valid_reply(adapter, desktop):
-    desktop.call("session.pause")
-    try:
+    with paused(desktop):
         item, _ = items = adapter.handle([call(CLICK)])
-    finally:
-        desktop.call("session.resume")
     assert picture_of(item).convert("L").tobytes() == b"\x80"
     assert "paused" in note_of(items)
     assert note_of(items).endswith("No screenshot could be taken.")

@@ -39,7 +39,7 @@ def test_official_client(manager, site, mode, version, tmp_path):
     from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
     url = site.add("/hello", "Hello from outside")
-    flags = ["mcp", "--kind", "shell", "--allow", site.name, "-e", "WHO=you", "--memory", "300"]
+    flags = ["mcp", "--kind", "shell", "--allow", site.name, "-e", "WHO=you", "--disk", "300"]
     command = StdioServerParameters(command=str(DESKBOX), args=flags, env=reaching(manager))
 
     async def converse(log):
@@ -147,7 +147,7 @@ def test_a_bad_line_gets_one_error(server, line, code):
         ("shell", {"command": "id", "timeout_s": -1}, "timeout_s"),
         ("files", {"path": "/"}, 'has to be one of ["read", "write"'),
         ("files", {"action": "read", "path": "/none"}, "/none"),
-        ("files", {"action": "write", "path": "/etc/x", "content": ""}, "/etc/x"),
+        ("files", {"action": "write", "path": "/usr/x", "content": ""}, "/usr/x"),
         ("wait", {"handle": 999}, "No call has that handle"),
     ],
 )

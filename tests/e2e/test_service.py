@@ -32,7 +32,9 @@ def test_systemd_is_told_when_the_manager_is_ready(tmp_path, is_abstract):
 
 
 def test_a_group_can_be_given_the_token():
-    group = grp.getgrgid(os.getegid() or 1)
+    group = next((g for g in grp.getgrall() if g.gr_gid == (os.getegid() or 1)), None)
+    if not group:
+        pytest.skip("this user's group has no name")
     with Manager("--token-group", group.gr_name) as manager:
         status = (manager.state_dir / "token").stat()
         assert (status.st_gid, status.st_mode & 0o777) == (group.gr_gid, 0o640)

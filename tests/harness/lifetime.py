@@ -17,7 +17,7 @@ def refusal(client, method, /, **params):
     return error.value
 
 
-def pause(session):
+def pause(session, is_shared=False):
     """Skips the test for an ordinary user whose manager has no cgroup, and says so."""
     try:
         session.call("session.pause")
@@ -26,8 +26,19 @@ def pause(session):
             raise
         assert "cgroup" in error.message
         assert session.output("echo on") == "on\n"
-        session.manager.call("session.destroy", session=session.id)
+        if not is_shared:
+            session.manager.call("session.destroy", session=session.id)
         pytest.skip("pausing needs a cgroup")
+
+
+@contextlib.contextmanager
+def paused(session):
+    """For a session that other tests go on to use."""
+    pause(session, is_shared=True)
+    try:
+        yield
+    finally:
+        session.call("session.resume")
 
 
 def end_of(action):
