@@ -93,8 +93,9 @@ void websocket_close(struct websocket *websocket, enum lws_close_status status, 
 
 void websocket_send_piece(struct websocket *websocket, struct buffer *piece, bool binary, bool last)
 {
+	/* Not POLICY_VIOLATION, which tells a client that its ticket has ended. */
 	if (websocket->queued_size + piece->size > WEBSOCKET_QUEUE_MAX)
-		websocket_close(websocket, LWS_CLOSE_STATUS_POLICY_VIOLATION, "not reading");
+		websocket_close(websocket, LWS_CLOSE_STATUS_UNEXPECTED_CONDITION, "not reading");
 	if (websocket->close_reason) {
 		buffer_finish(piece);
 		return;
