@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -20,6 +21,9 @@ NOMAD = ROOT / "build/nomad/bin/nomad"
 
 SERVER, BALANCER = "192.0.2.2", "192.0.2.10"
 NODES = {"node-1": "192.0.2.11", "node-2": "192.0.2.12", "node-3": "192.0.2.13"}
+
+# With a master process, as Debian's unit runs it.
+HAPROXY = ["/usr/sbin/haproxy", "-W", "-db", "-f", "/mnt/haproxy.cfg", "-p", "/mnt/haproxy.pid"]
 
 # Left alone, Nomad would call its makers, Consul and the clouds' metadata addresses.
 AGENT = """
@@ -79,8 +83,8 @@ class Fleet:
             name: self.agent(name, address, f"-config={FILES}/client.hcl")
             for name, address in NODES.items()
         }
-        haproxy = ["/usr/sbin/haproxy", "-db", "-f", FILES / "haproxy.cfg"]
-        self.balancer = Machine("balancer", BALANCER, self.disk("balancer"), haproxy)
+        self.balancer = Machine("balancer", BALANCER, self.disk("balancer"), HAPROXY)
+        shutil.copy(FILES / "haproxy.cfg", self.balancer.disk)
         self.machines = [self.server, *self.nodes.values(), self.balancer]
 
     def disk(self, name):
@@ -103,15 +107,33 @@ class Fleet:
         prefix = self.scratch / version
         make = ["make", "-s", "-o", "all", "install", f"BUILD={BUILD}", f"PREFIX={prefix}"]
         subprocess.run(make, cwd=ROOT, check=True, timeout=TIMEOUT_S)
+        self.program = prefix / "bin/deskbox"
+        self.run_job("-detach")
+
+    def run_job(self, *options, **changes):
+        """Submits the job for the version that was last installed, with those variables changed."""
         variables = {
             "public_url": self.url,
             "memory_mb": 4096,
-            "program": prefix / "bin/deskbox",
+            "program": self.program,
             "state_dir": "/mnt/state",
             "flags": json.dumps(self.flags),
         }
-        options = [f"-var={name}={value}" for name, value in variables.items()]
-        self.nomad("job", "run", "-detach", *options, FILES / "deskbox.nomad.hcl")
+        for name, value in (variables | changes).items():
+            options += "-var", f"{name}={value}"
+        self.nomad("job", "run", *options, FILES / "deskbox.nomad.hcl")
+
+    def reload_balancer(self, config):
+        """Does what `systemctl reload haproxy` does, and waits until no old worker listens."""
+
+        def listeners():
+            return set(re.findall(r"pid=(\d+)", self.balancer.run("ss", "-Hltnp")))
+
+        old = listeners()
+        (self.balancer.disk / "haproxy.cfg").write_text(config)
+        self.balancer.run(*HAPROXY, "-c", "-q")
+        self.balancer.run("sh", "-c", "kill -USR2 $(cat /mnt/haproxy.pid)")
+        eventually(lambda: (new := listeners()) and not new & old, TIMEOUT_S)
 
     def is_deployed(self):
         deployment = self.ask_nomad("job/deskbox/deployment") or {}

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import json
 import os
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,10 +17,11 @@ from deskbox import errors
 from harness import ports
 from harness.cdp import Cdp
 from harness.client import TIMEOUT_S, Client, RpcError
-from harness.fleet import NODES, node_of, running_fleet, status_of, what_is_missing
+from harness.fleet import BALANCER, FILES, NODES, node_of, running_fleet, status_of, what_is_missing
 from harness.host import descendants
 from harness.mcp_server import McpServer, reaching
 from harness.node import Node
+from harness.tls import Authority
 from harness.vnc import Viewer
 from harness.waiting import eventually
 from harness.watcher import start_browser
@@ -30,6 +32,7 @@ pytestmark = pytest.mark.skipif(bool(what_is_missing()), reason=str(what_is_miss
 MAX_SESSIONS = 12
 COLOURS = dict(zip(NODES, [(200, 0, 0), (0, 160, 0), (0, 0, 220)], strict=True))
 LISTED = {"DESKBOX_NODES": ",".join(NODES)}
+CONFIG = (FILES / "haproxy.cfg").read_text()
 
 # Above `timeout client` in haproxy.cfg.
 IDLE_S = 35
@@ -231,6 +234,71 @@ def test_a_drained_node_is_started_again(fleet):
     done = fleet.cli("drain", env={"DESKBOX_URL": fleet.node_url("node-3")})
     assert done.stdout.endswith(b"Drained: the manager stops.\n"), done.stderr
     await_return(fleet, "node-3")
+
+
+def test_reloading_the_balancer_keeps_open_connections(fleet):
+    with fleet.create(kind="shell") as box, ThreadPoolExecutor() as pool:
+        command = "touch begun; until [ -e go ]; do sleep .1; done; echo answered"
+        posted = pool.submit(fleet.call, "exec.run", session=box.id, command=command)
+        box.output("until [ -e begun ]; do sleep .1; done")
+        try:
+            fleet.reload_balancer(re.sub(r"\tserver node-3 .*\n", "", CONFIG))
+            fleet.await_rotation(["node-1", "node-2"])
+        finally:
+            fleet.reload_balancer(CONFIG)
+        box.output("touch go")
+        assert posted.result()["stdout"] == "answered\n"
+
+
+@contextlib.contextmanager
+def with_tls(fleet, authority):
+    """Follows the comment in haproxy.cfg, and gives the new URL."""
+    pair, url = authority.issue(f"IP:{BALANCER}"), f"https://{BALANCER}"
+    pem = pair.certificate.read_text() + pair.key.read_text()
+    (fleet.balancer.disk / "deskbox.pem").write_text(pem)
+    bind = re.search("With TLS: (.*)", CONFIG)[1].replace("/etc/haproxy", "/mnt")
+    try:
+        fleet.reload_balancer(CONFIG.replace("bind :7700", bind))
+        fleet.run_job(public_url=url)
+        yield url
+    finally:
+        fleet.reload_balancer(CONFIG)
+        fleet.run_job()
+
+
+def test_the_balancer_with_tls(fleet, tmp_path):
+    authority = Authority(tmp_path)
+    with with_tls(fleet, authority) as url, start_browser() as browser:
+        assert status_of(f"{fleet.url}/healthz") is None
+        env = {"DESKBOX_URL": url, "DESKBOX_CA": str(authority.file), **LISTED}
+        page = f"data:text/html,<body style='background:rgb{COLOURS['node-1']}'>"
+        done = fleet.cli("create", "--json", "--kind", "headless", page, env=env)
+        assert done.returncode == 0, done.stderr
+        info = json.loads(done.stdout)
+        assert fleet.cli("exec", info["id"], "echo far", env=env).stdout == b"far\n"
+
+        assert info["cdp_url"].startswith(f"wss://{BALANCER}/")
+        assert info["watch_url"].startswith(f"{url}/")
+        browser.call("Security.setIgnoreCertificateErrors", ignore=True)
+        browser.open(info["watch_url"])
+        eventually(lambda: browser.shows(COLOURS["node-1"]))
+        assert fleet.cli("rm", "--all", env=env).returncode == 0
+
+
+def test_stopping_the_job_drains_and_running_it_waits_for_the_nodes(fleet):
+    def running():
+        return [name for name, machine in fleet.nodes.items() if manager_of(machine)]
+
+    with fleet.create("node-2", kind="shell") as box:
+        fleet.nomad("job", "stop", "deskbox")
+        eventually(lambda: running() == ["node-2"], TIMEOUT_S)
+        assert fleet.call("node.get", "node-2")["state"] == "draining"
+        assert box.output("echo alive") == "alive\n"
+    eventually(lambda: running() == [], TIMEOUT_S)
+
+    fleet.run_job()
+    assert fleet.is_deployed()
+    assert running() == list(NODES)
 
 
 def test_a_rolling_upgrade_cuts_no_session_short(fleet):
