@@ -19,7 +19,8 @@ from harness.manager import DESKBOX, ROOT, clean_environment
 from harness.mcp_server import McpServer
 from harness.node import Node
 from harness.pixels import centre_of, find_colour
-from harness.site import Site
+from harness.site import Server, Site
+from harness.terminal import CTRL_C, Terminal
 from harness.waiting import eventually
 from harness.watcher import start_browser
 
@@ -67,6 +68,10 @@ class Project:
     def deskbox(self, *words, **options):
         return self.engine.run(*self.inside(*words), **options).decode().strip()
 
+    def on_terminal(self, *words, **options):
+        command = self.engine.command(*self.words("exec", "deskbox", "deskbox", *words))
+        return Terminal(command, **options)
+
     def refusal(self, *words):
         done = self.engine.attempt(*self.inside(*words))
         assert done.returncode != 0, done.stdout
@@ -102,6 +107,7 @@ def project(tmp_path_factory):
 def site(project):
     with Site("app.test", GATEWAY) as site:
         site.add("/", PAGE)
+        site.servers[3000] = Server(site, 3000)
         yield site
 
 
@@ -138,6 +144,40 @@ def test_a_session_reaches_only_what_is_mapped_and_allowed(running, site):
         fetch = ["curl", "-so", "/dev/null", "-w", "%{http_code}", f"http://{host}/"]
         assert running.deskbox("run", "--allow", rule, "--", *fetch) == "403"
     assert site.connections == 0
+
+
+def test_a_shell_on_a_terminal(running):
+    running.deskbox("create", "--kind=shell")
+    with running.on_terminal("shell", size=(31, 97)) as terminal:
+        terminal.wait_for("$ ")
+        terminal.type("echo $USER has $(stty size)\r")
+        terminal.wait_for("agent has 31 97")
+        terminal.type("sh -c 'echo $((6 * 7)) winks; exec sleep 9999'\r")
+        terminal.wait_for("42 winks")
+        terminal.type(CTRL_C)
+        terminal.wait_for("$ ")
+        terminal.type("exit 3\r")
+        assert terminal.status() == 3
+
+
+def test_expose_in_the_container_lasts_until_ctrl_c(running, site):
+    running.deskbox("create", "--kind=shell")
+    with running.on_terminal("expose", "3000:host.docker.internal:3000") as terminal:
+        terminal.wait_for("localhost:3000")
+        assert running.deskbox("exec", "curl -s localhost:3000") == PAGE
+        terminal.type(CTRL_C)
+        assert terminal.status() == 0
+    assert "Failed to connect" in running.refusal("exec", "curl -sS localhost:3000")
+
+
+def test_an_image_comes_through_a_pipe_from_docker_save(running):
+    save = running.engine.command("save", running.engine.make_base())
+    with subprocess.Popen(save, stdout=subprocess.PIPE) as saving:
+        running.deskbox("image", "import", "base", "-", stdin=saving.stdout)
+    assert saving.returncode == 0
+    script = "cat /etc/debian_version; echo /usr/bin/chrom*"
+    version, browser = running.deskbox("run", "--image", "base", "--", script).split()
+    assert (version[:3], browser) == ("12.", "/usr/bin/chrom*")
 
 
 def test_clients_outside(running):
@@ -252,6 +292,19 @@ def test_it_starts_again_after_being_killed(running):
     running.up()
     assert session not in running.deskbox("ls")
     assert running.deskbox("run", "--", "id", "-un") == "agent"
+
+
+def test_down_with_volumes_leaves_nothing(running):
+    running.deskbox("create", "--kind=shell")
+    running.deskbox("snapshot", "create", "doomed")
+    token = running.token()
+    assert running.engine.run("volume", "ls", "--quiet") == b"deskbox_state\n"
+
+    running.compose("down", "--volumes")
+    assert running.engine.run("volume", "ls", "--quiet") == b""
+    running.up()
+    assert running.token() != token
+    assert "doomed" not in running.deskbox("snapshot", "ls")
 
 
 class TestEachRightIsNeeded:
