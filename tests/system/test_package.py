@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -36,6 +37,13 @@ DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends /desk
 
 # The emulator is too slow to keep a desktop warm.
 SETTINGS = 'DESKBOX_OPTIONS="--pool 0"'
+
+# Someone who may use sudo, and is in no other group.
+PERSON = """
+useradd --create-home --shell /bin/bash person
+echo 'person ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/person
+echo 127.0.0.1 localhost booted >/etc/hosts
+"""
 HOG = "python3 -c 'b\"x\" * (400 << 20)'"
 
 
@@ -74,6 +82,11 @@ def root(package, tmp_path_factory):
 def disk(root, tmp_path_factory):
     path = tmp_path_factory.mktemp("disk") / "disk"
     (root / "etc/default/deskbox").write_text(SETTINGS)
+
+    # The machine has no compiler, so it gets what `make install` writes, and the units' sources.
+    stage = ["make", "-s", "-o", "all", "install", "BUILD=build", f"DESTDIR={root}/test/stage"]
+    subprocess.run(stage, cwd=ROOT, env=clean_environment(MAKEFLAGS=""), check=True)
+    shutil.copytree(ROOT / "docker/systemd", root / "test/docker/systemd")
     make_disk(root, path)
     yield path
     path.unlink()
@@ -144,18 +157,45 @@ def main_pid(machine):
     return machine.output("systemctl show deskbox --value -p MainPID")
 
 
+def as_person(script):
+    return f"runuser --login person -c {shlex.quote(f'set -e; cd /test; {script}')}"
+
+
+def from_manual(page, *commands):
+    """A script of those commands, which have to be on that page."""
+    text = (ROOT / "docs" / page).read_text()
+    assert [command for command in commands if command not in text] == []
+    return "\n".join(commands)
+
+
+def follow(machine, page, *commands):
+    return machine.output(as_person(from_manual(page, *commands)))
+
+
 def check_that_the_group_has_the_token(machine):
-    machine.output("useradd stranger && useradd -G deskbox member")
-    machine.output("runuser -u member deskbox ls")
-    status, output = machine.run("runuser -u stranger deskbox ls")
+    status, output = machine.run(as_person("deskbox ls"))
     assert status == 1 and "Cannot read /var/lib/deskbox/token" in output
+    join = from_manual("install.md", 'sudo adduser "$USER" deskbox', "newgrp deskbox")
+    machine.output(as_person(f"{join} <<<'deskbox ls'"))
+    machine.output(as_person("deskbox ls"))
 
 
 def check_that_a_bad_option_stops_the_start(machine):
     machine.output("echo DESKBOX_OPTIONS=--nonsense >/etc/default/deskbox")
     assert machine.run("systemctl restart deskbox")[0] != 0
     assert machine.output("systemctl show deskbox --value -p SubState") == "failed"
-    assert "There is no option --nonsense" in machine.output("journalctl --sync; journalctl")
+    machine.output("journalctl --sync")
+    log = follow(machine, "install.md", "sudo journalctl -u 'deskbox*'")
+    assert log.count("There is no option --nonsense") == 1
+
+
+def check_that_one_limit_holds_for_all_sessions(machine):
+    command = "sudo systemctl set-property deskbox-sessions MemoryMax=48G"
+    hog = f"deskbox run --memory 1000 -- {HOG}"
+    machine.output(command.replace("48G", "300M"))
+    assert machine.run(hog)[0] == 137
+    follow(machine, "install.md", command)
+    machine.output(hog)
 
 
 def check_that_the_session_outlives(machine, script):
@@ -178,12 +218,14 @@ def check_that_only_the_manager_is_in_its_unit(machine):
 
 def check_that_removing_leaves_the_data(machine, session):
     machine.output("deskbox exec 'echo kept >note' && deskbox snapshot create mine")
-    machine.output("dpkg --remove deskbox")
+    machine.output("yes | " + from_manual("install.md", "apt-get remove deskbox"))
+    machine.output("test -s /etc/default/deskbox -a -s /var/lib/deskbox/token")
     assert machine.run("pgrep -l 'deskbox|sleep'") == (1, "")
     assert machine.output("find /sys/fs/cgroup -name 'deskbox-*-*'") == ""
 
-    machine.output("dpkg --purge deskbox")
-    assert machine.output("find /etc /usr /var/lib/systemd -xdev -name '*deskbox*'") == ""
+    machine.output("yes | " + from_manual("install.md", "apt-get purge deskbox"))
+    left = machine.output("find /etc /usr /var/lib/systemd -xdev -name '*deskbox*'")
+    assert left == "/etc/systemd/system.control/deskbox-sessions.service.d"
     assert machine.output("ls /var/lib/deskbox").split() == ["data", "data-dir"]
 
     machine.output("dpkg --install /deskbox.deb")
@@ -192,11 +234,40 @@ def check_that_removing_leaves_the_data(machine, session):
     assert machine.output("deskbox run --snapshot mine -- cat note") == "kept"
 
 
+def check_that_the_service_makes_way_for_nomad(machine):
+    machine.output("deskbox create --kind shell")
+    commands = "sudo systemctl disable --now deskbox", "sudo systemctl stop deskbox-sessions"
+    follow(machine, "deploy.md", *commands)
+    assert machine.run("pgrep -l 'deskbox|sleep'") == (1, "")
+
+    machine.output("dpkg --install /deskbox.deb")
+    assert machine.run("pgrep -l deskbox") == (1, "")
+    assert machine.run("systemctl is-enabled deskbox") == (1, "disabled")
+
+
+def check_that_the_units_serve_make_install(machine):
+    machine.output("dpkg --purge deskbox; groupdel deskbox; rm -r /var/lib/deskbox")
+    machine.output("cp -a /test/stage/usr/local /usr")
+    follow(
+        machine,
+        "install.md",
+        "sudo cp docker/systemd/*.service /etc/systemd/system",
+        "sudo install -m 600 docker/systemd/deskbox.default /etc/default/deskbox",
+        "sudo groupadd --system deskbox",
+        "sudo systemctl enable --now deskbox",
+    )
+    assert machine.output(f"readlink /proc/{main_pid(machine)}/exe").startswith("/usr/local/")
+    assert machine.output("systemctl is-enabled deskbox") == "enabled"
+    check_that_the_group_has_the_token(machine)
+    assert machine.output(as_person("deskbox run --memory 200 -- id -un")) == "agent"
+
+
 @pytest.mark.parametrize("cgroups", ["v2", "v1"])
 def test_the_service(disk, tmp_path, cgroups):
     option = f"systemd.unified_cgroup_hierarchy={int(cgroups == 'v2')}"
     with Booted(disk, tmp_path / "console", option) as machine:
         machine.output("systemctl is-system-running --wait || :; systemctl is-active deskbox")
+        machine.output(PERSON)
         check_that_the_group_has_the_token(machine)
         check_that_a_bad_option_stops_the_start(machine)
 
@@ -204,6 +275,7 @@ def test_the_service(disk, tmp_path, cgroups):
         session = machine.output("deskbox create --kind shell --memory 200 --record 2>/dev/null")
         machine.output("deskbox exec --detach 'exec sleep 9999'")
         check_that_only_the_manager_is_in_its_unit(machine)
+        check_that_one_limit_holds_for_all_sessions(machine)
 
         check_that_the_session_outlives(machine, "systemctl restart deskbox")
         check_that_the_session_outlives(machine, "dpkg --install /deskbox.deb")
@@ -211,3 +283,5 @@ def test_the_service(disk, tmp_path, cgroups):
         check_that_the_session_outlives(machine, crash)
         machine.output("deskbox pause && deskbox resume")
         check_that_removing_leaves_the_data(machine, session)
+        check_that_the_service_makes_way_for_nomad(machine)
+        check_that_the_units_serve_make_install(machine)
