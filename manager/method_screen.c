@@ -55,19 +55,36 @@ static void on_redrawn(void *call, json_t *result, const uint8_t *data, size_t s
 		call_reply(call, NULL);
 }
 
-static void on_size_recorded(struct peer_answer *answer, void *context)
+static void await_redraw(struct call *call, call_done_fn *on_done)
 {
-	struct call *call = context;
 	json_int_t pixels =
 		field_integer(call->params, "width") * field_integer(call->params, "height");
 	AUTO_JSON json_t *params = json_pack(
 		"{sI}", "timeout_ms", MAX(REDRAW_TIMEOUT_MIN_MS, pixels / REDRAW_PIXELS_PER_MS));
 	struct fault unused;
 
+	call_run_inner(call, method_find("screen.wait", &unused), params, on_done, call);
+}
+
+/*
+ * jwm takes a maximized window through its unmaximized size, and Chromium tells a page of the
+ * second size only once it has drawn the first. So the first rest may be the one in between.
+ */
+static void on_first_rest(void *call, json_t *result, const uint8_t *data, size_t size,
+			  const struct fault *fault)
+{
+	if (!fault && field_is_true(result, "reached"))
+		await_redraw(call, on_redrawn);
+	else
+		on_redrawn(call, result, data, size, fault);
+}
+
+static void on_size_recorded(struct peer_answer *answer, void *call)
+{
 	if (answer->fault)
 		forward_fail(call, answer->fault);
 	else
-		call_run_inner(call, method_find("screen.wait", &unused), params, on_redrawn, call);
+		await_redraw(call, on_first_rest);
 }
 
 static void on_resized(struct peer_answer *answer, void *context)
