@@ -147,7 +147,7 @@ def test_a_bad_line_gets_one_error(server, line, code):
         ("shell", {"command": "id", "timeout_s": -1}, "timeout_s"),
         ("files", {"path": "/"}, 'has to be one of ["read", "write"'),
         ("files", {"action": "read", "path": "/none"}, "/none"),
-        ("files", {"action": "write", "path": "/usr/x", "content": ""}, "/usr/x"),
+        ("files", {"action": "write", "path": "/proc/x", "content": ""}, "/proc/x"),
         ("wait", {"handle": 999}, "No call has that handle"),
     ],
 )
