@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from websocket import ABNF, WebSocketBadStatusException
+from websocket import ABNF, WebSocketBadStatusException, WebSocketConnectionClosedException
 
 from harness.client import Client, RpcError, open_websocket, pack_frame
 from harness.doors import dial, knock, read_to_end
@@ -143,6 +143,32 @@ def test_unread_answers_count(shell, neighbour, stack):
     assert_served(neighbour)
     assert len(idler.wait(unread)["data"]) == 15 * MIB
     assert len(other.call("file.read", path="/tmp/large")["data"]) == 15 * MIB
+
+
+def test_a_client_that_leaves_256_mib_unread_is_dropped():
+    """Reading it all can outlast the closing deadline, and then there is no closing frame."""
+    command = "until rm /tmp/go 2>/dev/null; do sleep 0.1; done; yes | head -c 16M"
+    large = {"command": command, "max_output": 16 * MIB}  # 24 MiB as JSON.
+    with (
+        Manager() as manager,
+        manager.create(kind="shell") as session,
+        Client(f"{session.url}/rpc", manager.token) as idler,
+    ):
+        session.call("events.subscribe")
+        calls = [idler.send("exec.run", **large) for _ in range(16)]
+        idler.call("session.get")
+        for _ in calls:  # One at a time, since a session keeps only so much output at once.
+            session.call("file.write", path="/tmp/go")
+            session.client.notification("event", type="exec", state="ended")
+        # Large answers are encoded in turn, so this one shows that the others are queued.
+        assert len(session.output("yes | head -c 16M", max_output=16 * MIB)) == 16 * MIB
+
+        answers = 0
+        with contextlib.suppress(WebSocketConnectionClosedException, ConnectionError):
+            while (frame := idler.socket.recv_frame()).opcode != ABNF.OPCODE_CLOSE:
+                answers += frame.fin
+                assert answers < len(calls)
+            assert frame.data == (1011).to_bytes(2, "big") + b"not reading"
 
 
 def test_a_wait_ends_with_its_caller(manager, shell):
