@@ -104,7 +104,7 @@ class Host:
         return subprocess.Popen(
             [*self.prefix, "make", *words],
             cwd=checkout,
-            env=clean_environment(**self.env, DESKBOX_STATE_DIR=str(self.state_dir), MAKEFLAGS=""),
+            env=clean_environment(**self.env, DESKBOX_STATE_DIR=str(self.state_dir)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -25,8 +25,9 @@ SANITIZER_REPORT = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|runtim
 
 
 def clean_environment(**extra):
-    """The environment without whatever would point deskbox at someone's own manager."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("DESKBOX_")}
+    """Without what would point deskbox at someone's own manager, or make at its parent."""
+    dropped = "DESKBOX_", "MAKE", "MFLAGS"
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return {**kept, "UBSAN_OPTIONS": "print_stacktrace=1", **extra}
 
 

@@ -58,7 +58,7 @@ def tree(tmp_path_factory):
 
     def make(target):
         command = ["make", f"-j{os.cpu_count()}", target, f"PREFIX={PREFIX}", f"DESTDIR={stage}"]
-        output(*command, cwd=clone, env=clean_environment(MAKEFLAGS=""), umask=0o077)
+        output(*command, cwd=clone, env=clean_environment(), umask=0o077)
 
     make("install")
     make("uninstall")
@@ -83,7 +83,7 @@ def test_the_links_of_its_manual_hold(tree):
 
 def make_as_built(*words):
     command = ["make", "-s", "-o", "all", f"BUILD={BUILD}", *words]
-    env = clean_environment(MAKEFLAGS="")
+    env = clean_environment()
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
 
 

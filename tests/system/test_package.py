@@ -85,7 +85,7 @@ def disk(root, tmp_path_factory):
 
     # The machine has no compiler, so it gets what `make install` writes, and the units' sources.
     stage = ["make", "-s", "-o", "all", "install", "BUILD=build", f"DESTDIR={root}/test/stage"]
-    subprocess.run(stage, cwd=ROOT, env=clean_environment(MAKEFLAGS=""), check=True)
+    subprocess.run(stage, cwd=ROOT, env=clean_environment(), check=True)
     shutil.copytree(ROOT / "docker/systemd", root / "test/docker/systemd")
     make_disk(root, path)
     yield path
@@ -121,7 +121,7 @@ def test_an_ordinary_user_builds_the_same_package(package):
         # These are then newer than their sources, which saves compiling.
         shutil.copytree(package.parent / "obj", home / "build/obj", copy_function=shutil.copy)
         subprocess.run(["chown", "-R", f"{ORDINARY_UID}:{ORDINARY_UID}", home], check=True)
-        env = clean_environment(HOME=name, MAKEFLAGS="")
+        env = clean_environment(HOME=name)
         subprocess.run(["make", "deb"], cwd=home, env=env, umask=0o077, check=True, **user)
         assert contents(home / "build" / package.name) == contents(package)
 
