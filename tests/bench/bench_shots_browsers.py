@@ -22,7 +22,7 @@ NOBODY = 65534
 def peer_home():
     """With a copy of Playwright, since the peers' user may be unable to enter the checkout."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        for name in "playwright", "greenlet", "pyee", "typing_extensions":
+        for name in "playwright", "greenlet":
             module = Path(importlib.util.find_spec(name).origin)
             subprocess.check_call(
                 ["cp", "-r", module.parent if module.stem != name else module, home]
