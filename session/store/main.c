@@ -29,7 +29,7 @@ static int parse(struct job *job, char *const *argv)
 				 "Too %s arguments: `deskbox %s` takes %s; try --help.",
 				 count < verb->words_min ? "few" : "many", verb->name,
 				 verb->usage ?: "only options");
-	return 0;
+	return job_check_is_meant_here(job);
 }
 
 static int run(struct job *job, char *const *argv)

@@ -81,6 +81,19 @@ static const char *named_state_dir(const struct job *job)
 	return field_text(job->options, "state-dir") ?: variable && *variable ? variable : NULL;
 }
 
+int job_check_is_meant_here(struct job *job)
+{
+	const char *url = getenv("DESKBOX_URL");
+
+	if (job->verb->is_internal || !url || !*url || field_exists(job->options, "data-dir") ||
+	    named_state_dir(job))
+		return 0;
+	return fault_set(&job->fault, FAULT_INVALID_PARAMS,
+			 "`deskbox %s` works on this machine, not through DESKBOX_URL: unset that, "
+			 "or give --data-dir.",
+			 job->verb->name);
+}
+
 static char *find_data_dir(const struct job *job)
 {
 	const char *named = field_text(job->options, "data-dir");

@@ -63,6 +63,9 @@ void verb_print_help(FILE *out, const struct verb *verb);
 /* NULL past the last word. */
 const char *job_word(const struct job *job, size_t index);
 
+/* Refuses a local command whose user has named another manager, and no directory. */
+int job_check_is_meant_here(struct job *job);
+
 /*
  * Finds the data directory and opens its store. `create` makes both if they are missing. Without
  * it, data_fd and the catalog's fd may stay -1. May be repeated.

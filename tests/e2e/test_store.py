@@ -237,7 +237,15 @@ def test_the_commands_work_with_and_without_a_manager(manager, store, tmp_path):
     assert b"remote" in manager.cli("snapshot", "ls").stdout
     assert manager.cli("run", "--snapshot", "remote", "cat note").stdout == b"by the API"
     assert manager.cli("snapshot", "rm", "remote").returncode == 0
-    assert b"DESKBOX_URL" in manager.cli("image", "rm", "any").stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["image rm a", "image import a -", "image build a", "snapshot import -", "snapshot export a -"],
+)
+def test_a_local_command_is_not_taken_for_a_remote_one(manager, words):
+    done = manager.cli(*words.split())
+    assert done.returncode == 2 and b"not through DESKBOX_URL" in done.stderr
 
 
 @needs_root
