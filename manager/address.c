@@ -96,8 +96,8 @@ int address_listen(const char *text, union address *ret, struct fault *fault)
 
 	int fd = open_listener(&address);
 	if (fd < 0)
-		return fault_set(fault, FAULT_INVALID_PARAMS,
-				 "Cannot listen on %s (%s): %s --listen.", text, strerror(-fd),
+		return fault_set(fault, FAULT_INTERNAL, "Cannot listen on %s (%s): %s --listen.",
+				 text, strerror(-fd),
 				 fd == -EADDRINUSE
 					 ? "stop what uses that port, or choose another with"
 					 : "choose another address with");

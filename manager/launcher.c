@@ -11,6 +11,7 @@
 #include "common/limits.h"
 #include "common/log.h"
 #include "common/loop.h"
+#include "common/option.h"
 #include "common/own.h"
 #include "common/spawn.h"
 #include "common/unix.h"
@@ -60,6 +61,10 @@ static int wait_for(pid_t pid, const char *name, struct fault *fault)
 	if (WIFSIGNALED(status))
 		return fault_set(fault, FAULT_INTERNAL, "The %s died of signal %d.", name,
 				 WTERMSIG(status));
+
+	/* The program has said why. */
+	if (WEXITSTATUS(status) == EXIT_USAGE)
+		fault->kind = FAULT_INVALID_PARAMS;
 	return WEXITSTATUS(status) == 0 ? 0 : -ECANCELED;
 }
 

@@ -255,7 +255,7 @@ static void close_everything(struct manager *m)
 
 static int run(struct manager *m)
 {
-	struct fault fault;
+	struct fault fault = { .kind = FAULT_INTERNAL };
 
 	int r = open_everything(m, &fault);
 	if (r == 0)
@@ -263,7 +263,13 @@ static int run(struct manager *m)
 	else if (r != -ECANCELED)
 		log_line("%s", fault.message);
 	close_everything(m);
-	return r < 0 ? EXIT_FAILURE : m->exit_status;
+	if (r == 0)
+		return m->exit_status;
+
+	/* A supervisor should not try again what only a person can mend. */
+	return fault.kind == FAULT_INVALID_PARAMS || fault.kind == FAULT_INVALID_PATH
+		       ? EXIT_USAGE
+		       : EXIT_FAILURE;
 }
 
 static int print_api(void)

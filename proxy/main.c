@@ -134,7 +134,7 @@ int main(int argc, char **argv)
 		if (check_options(argv + 1, &fault) == 0)
 			return EXIT_SUCCESS;
 		log_line("%s", fault.message);
-		return EXIT_FAILURE;
+		return EXIT_USAGE;
 	}
 
 	log_init("deskbox-proxy");

@@ -190,14 +190,17 @@ int main(int argc, char **argv)
 	if (offers_init(&offers, json_object_get(values, "share"), LAUNCHER_FD_STATE,
 			LAUNCHER_FD_DATA, &fault) < 0) {
 		log_line("%s", fault.message);
-		return EXIT_FAILURE;
+		return EXIT_USAGE;
 	}
-	if (chdir("/") < 0 ||
-	    choice_make(&ready, LAUNCHER_FD_DATA, field_text(values, "image")) < 0)
+	if (chdir("/") < 0)
 		return EXIT_FAILURE;
 
-	int r = launcher_init(&launcher, LAUNCHER_FD_STATE, LAUNCHER_FD_DATA,
-			      field_text(values, "cgroup"), &fault);
+	int r = choice_make(&ready, LAUNCHER_FD_DATA, field_text(values, "image"));
+	if (r < 0)
+		return r == -ENOENT ? EXIT_USAGE : EXIT_FAILURE;
+
+	r = launcher_init(&launcher, LAUNCHER_FD_STATE, LAUNCHER_FD_DATA,
+			  field_text(values, "cgroup"), &fault);
 	launcher.allows_gpu = field_is_true(values, "allow-gpu");
 	launcher.offers = offers.list;
 	if (r < 0)

@@ -185,5 +185,5 @@ def test_bad_input_stops_the_start(authority, pair, tmp_path):
             text=True,
             timeout=TIMEOUT_S,
         )
-        assert done.returncode in (1, 2) and done.stdout == ""
+        assert done.returncode == 2 and done.stdout == ""
         assert complaint in done.stderr and done.stderr.count("\n") == 1, done.stderr

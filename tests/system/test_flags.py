@@ -35,12 +35,12 @@ BAD = {
 HELP = subprocess.check_output([DESKBOX, "serve", "--help"], text=True)
 
 
-def refusal(directory, *flags):
+def refusal(directory, *flags, status=2):
     (directory / "file").write_text("junk\n")
     command = [DESKBOX, "serve", "--listen=127.0.0.1:0", "--pool=0", "--state-dir=state", *flags]
     options = {"env": clean_environment(), "capture_output": True, "text": True}
     done = subprocess.run(command, cwd=directory, timeout=TIMEOUT_S, **options)
-    assert done.returncode > 0 and done.stdout == ""
+    assert done.returncode == status and done.stdout == ""
     (line,) = done.stderr.splitlines()
     return line
 
@@ -51,12 +51,13 @@ def test_a_bad_value_stops_the_start(tmp_path, flag):
     for value in "", "--keep-sessions":
         assert flag in refusal(tmp_path, flag, value)
     for value in BAD.get(flag, []):
-        assert re.search(flag[2:].replace("-", "."), refusal(tmp_path, flag, value)), value
+        line = refusal(tmp_path, flag, value, status=1 if flag == "--cgroup" else 2)
+        assert re.search(flag[2:].replace("-", "."), line), value
 
 
 @pytest.mark.parametrize(
     "flag, process",
-    [("--pool=-1", "manager"), ("--map-host=x", "proxy"), ("--cgroup=missing", "launcher")],
+    [("--pool=-1", "manager"), ("--map-host=x", "proxy"), ("--image=missing", "launcher")],
 )
 def test_the_refusal_is_in_the_logs_format(tmp_path, flag, process):
     record = json.loads(refusal(tmp_path, "--log-format=json", flag))
