@@ -209,10 +209,22 @@ void sentry_forget(void)
 	sentry.throttling = pressure_throttling(cgroup);
 }
 
+/* A session that ends right after it has met a limit, as one for a single command does. */
+static void take_last_look(void)
+{
+	look_at_memory();
+	look_at_disk();
+	look_at_pids();
+	for (enum quota_kind kind = 0; kind < QUOTA_COUNT; kind++)
+		sentry.verdicts[kind].quiet_until_ms = 0;
+	tell_what_is_due();
+}
+
 void sentry_finish(void)
 {
 	if (!sentry.session)
 		return;
+	take_last_look();
 	sentry.session = NULL;
 	timer_free(take_ptr(&sentry.timer));
 	alarm_finish(&sentry.memory_alarm);

@@ -103,6 +103,12 @@ def test_calls_are_timed_and_no_client_names_a_label(manager, shell):
     assert after["call_duration_seconds_sum{method=exec.run}"] >= 0.11
 
 
+def test_a_limit_that_is_met_at_the_very_end_counts(manager):
+    before = scrape(manager)
+    assert manager.cli("run", "--disk=8", "head -c 20M /dev/zero >f").returncode == 1
+    assert changes(before, scrape(manager))["limits_hit_total{limit=disk_mb}"] == 1
+
+
 def test_every_denial_is_counted_though_few_raise_an_event(manager, shell):
     shell.output("curl -s 'http://denied.test/[1-40]'")
     denied = len(shell.call("egress.log")["entries"])
