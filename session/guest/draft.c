@@ -51,7 +51,7 @@ static bool has_last_name(const char *path)
 }
 
 /* Returns the mode that the file has, or that a new one gets. */
-static int check_writable(const char *path, struct fault *fault)
+static int check_writable(const char *path, bool sets_mode, struct fault *fault)
 {
 	struct stat status;
 
@@ -62,8 +62,8 @@ static int check_writable(const char *path, struct fault *fault)
 	if (regular_check(&status, "write", path, fault) < 0)
 		return -EINVAL;
 
-	/* A rename would ask only the directory. */
-	if (access(path, W_OK) < 0)
+	/* A rename would ask only the directory. An owner who sets a mode could chmod first. */
+	if (!(sets_mode && status.st_uid == geteuid()) && access(path, W_OK) < 0)
 		return path_fault(fault, -errno, "write", path);
 	return (int)(status.st_mode & ALLPERMS);
 }
@@ -83,7 +83,7 @@ static int open_parent(const char *path)
 
 int draft_begin(struct draft *draft, const char *path, int mode, struct fault *fault)
 {
-	int present_mode = check_writable(path, fault);
+	int present_mode = check_writable(path, mode != DRAFT_MODE_KEEP, fault);
 	if (present_mode < 0)
 		return present_mode;
 

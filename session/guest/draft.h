@@ -21,8 +21,8 @@ struct draft {
 #define AUTO_DRAFT __attribute__((cleanup(draft_finish)))
 
 /*
- * Checks that path, which is absolute, is missing or a regular file that the caller may write, and
- * makes its parents. The draft is DRAFT_EMPTY, and borrows path.
+ * Checks that path, which is absolute, is missing or a regular file that the caller may write, or
+ * owns and gives a mode. It makes its parents. The draft is DRAFT_EMPTY, and borrows path.
  */
 int draft_begin(struct draft *draft, const char *path, int mode, struct fault *fault);
 int draft_commit(struct draft *draft, struct fault *fault);

@@ -133,6 +133,17 @@ def test_a_directory_goes_into_one_that_exists_and_a_dot_merges(cp, shell, tmp_p
     assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == 0o700
 
 
+def test_read_only_files_are_copied_over_again(cp, shell, tmp_path):
+    for text in b"old", b"new":
+        (tmp_path / "a/object").unlink(missing_ok=True)
+        make_file(tmp_path / "a/object", text)
+        (tmp_path / "a/object").chmod(0o444)
+        cp("a/.", ":b")
+        cp(":b/.", "out")
+    assert shell.output("stat -c %a b/object; cat b/object") == "444\nnew"
+    assert (tmp_path / "out/object").read_bytes() == b"new"
+
+
 def test_a_list_that_comes_in_parts(cp, shell, tmp_path):
     shell.output(
         "mkdir long; cd long; for n in {1..300}; do ln -s $(printf %4000s | tr ' ' x) $n; done"
