@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import io
+import json
 import os
 import re
 import signal
@@ -136,6 +137,20 @@ def test_a_bad_line_gets_one_error(server, line, code):
     ping = server.send("ping")
     assert server.receive()["error"]["code"] == code
     assert server.receive()["id"] == ping
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": 'echo "}\\ \ud83d'},
+        {"command": "true", "timeout_s": 10**20},
+        {"command": "true", "timeout_s": float("nan")},
+        {"command": json.loads("[" * 40 + "]" * 40)},
+    ],
+    ids=["surrogate", "integer", "nan", "depth"],
+)
+def test_arguments_that_cannot_be_parsed_are_an_error_result(server, arguments):
+    assert "arguments cannot be read" in server.refusal("shell", **arguments)
 
 
 @pytest.mark.parametrize(

@@ -131,6 +131,15 @@ static void on_call(struct mcp_protocol *protocol, const struct mcp_request *req
 		refuse(protocol, request->id, ERROR_PARAMS, "`arguments` has to be an object.");
 		return;
 	}
+	if (protocol->unreadable) {
+		AUTO_FREE char *text = must_format("The arguments cannot be read. %s",
+						   protocol->unreadable->message);
+
+		mcp_protocol_answer(protocol, request,
+				    json_pack("{s[{ss so}] sb}", "content", "type", "text", "text",
+					      text_to_json(text, strlen(text)), "isError", true));
+		return;
+	}
 	json_array_foreach(protocol->tools, i, tool) {
 		if (json_equal(name, json_object_get(tool, "name"))) {
 			protocol->handler->on_call(request, json_string_value(name), arguments);
@@ -221,7 +230,52 @@ static void on_message(struct mcp_protocol *protocol, const json_t *message)
 		protocol->handler->on_cancel(json_object_get(params, "requestId"));
 }
 
-static void on_line(struct mcp_protocol *protocol, const struct buffer *line)
+/* Empties the object that follows the first "arguments" of a request's `params`. */
+static bool drop_arguments(struct buffer *line)
+{
+	static const char key[] = "\"arguments\"";
+	uint8_t *text = line->data;
+	size_t depth = 0, last_string = 0, start = 0;
+	bool in_string = false;
+
+	for (size_t i = 0; i < line->size; i++) {
+		if (in_string) {
+			in_string = text[i] != '"';
+			i += text[i] == '\\';
+		} else if (text[i] == '"') {
+			in_string = true;
+			last_string = i;
+		} else if (text[i] == '{' || text[i] == '[') {
+			if (++depth == 3 && i - last_string >= strlen(key) &&
+			    memcmp(text + last_string, key, strlen(key)) == 0)
+				start = i + 1;
+		} else if ((text[i] == '}' || text[i] == ']') && depth-- == 3 && start > 0) {
+			memset(text + start, ' ', i - start);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A model may write what jansson refuses, such as half a surrogate pair, and needs an answer. */
+static void on_unreadable(struct mcp_protocol *protocol, struct buffer *line,
+			  const struct fault *fault)
+{
+	AUTO_JSON json_t *message = NULL;
+	struct fault ignored;
+
+	if (!drop_arguments(line) ||
+	    frame_parse_json(line->data, line->size, &message, &ignored) < 0 ||
+	    !text_equal(field_text(message, "method"), "tools/call")) {
+		send_error(protocol, NULL, ERROR_PARSE, fault->message, NULL);
+		return;
+	}
+	protocol->unreadable = fault;
+	on_message(protocol, message);
+	protocol->unreadable = NULL;
+}
+
+static void on_line(struct mcp_protocol *protocol, struct buffer *line)
 {
 	const char *text = (const char *)line->data;
 	AUTO_JSON json_t *message = NULL;
@@ -230,7 +284,7 @@ static void on_line(struct mcp_protocol *protocol, const struct buffer *line)
 	if (line->size == 0 || text_trim(&text, line->size) == 0)
 		return;
 	if (frame_parse_json(line->data, line->size, &message, &fault) < 0)
-		send_error(protocol, NULL, ERROR_PARSE, fault.message, NULL);
+		on_unreadable(protocol, line, &fault);
 	else
 		on_message(protocol, message);
 }

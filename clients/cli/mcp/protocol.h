@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "common/buffer.h"
+#include "common/fault.h"
 #include "common/limits.h"
 
 #define MCP_LINE_MAX (16 * MIB)
@@ -38,6 +39,7 @@ struct mcp_protocol {
 	bool is_initialized;
 	bool skips_line; /* It was too long, and has been refused. */
 	struct buffer line;
+	const struct fault *unreadable; /* While a line is served without its tool's arguments. */
 };
 
 void mcp_protocol_finish(struct mcp_protocol *protocol);
