@@ -162,8 +162,9 @@ static int on_refusal(struct connection *connection, unsigned int status, const 
 			    url, status);
 	if (connection->endpoint->url.tls)
 		return fail(connection,
-			    "Cannot connect to %s (%s); check that a manager is there, and that "
-			    "DESKBOX_CA names its certificate's issuer if that is a private one.",
+			    "Cannot connect to %s (%s); check that a manager is there, that its "
+			    "certificate has that name, and that DESKBOX_CA names the issuer if "
+			    "that is a private one.",
 			    url, cause ? cause : "no answer");
 	return fail(connection,
 		    "No manager answers at %s; start one with `deskbox serve`, or set DESKBOX_URL.",
@@ -181,6 +182,15 @@ static bool certifies_address(struct lws *socket, const char *address)
 	X509 *certificate = SSL_get0_peer_certificate(lws_get_ssl(socket));
 
 	return certificate && X509_check_ip_asc(certificate, address, 0) == 1;
+}
+
+/* The library's own words for a certificate that it refuses are OpenSSL's bare error numbers. */
+static const char *find_cause(struct lws *socket, const char *given)
+{
+	const SSL *tls = lws_get_ssl(socket);
+	long verdict = tls ? SSL_get_verify_result(tls) : X509_V_OK;
+
+	return verdict == X509_V_OK ? given : X509_verify_cert_error_string(verdict);
 }
 
 static int on_headers(struct connection *connection, struct lws *socket, unsigned char **cursor,
@@ -283,7 +293,8 @@ static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *
 	case LWS_CALLBACK_CLIENT_APPEND_HANDSHAKE_HEADER:
 		return on_headers(connection, socket, in, size);
 	case LWS_CALLBACK_CLIENT_CONNECTION_ERROR:
-		return on_refusal(connection, lws_http_client_http_response(socket), in);
+		return on_refusal(connection, lws_http_client_http_response(socket),
+				  find_cause(socket, in));
 	case LWS_CALLBACK_CLIENT_ESTABLISHED:
 		return on_established(connection, socket);
 	case LWS_CALLBACK_CLIENT_RECEIVE:

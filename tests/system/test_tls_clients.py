@@ -69,6 +69,13 @@ def test_a_certificate_that_does_not_fit_is_refused(manager, authority, complain
         assert "certificate" in complaint(**at(manager, host), DESKBOX_CA=authority.file)
 
 
+def test_the_command_line_says_what_is_wrong_with_a_certificate(manager, authority):
+    unknown = manager.cli("ls", env=at(manager, "127.0.0.2"))
+    assert b"(unable to get local issuer certificate)" in unknown.stderr
+    misnamed = manager.cli("ls", env=at(manager, "localhost") | {"DESKBOX_CA": authority.file})
+    assert b"(hostname mismatch)" in misnamed.stderr
+
+
 def test_an_ipv6_address(authority, complaint):
     with Manager(*authority.issue("IP:::1").flags, "--listen", "[::1]:0") as manager:
         assert complaint(**at(manager, "[::1]"), DESKBOX_CA=authority.file) == ""
