@@ -12,6 +12,7 @@ static const struct option_spec options[] = {
 	{ "locale", 0, OPTION_TEXT, "TAG", "The language and region, such as de-DE." },
 	{ "timezone", 0, OPTION_TEXT, "ZONE", "The time zone, such as Europe/Berlin." },
 	{ "share", 0, OPTION_LIST, "NAME", "A folder of the manager's, in /mnt. Repeatable." },
+	{ "gpu", 0, OPTION_FLAG, NULL, "Give each the host's GPUs." },
 	{ "setup", 0, OPTION_TEXT, "FILE", "A script to run while warming, with no network." },
 	{ "env", 'e', OPTION_LIST, "NAME=VALUE", "A variable for that script. Repeatable." },
 	{ "memory", 0, OPTION_INTEGER, "MB", "The limit of memory while warming." },
