@@ -42,9 +42,9 @@ int origin_check(const char *option, const char *origin, struct fault *fault)
 	if (!rest || (*rest && !is_port(rest)))
 		return fault_set(
 			fault, FAULT_INVALID_PARAMS,
-			"--%s takes a scheme, a lower-case host and perhaps a port, with no "
+			"--%s takes a scheme and a host in lower case, perhaps a port, and %s "
 			"path, such as https://app.example.com, not \"%s\".",
-			option, origin);
+			option, text_equal(option, "public-url") ? "perhaps a" : "no", origin);
 	if (text_equal(rest, secure_host ? ":443" : ":80"))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "--%s has to leave out the port \"%s\", as browsers do.", option,

@@ -234,7 +234,7 @@ int catalog_check_vacancy(const struct catalog *catalog, enum record_kind kind, 
 		return replace ? 0
 			       : fault_set(fault, FAULT_INVALID_PARAMS,
 					   "The %s \"%s\" exists already: choose another name, or "
-					   "ask to replace it.",
+					   "ask to replace it (--replace).",
 					   record_noun(kind), name);
 	if (catalog_names(catalog, kind, &names, fault) < 0)
 		return -EINVAL;

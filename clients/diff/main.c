@@ -144,10 +144,11 @@ static int find_folders(struct invocation *invocation, const char *wanted, json_
 	}
 	if (json_array_size(names) > 0)
 		return 0;
-	return fault_set(&invocation->fault, FAULT_NOT_FOUND,
-			 "The session has no folder%s%s from --share or --copy. `deskbox changes` "
-			 "lists its other files.",
-			 wanted ? " " : "", wanted ?: "");
+	return fault_set(
+		&invocation->fault, FAULT_NOT_FOUND,
+		"The session has no folder%s%s from --share or --copy, such as " FOLDER_HOME
+		"/NAME. `deskbox changes` lists its other files.",
+		wanted ? " " : "", wanted ?: "");
 }
 
 static int run(struct invocation *invocation)

@@ -292,6 +292,9 @@ int manifest_choose(const struct bundle *bundle, struct manifest *ret)
 	bool is_docker = bundle_has(bundle, DOCKER_LIST) && !bundle->reading->wants_layers;
 
 	ret->layers = json_array();
+	if (!is_docker && !bundle_has(bundle, OCI_INDEX))
+		return reading_refuse(bundle->reading, "The archive is from `docker save`: use "
+						       "`deskbox image import`.");
 	if ((!is_docker || bundle_has(bundle, OCI_LAYOUT)) && check_layout(bundle) < 0)
 		return -EINVAL;
 	if ((is_docker ? choose_docker(bundle, ret) : choose_oci(bundle, ret)) < 0)

@@ -180,6 +180,7 @@ def test_a_bad_archive_leaves_nothing(place):
         (labelled(**{"base.host": "\x1b[2J"}), 'no valid "deskbox.base.host"'),
         (labelled(**{"base.image": "x"}), 'no valid "deskbox.base.digest"'),
         (images.tar(images.oci_files([NOTE])), "use `deskbox image import`"),
+        (images.tar(images.docker_files([NOTE])), "use `deskbox image import`"),
         (NOTE, "no OCI archive"),
         (exported.replace(b"hello", b"jello"), "digest"),
         (exported.replace(b'name":"made', b'name":"fake'), "digest"),

@@ -200,7 +200,7 @@ def test_asking_a_person(manager, server, box):
     ticket = url.partition("ticket=")[2]
     with manager.connect(token=ticket) as person:
         person.call("control.take")
-        assert "person" in server.refusal("computer", action="key", keys="a")
+        assert "ask_person" in server.refusal("computer", action="key", keys="a")
         person.call("control.release")
     done = server.use("wait", handle=asked.handle)
     assert done.text.startswith("The person has handed control back.")

@@ -88,6 +88,8 @@ void mcp_job_fail(struct mcp_job *job, const struct fault *fault)
 		job->report(job);
 	job->content.is_error = true;
 	mcp_content_say(&job->content, "%s", fault->message);
+	if (fault->kind == FAULT_HUMAN_IN_CONTROL)
+		mcp_content_say(&job->content, "While a person has control, wait with ask_person.");
 }
 
 static void on_answered(void *context, struct client_answer *result, const struct fault *fault)
