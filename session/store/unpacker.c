@@ -48,6 +48,10 @@ int unpacker_open(const char *path, struct fault *fault)
 	if (isatty(fd))
 		return fault_set(fault, FAULT_INVALID_PARAMS,
 				 "A terminal is no archive: name a file, or pipe one in.");
+
+	/* The usual 64 KiB make its writer and the unpacker take turns. */
+	if (S_ISFIFO(status.st_mode))
+		fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 	return take_fd(&fd);
 }
 
