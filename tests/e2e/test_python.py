@@ -345,6 +345,36 @@ def test_after_kill_9_everything_goes_on_and_no_action_is_repeated(tmp_path, sit
             assert (rest[-1].type, rest[-1].reason) == ("ended", "destroyed")
 
 
+@pytest.mark.parametrize("first_call", ["destroy", "run", "spawn"])
+def test_events_that_are_not_being_read_go_on_with_a_new_manager(tmp_path, first_call):
+    commands = [f": {number}" for number in range(50)]
+    with Manager(state_dir=tmp_path) as first:
+        box = Deskbox(state_dir=tmp_path).create(kind="shell", ttl_s=300)
+        unread, begun = box.events(after=0), box.events(after=0)
+        for command in commands:
+            box.exec.run(command)
+        with box.events(after=0) as logged:
+            while logged.next("exec", timeout_s=TIMEOUT_S).command != commands[-1]:
+                pass
+        taken = begun.next(timeout_s=TIMEOUT_S)
+        link = box._inner._channel._link
+        first.stop(signal.SIGKILL)
+        eventually(lambda: not link.is_open)
+
+        with Manager(state_dir=tmp_path) as second:
+            if first_call == "destroy":
+                box.destroy()
+            else:
+                {"run": box.exec.run, "spawn": box.spawn}[first_call]("true")
+                second.call("session.destroy", session=box.id)
+            seen = list(unread)
+            assert [taken, *begun] == seen
+            box.close()
+    assert [event.seq for event in seen] == list(range(1, len(seen) + 1))
+    assert set(commands) <= {event.command for event in seen if event.type == "exec"}
+    assert seen[-1].type == "ended"
+
+
 def test_a_manager_that_stays_away_is_waited_for_only_so_long(tmp_path):
     with Manager(state_dir=tmp_path):
         desk = Deskbox(state_dir=tmp_path, reconnect_s=0.1)

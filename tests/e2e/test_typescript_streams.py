@@ -228,3 +228,36 @@ def test_after_kill_9_all_goes_on_and_nothing_is_repeated(node, site, iterate, t
                 seen.append(next(events))
             assert [event["seq"] for event in seen] == list(range(1, len(seen) + 1))
             box.destroy()
+
+
+@pytest.mark.parametrize("first_call", ["destroy", "run", "spawn"])
+def test_events_that_are_not_being_read_go_on_with_a_new_manager(
+    node, iterate, tmp_path, first_call
+):
+    commands = [f": {number}" for number in range(50)]
+    with Manager(state_dir=tmp_path) as first:
+        box = node.new("deskbox", "Deskbox", {"stateDir": tmp_path}).create({"kind": "shell"})
+        unread, begun, logged = (box.events({"after": 0}) for _ in range(3))
+        for command in commands:
+            box.exec.run({"command": command})
+        while logged.next("exec")["command"] != commands[-1]:
+            pass
+        logged.close()
+        taken = begun.next()
+        begin = "const outcome = box.exec.run({command}).catch((e) => e.name); return () => outcome"
+        cut_off = node.run(begin, box=box, command="touch /tmp/sent; sleep 999")
+        eventually(lambda: box.exec.run({"command": "test -e /tmp/sent"})["exit_code"] == 0)
+        first.stop(signal.SIGKILL)
+        assert cut_off() == "ConnectionLost"
+
+        with Manager(state_dir=tmp_path) as second:
+            if first_call == "destroy":
+                box.destroy()
+            else:
+                {"run": box.exec.run, "spawn": box.spawn}[first_call]({"command": "true"})
+                second.call("session.destroy", session=box.id.value())
+            seen = list(iterate(unread))
+            assert [taken, *iterate(begun)] == seen
+    assert [event["seq"] for event in seen] == list(range(1, len(seen) + 1))
+    assert set(commands) <= {event.get("command") for event in seen}
+    assert seen[-1]["type"] == "ended"

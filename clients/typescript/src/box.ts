@@ -37,6 +37,7 @@ export class Box extends BoxMethods implements AsyncDisposable {
   readonly route: Route;
   /** Apart from `route`, so that events can be read to their end after `destroy`. */
   readonly #eventsRoute: Route;
+  readonly #events = new Set<Events>();
   readonly #isOwner: boolean;
 
   /** @internal */
@@ -47,6 +48,8 @@ export class Box extends BoxMethods implements AsyncDisposable {
     this.route = route;
     this.#eventsRoute = new Route(route.dialer, route.path);
     this.#isOwner = isOwner;
+    // A new manager keeps the log of a session that ends only if that has had a subscriber.
+    route.onConnect = () => Promise.allSettled([...this.#events].map((each) => each.resume()));
   }
 
   /** Where a person can watch. */
@@ -76,7 +79,11 @@ export class Box extends BoxMethods implements AsyncDisposable {
   /** Subscribes. Every event from the answer on is kept for the loop that reads them. */
   async events({ after }: EventsSubscribeParams = {}): Promise<Events> {
     this.route.closed.throwIfAborted();
-    return Events.open(this.#eventsRoute, after);
+
+    const events = await Events.open(this.#eventsRoute, after);
+    this.#events.add(events);
+    events.onClose = () => this.#events.delete(events);
+    return events;
   }
 
   /** `exec.start`, with the process's output as a stream. */
@@ -127,6 +134,7 @@ export class Box extends BoxMethods implements AsyncDisposable {
   async destroy(): Promise<void> {
     const route = new Route(this.route.dialer, this.route.path);
 
+    route.onConnect = this.route.onConnect;
     try {
       await route.call("session.destroy", {});
     } catch (error) {

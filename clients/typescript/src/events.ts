@@ -17,14 +17,17 @@ export interface SessionEvent {
   [field: string]: unknown;
 }
 
-function subscription(after: number | undefined): Request {
-  const isLast: Request["isLast"] = ({ params }) => params?.type === "ended";
+const isLast: Request["isLast"] = ({ params }) => params?.type === "ended";
 
+function subscription(after: number | undefined): Request {
   return { method: "events.subscribe", params: { after }, isLast };
 }
 
 /** It ends after the event `ended`, when a loop over it is left, or when it or its box closes. */
 export class Events implements AsyncIterable<SessionEvent>, Disposable {
+  /** @internal */
+  onClose?: () => void;
+
   readonly #route: Route;
   #feed: Feed;
   #resuming: Promise<void> | undefined;
@@ -73,10 +76,23 @@ export class Events implements AsyncIterable<SessionEvent>, Disposable {
   close(): void {
     this.#isClosed = true;
     this.#feed.close();
+    this.onClose?.();
   }
 
   [Symbol.dispose](): void {
     this.close();
+  }
+
+  /**
+   * Subscribes again if the connection is lost. All who wait share one attempt, so that no event
+   * comes twice.
+   * @internal
+   */
+  async resume(): Promise<void> {
+    const { connection, latest } = this.#feed;
+
+    if (this.#isClosed || connection.isOpen || (latest && isLast(latest))) return;
+    await (this.#resuming ??= this.#resubscribe());
   }
 
   /** Gives nothing once there will be no more. */
@@ -90,15 +106,21 @@ export class Events implements AsyncIterable<SessionEvent>, Disposable {
         if (event.type === "ended") this.close();
         return event;
       }
-      if (!this.#isClosed) await abortable((this.#resuming ??= this.#resume()), signal);
+      await abortable(this.resume(), signal);
     }
     return undefined;
   }
 
-  /** All who wait share one attempt, so that no event comes twice. */
-  async #resume(): Promise<void> {
+  async #resubscribe(): Promise<void> {
+    const lost = this.#feed;
+    const after = (lost.latest?.params?.seq as number | undefined) ?? this.#seq;
+
+    lost.cutOff();
     try {
-      this.#feed = await Feed.reopen(this.#route, subscription(this.#seq));
+      const feed = await Feed.reopen(this.#route, subscription(after));
+
+      feed.inherit(lost);
+      this.#feed = feed;
       if (this.#isClosed) this.close();
     } catch (error) {
       if (!this.#isClosed && !this.#route.closed.aborted) throw error;

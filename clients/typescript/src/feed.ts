@@ -22,8 +22,10 @@ export class Feed {
   onFull?: () => void;
   /** The result of the call that started it. */
   result: Fields = {};
+  /** The latest notification, read or not. */
+  latest: Message | undefined;
 
-  readonly #unread: Message[] = [];
+  #unread: Message[] = [];
   #weight = 0;
   #hasEnded = false;
   #wakers: (() => void)[] = [];
@@ -79,7 +81,21 @@ export class Feed {
     this.connection.close();
   }
 
+  /** Closes, and takes in not even what is on its way, so that `latest` is final. */
+  cutOff(): void {
+    this.connection.onNotification = () => undefined;
+    this.close();
+  }
+
+  /** Puts what was not read of an earlier feed before its own. */
+  inherit(earlier: Feed): void {
+    this.#unread = [...earlier.#unread.splice(0), ...this.#unread];
+    this.#weight += earlier.#weight;
+    this.latest ??= earlier.latest;
+  }
+
   #add(message: Message): void {
+    this.latest = message;
     this.#unread.push(message);
     this.#weight += MESSAGE_WEIGHT + message.tail.length;
     if (this.isFull) {

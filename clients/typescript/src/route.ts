@@ -22,6 +22,9 @@ export function abortable<T>(promise: Promise<T>, signal?: AbortSignal): Promise
 }
 
 export class Route {
+  /** Awaited before each new connection is used. It must not reject. */
+  onConnect: (() => Promise<unknown>) | undefined;
+
   readonly #closing = new AbortController();
   #connection: Connection | undefined;
   #connecting: Promise<Connection> | undefined;
@@ -69,6 +72,7 @@ export class Route {
     const connection = new Connection(link);
 
     link.socket.once("close", this.onClose(() => connection.close()));
+    await this.onConnect?.();
     this.closed.throwIfAborted();
     return connection;
   }
@@ -77,6 +81,7 @@ export class Route {
   branch(): Route {
     const branch = new Route(this.dialer, this.path);
 
+    branch.onConnect = this.onConnect;
     branch.onClose(this.onClose(() => branch.close()));
     return branch;
   }

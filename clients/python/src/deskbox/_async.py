@@ -8,6 +8,7 @@ import contextlib
 import os
 import weakref
 from collections.abc import AsyncIterator, Awaitable
+from functools import partial
 from pathlib import Path
 from ssl import SSLContext
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from deskbox._channel import Channel
 from deskbox._copy import DOWNLOAD_BYTES_MAX, ENTRIES_MAX, Copied, Download, Upload
 from deskbox._dialer import MANAGER_ROUTE, Dialer
 from deskbox._endpoint import Finder
-from deskbox._events import AsyncEvents
+from deskbox._events import AsyncEvents, resubscribe
 from deskbox._link import Link
 from deskbox._opening import AsyncResource, Opening, R
 from deskbox._ports import AsyncExposure, AsyncForward
@@ -49,11 +50,12 @@ class AsyncBox(AsyncBoxMethods, AsyncResource):
         self.id: str = info["id"]
         self.info = info
         """The fields of `session.get`, as of the creation or the last `get()`."""
-        self._dialer = dialer
+        self._opened: weakref.WeakSet[AsyncResource] = weakref.WeakSet()
+        self._events_dialer = dialer
+        self._dialer = dialer.branch(on_connect=partial(resubscribe, self._opened))
         self._owned = owned
         self._route = f"/v1/sessions/{quote(self.id, safe='')}"
-        self._channel = Channel(dialer, f"{self._route}/rpc")
-        self._opened: weakref.WeakSet[AsyncResource] = weakref.WeakSet()
+        self._channel = Channel(self._dialer, f"{self._route}/rpc")
 
     def __repr__(self) -> str:
         return f"<AsyncBox {self.id}>"
@@ -90,7 +92,7 @@ class AsyncBox(AsyncBoxMethods, AsyncResource):
 
     def events(self, after: int | None = None) -> Opening[AsyncEvents]:
         """The events from now on, or those past the `seq` in `after`. 0 gives the whole log."""
-        events = AsyncEvents(self._dialer, self._route)
+        events = AsyncEvents(self._events_dialer, self._route)
         return self._open(events, events._start(after))
 
     def _spawn(self, **params: Any) -> Opening[AsyncProcess]:

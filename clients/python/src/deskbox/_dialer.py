@@ -1,10 +1,12 @@
 """Opens WebSockets to the manager, waits for one that is restarting, and explains refusals."""
 
 import asyncio
+import copy
 import json
 import os
 import ssl
 import time
+from collections.abc import Awaitable, Callable
 from functools import cache
 
 from websockets.asyncio.client import ClientConnection, connect
@@ -77,6 +79,14 @@ class Dialer:
         self._authorities = os.environ.get("DESKBOX_CA") or None
         self.reconnect_s = reconnect_s
         self._has_connected = False
+        self._root = self
+        self._on_connect: Callable[[], Awaitable[None]] | None = None
+
+    def branch(self, on_connect: Callable[[], Awaitable[None]]) -> "Dialer":
+        """A dialer that awaits `on_connect` before it hands over each connection."""
+        branch = copy.copy(self)
+        branch._on_connect = on_connect
+        return branch
 
     def find(self) -> Endpoint:
         return self._finder.find()
@@ -86,7 +96,17 @@ class Dialer:
 
     async def dial(self, route: str, *, may_stall: bool = False) -> ClientConnection:
         """With `may_stall`, one end may stop reading for long, and pings then go unanswered."""
-        deadline = time.monotonic() + (self.reconnect_s if self._has_connected else 0)
+        websocket = await self._dial_patiently(route, may_stall)
+        try:
+            if self._on_connect:
+                await self._on_connect()
+        except BaseException:
+            websocket.transport.abort()
+            raise
+        return websocket
+
+    async def _dial_patiently(self, route: str, may_stall: bool) -> ClientConnection:
+        deadline = time.monotonic() + (self.reconnect_s if self._root._has_connected else 0)
         delay = RETRY_FIRST_S
         while True:
             try:
@@ -118,14 +138,14 @@ class Dialer:
         except (OSError, EOFError, asyncio.TimeoutError, WebSocketException) as error:
             raise unreachable(url, error) from None
         else:
-            self._has_connected = True
+            self._root._has_connected = True
             return websocket
 
         if "node" in (error_of_node := refusal(url, status, body)).data:
             raise error_of_node
         if status in (404, 410) and route == MANAGER_ROUTE:
             raise incompatible(url, f"HTTP {status}")
-        if status in (404, 410) and not self._has_connected:
+        if status in (404, 410) and not self._root._has_connected:
             # Is it the session that is missing, or the whole API?
             await (await self._dial_once(MANAGER_ROUTE, False)).close()
         raise refusal(url, status, body)

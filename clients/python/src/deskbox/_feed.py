@@ -4,6 +4,7 @@ So a reader that falls behind holds up the sender and none of the session's othe
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
@@ -25,10 +26,13 @@ async def within(timeout_s: float | None, what: str, waiting: Awaitable[T]) -> T
 
 
 class Feed(AsyncResource):
+    _QUEUED_MAX = 16
+
     def __init__(self, dialer: Dialer, route: str) -> None:
         self._dialer = dialer
         self._route = route
         self._link: Link | None = None
+        self._left_over: deque[Json] = deque()  # From earlier links, and so taken first.
         self._is_closed = False
 
     async def close(self) -> None:
@@ -44,12 +48,12 @@ class Feed(AsyncResource):
             self._link.abandon()
 
     async def _resume(self) -> None:
-        """Calls `_ask` for all that follows the last notification taken."""
+        """Calls `_ask` for all that follows the last notification taken or left over."""
         raise NotImplementedError
 
     async def _ask(self, method: str, **params: Any) -> Json:
         link = Link(await self._dialer.dial(f"{self._route}/rpc", may_stall=True), self)
-        link.listen()
+        link.listen(self._QUEUED_MAX)
         try:
             result = await link.call(method, params)
         except BaseException:
@@ -64,7 +68,10 @@ class Feed(AsyncResource):
         """The next notification's method and fields, or None once this is closed."""
         attempts = 0
         while self._link and not self._is_closed:
-            if message := await self._link.notification():
+            message = (
+                self._left_over.popleft() if self._left_over else await self._link.notification()
+            )
+            if message:
                 return message["method"], message["params"]
             try:
                 if not self._is_closed:

@@ -17,7 +17,6 @@ from deskbox import errors
 Json = dict[str, Any]
 
 CALLS_IN_FLIGHT_MAX = 256  # The manager's limit. Further calls wait here.
-NOTIFICATIONS_QUEUED_MAX = 16
 CLOSED_FOR_TICKET = 1008
 
 
@@ -72,7 +71,7 @@ class Link:
         self._answers: dict[int, asyncio.Future[Json | None]] = {}
         self._slots = asyncio.Semaphore(CALLS_IN_FLIGHT_MAX)
         self._notifications: asyncio.Queue[Json | None] = asyncio.Queue()
-        self._room = asyncio.Semaphore(NOTIFICATIONS_QUEUED_MAX)
+        self._room = asyncio.Semaphore(0)
         self._is_garbled = False
         self._pid = os.getpid()
         self._reader = asyncio.create_task(self._read())
@@ -103,9 +102,10 @@ class Link:
         result: Json = message["result"]
         return result
 
-    def listen(self) -> None:
-        """Keeps notifications from now on, and stops reading while they are not taken."""
+    def listen(self, queued_max: int) -> None:
+        """Keeps notifications from now on, and stops reading while that many are not taken."""
         self._listens = True
+        self._room = asyncio.Semaphore(queued_max)
 
     def stop_listening(self) -> None:
         self._listens = False
@@ -118,6 +118,13 @@ class Link:
             self._notifications.put_nowait(None)
         self._room.release()
         return message
+
+    def take_rest(self) -> list[Json]:
+        """The notifications that have come and were not taken. No more will follow."""
+        self.stop_listening()
+        queued = [self._notifications.get_nowait() for _ in range(self._notifications.qsize())]
+        self._notifications.put_nowait(None)
+        return [message for message in queued if message]
 
     async def close(self) -> None:
         """Answers that are on their way still reach their callers."""
@@ -168,6 +175,7 @@ class Link:
         if "method" in message:
             if self._listens:
                 await self._room.acquire()
+            if self._listens:  # It may have stopped meanwhile.
                 self._notifications.put_nowait(message)
         elif "result" not in message and "error" not in message:
             raise ValueError("not an answer")
