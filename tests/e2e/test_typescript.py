@@ -103,6 +103,47 @@ def test_a_bad_call_fails_alone(node, box, call, name):
     assert box.exec.run({"command": "echo on"})["stdout"] == "on\n"
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "box.mouse.click(640, 400)",
+        "box.mouse.click([640, 400])",
+        "box.mouse.click(new Map([['x', 640]]))",
+        "box.mouse.click(null)",
+        "box.mouse.click({x: 640, y: 400}, 'right')",
+        "box.step([{method: 'mouse.click'}])",
+        "box.exec.run('true')",
+        "box.spawn('true')",
+        "box.events(0)",
+        "box.events().then((events) => events.next('ended', 30).finally(() => events.close()))",
+        "box.forward(3000, 8080)",
+        "box.expose(8000, 8080)",
+        "box.download('/missing', '/missing', 100)",
+        "box.spawn({command: 'true'}).then((job) => job.write('', true))",
+        "box.spawn({command: 'true'}).then((job) => job.wait(30))",
+        "client.list(true)",
+        "client.create('shell')",
+        "client.create(Promise.resolve({kind: 'shell'}))",
+        "client.withBox(() => {})",
+        "new deskbox.Deskbox('http://127.0.0.1:7700')",
+        "import('deskbox/openai').then((m) => new m.OpenAIAdapter(box, 'computer'))",
+        "import('deskbox/openai').then((m) => new m.OpenAIAdapter(box, {shot: 'jpeg'}))",
+        "import('deskbox/anthropic').then((m) => new m.AnthropicAdapter(box, true))",
+    ],
+)
+def test_parameters_and_options_have_to_be_a_plain_object(node, client, box, call):
+    message = failure("InvalidParams", lambda: node.run(f"await {call}", box=box, client=client))
+    assert re.search(r"have to be one plain object, as in .*\{ \w+.* \}", message)
+
+
+def test_an_object_is_plain_without_a_prototype_and_from_another_realm(node, box):
+    run = """
+        const foreign = (await import("node:vm")).runInNewContext("({command: 'echo a'})");
+        const bare = Object.assign(Object.create(null), foreign);
+        return (await box.exec.run(foreign)).stdout + (await box.exec.run(bare)).stdout;"""
+    assert node.run(run, box=box) == "a\na\n"
+
+
 def test_calls_run_side_by_side(node, box):
     meet = """
         await box.exec.run({command: "mkfifo /tmp/meeting"});

@@ -16,6 +16,7 @@ import { type Copied, inSession } from "./copy.js";
 import { download, type DownloadOptions, ownName } from "./download.js";
 import { Forbidden, NotFound } from "./errors.js";
 import { Events } from "./events.js";
+import { plainOptions, plainParams } from "./plain.js";
 import { expose, type ExposeOptions, forward, type Tunnel, type TunnelOptions } from "./ports.js";
 import { Process } from "./process.js";
 import { Route } from "./route.js";
@@ -64,7 +65,7 @@ export class Box extends BoxMethods implements AsyncDisposable {
     params?: ParamsOf<M>,
     options?: CallOptions,
   ): Promise<ResultOf<M>> {
-    const result: object = await this.route.call(method, params ?? {}, options?.signal);
+    const result: object = await this.route.call(method, params, options);
 
     if (method === "session.get") this.info = result as SessionInfo;
     if (method === "session.extend") this.info = { ...this.info, ...result };
@@ -77,7 +78,8 @@ export class Box extends BoxMethods implements AsyncDisposable {
   }
 
   /** Subscribes. Every event from the answer on is kept for the loop that reads them. */
-  async events({ after }: EventsSubscribeParams = {}): Promise<Events> {
+  async events(params?: EventsSubscribeParams): Promise<Events> {
+    const { after } = plainParams(params, "events", "box.events({ after: 0 })");
     this.route.closed.throwIfAborted();
 
     const events = await Events.open(this.#eventsRoute, after);
@@ -109,9 +111,10 @@ export class Box extends BoxMethods implements AsyncDisposable {
    * sends, it writes nowhere but at `local`.
    */
   async download(remote: string, local?: string, options: DownloadOptions = {}): Promise<Copied> {
+    const limits = plainOptions(options, "box.download(remote, local, { maxBytes })");
     const path = inSession(remote);
 
-    return download(this, path, local ?? (await ownName(path)), options);
+    return download(this, path, local ?? (await ownName(path)), limits);
   }
 
   /** Listens on this machine's loopback, and leads callers to `port` in the session. */

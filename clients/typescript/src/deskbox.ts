@@ -15,6 +15,7 @@ import { Box } from "./box.js";
 import { Dialer } from "./dialer.js";
 import type { Options } from "./endpoint.js";
 import { Capacity, InvalidParams } from "./errors.js";
+import { plainOptions, plainParams } from "./plain.js";
 import { Route } from "./route.js";
 
 const SESSION_ID = /^[a-z0-9][a-z0-9-]{0,62}$/;
@@ -28,7 +29,9 @@ export class Deskbox extends ManagerMethods implements Disposable {
 
   constructor(options: Options = {}) {
     super();
-    this.#route = new Route(new Dialer(options), "/v1");
+    const dialer = new Dialer(plainOptions(options, "new Deskbox({ url, token })"));
+
+    this.#route = new Route(dialer, "/v1");
   }
 
   /** Calls a method by its name, even one that only a newer manager has. */
@@ -37,12 +40,13 @@ export class Deskbox extends ManagerMethods implements Disposable {
     params?: ParamsOf<M>,
     options?: CallOptions,
   ): Promise<ResultOf<M>> {
-    return (await this.#route.call(method, params ?? {}, options?.signal)) as ResultOf<M>;
+    return (await this.#route.call(method, params, options)) as ResultOf<M>;
   }
 
   /** Creates a session, which `await using` destroys. A desktop is ready once `url` is painted. */
   async create(params: SessionCreateParams = {}): Promise<Box> {
-    const info = await this.#createOnAnyNode({ ...params });
+    const fields = plainParams(params, "create", 'deskbox.create({ kind: "shell" })');
+    const info = await this.#createOnAnyNode(fields);
 
     return new Box(this.#routeTo(info.id), info, true);
   }

@@ -51,7 +51,7 @@ export class Dialer {
   #hasConnected = false;
 
   constructor(options: Options) {
-    this.#options = { ...options };
+    this.#options = options;
   }
 
   get url(): string {

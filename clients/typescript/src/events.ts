@@ -3,6 +3,7 @@
 import type { CallOptions } from "./api.js";
 import { SessionEnded } from "./errors.js";
 import { Feed, type Request } from "./feed.js";
+import { plainOptions } from "./plain.js";
 import { abortable, type Route } from "./route.js";
 
 export interface SessionEvent {
@@ -53,10 +54,8 @@ export class Events implements AsyncIterable<SessionEvent>, Disposable {
   }
 
   /** Takes events until one is of these types, or of any if none is given. */
-  async next(
-    types: string | readonly string[] = [],
-    { signal }: CallOptions = {},
-  ): Promise<SessionEvent> {
+  async next(types: string | readonly string[] = [], options?: CallOptions): Promise<SessionEvent> {
+    const { signal } = plainOptions(options, 'events.next("download", { signal })');
     const wanted = [types].flat();
 
     for (let event; (event = await this.#take(signal)); ) {

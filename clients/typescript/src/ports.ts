@@ -5,6 +5,7 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
 import { InvalidParams } from "./errors.js";
 import { Feed, type Request } from "./feed.js";
+import { plainOptions } from "./plain.js";
 import { relay } from "./relay.js";
 import type { Route } from "./route.js";
 
@@ -62,7 +63,7 @@ export async function forward(
   port: number,
   options: TunnelOptions,
 ): Promise<Tunnel> {
-  const { localPort = 0, onError } = options;
+  const { localPort = 0, onError } = plainOptions(options, "box.forward(3000, { localPort })");
   checkPort(port);
   checkPort(localPort, 0);
   parent.closed.throwIfAborted();
@@ -84,7 +85,8 @@ export async function forward(
 
 /** @internal */
 export async function expose(parent: Route, port: number, options: ExposeOptions): Promise<Tunnel> {
-  const { localPort = port, host = "localhost", onError } = options;
+  const given = plainOptions(options, "box.expose(8000, { localPort })");
+  const { localPort = port, host = "localhost", onError } = given;
   checkPort(port);
   checkPort(localPort);
 

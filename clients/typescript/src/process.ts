@@ -5,6 +5,7 @@ import { Closed, fromWire, InvalidRequest, NotFound, SessionEnded } from "./erro
 import { Feed, type Request } from "./feed.js";
 import type { Fields, Message } from "./frame.js";
 import { Lines } from "./lines.js";
+import { plainOptions, plainParams } from "./plain.js";
 import type { Route } from "./route.js";
 
 export interface Output {
@@ -55,7 +56,8 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
   }
 
   /** @internal */
-  static async start(route: Route, params: ExecStartParams): Promise<Process> {
+  static async start(route: Route, given: ExecStartParams): Promise<Process> {
+    const params = plainParams(given, "spawn", 'box.spawn({ command: "make" })');
     const feed = await Feed.open(route, { method: "exec.start", params, isLast });
 
     return new Process(route, feed, true);
@@ -110,7 +112,9 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
   }
 
   /** Writes to its standard input, and with `eof` then closes that. */
-  async write(data: Uint8Array | string, { eof = false } = {}): Promise<void> {
+  async write(data: Uint8Array | string, options?: { eof?: boolean | undefined }): Promise<void> {
+    const { eof = false } = plainOptions(options, "job.write(data, { eof: true })");
+
     await this.#call("exec.write", { data, eof });
   }
 
@@ -131,6 +135,7 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
 
   /** Gives the exit code. Output that has not been read is still there for a loop. */
   async wait(options?: CallOptions): Promise<number> {
+    plainOptions(options, "job.wait({ signal })");
     while (this.exitCode === null) {
       const { running, exit_code, timed_out } = await this.#call("exec.wait", {}, options);
       if (!running) this.#exit = { exit_code, timed_out };
@@ -159,7 +164,7 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
   }
 
   #call(method: string, params: object, options?: CallOptions): Promise<Fields> {
-    return this.#route.call(method, { process: this.id, ...params }, options?.signal);
+    return this.#route.call(method, { process: this.id, ...params }, options);
   }
 
   async #resume(): Promise<void> {

@@ -5,10 +5,12 @@
 
 import { setMaxListeners } from "node:events";
 
+import type { CallOptions } from "./api.js";
 import { Connection } from "./connection.js";
 import type { Dialer } from "./dialer.js";
 import { Closed } from "./errors.js";
 import type { Fields } from "./frame.js";
+import { plainOptions, plainParams } from "./plain.js";
 import { despiteLoss, REPEATABLE } from "./repeat.js";
 
 /** Ends the wait for `promise`, which others may share, when `signal` says so. */
@@ -42,8 +44,9 @@ export class Route {
     return this.#closing.signal;
   }
 
-  call(method: string, params: object, signal?: AbortSignal): Promise<Fields> {
-    const fields = { ...params }; // The caller may change its object for the next call.
+  async call(method: string, params?: object, options?: CallOptions): Promise<Fields> {
+    const fields = plainParams(params, method);
+    const { signal } = plainOptions(options, "box.step({ actions }, { signal })");
     const attempt = async () => {
       signal?.throwIfAborted();
       this.closed.throwIfAborted();

@@ -1,5 +1,6 @@
 /** Claude's computer, bash and text editor tools, run in a session. */
 
+import { plainOptions } from "../plain.js";
 import { Bash } from "./anthropic-bash.js";
 import { type Block, type Declaration, text, type Tool } from "./anthropic-blocks.js";
 import {
@@ -96,6 +97,7 @@ export class AnthropicAdapter {
   readonly #tools: Tool[] = [];
 
   constructor(box: Caller, options: AnthropicOptions = {}) {
+    plainOptions(options, "new AnthropicAdapter(box, { browser: true })");
     const { computer = "computer_toolset_20260801", bash = "bash_20250124" } = options;
     const { editor = "text_editor_20250728", fit, highResolution = false } = options;
     const { timeoutS = 120, maxCharacters = 30_000 } = options;

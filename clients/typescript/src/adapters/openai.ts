@@ -1,5 +1,6 @@
 /** OpenAI's computer tool, and its preview form, for the Responses API. */
 
+import { plainOptions } from "../plain.js";
 import { blockedNote, field } from "./calls.js";
 import { translate } from "./openai-actions.js";
 import { attempt, type Outcome } from "./outcome.js";
@@ -91,6 +92,7 @@ export class OpenAIAdapter {
   readonly #screen: Screen;
 
   constructor(box: Caller, options: OpenAIOptions = {}) {
+    plainOptions(options, "new OpenAIAdapter(box, { confirm })");
     const { tool = "computer", fit = [1600, 900], waitMs = 2000 } = options;
     if (!TOOLS.includes(tool)) throw new TypeError(`tool must be one of ${TOOLS.join(", ")}.`);
     if (!(Math.min(...fit) > 0)) throw new RangeError("fit must be a positive width and height.");

@@ -2,6 +2,7 @@
 
 import { Buffer } from "node:buffer";
 
+import { plainOptions } from "../plain.js";
 import { Mistake, quote } from "./calls.js";
 
 export type Size = readonly [width: number, height: number];
@@ -98,10 +99,10 @@ export class Screen {
   readonly #shot: ShotOptions;
 
   constructor(caller: Caller, fit?: Fit, shot: ShotOptions = {}) {
+    this.#shot = plainOptions(shot, 'shot: { format: "jpeg" }');
     this.size = sizeOf(caller.info);
     this.#caller = caller;
     this.#fit = fit;
-    this.#shot = shot;
   }
 
   get box(): Size {
