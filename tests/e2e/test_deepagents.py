@@ -54,6 +54,35 @@ def test_a_command_that_is_refused_is_a_failure_for_the_model(sandbox, command, 
     assert (done.exit_code, done.output[:10]) == (1, "[deskbox: ")
 
 
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("ls", {"path": "/tmp"}),
+        ("read", {"file_path": "/tmp/whole"}),
+        ("write", {"file_path": "/tmp/whole", "content": "new"}),
+        ("edit", {"file_path": "/tmp/whole", "old_string": "old", "new_string": "new"}),
+        ("delete", {"file_path": "/tmp/whole"}),
+        ("grep", {"pattern": "old", "path": "/tmp", "glob": "*/*"}),
+        ("glob", {"pattern": "*", "path": "/tmp"}),
+    ],
+)
+def test_a_lone_surrogate_is_an_error_for_the_model(sandbox, shell, method, arguments):
+    sandbox.write("/tmp/whole", "old")
+    for name, value in arguments.items():
+        given = arguments | {name: value + "\ud83d"}
+        error = getattr(sandbox, method)(*given.values()).error
+        assert error.startswith(f"{name} is not valid Unicode")
+        assert "\\ud83d" in error and error.isascii()
+        assert asyncio.run(getattr(sandbox, f"a{method}")(**given)).error == error
+    assert shell.output("cat /tmp/whole") == "old"
+
+
+def test_a_lone_surrogate_in_a_path_fails_that_file(sandbox):
+    sent = sandbox.upload_files([("/tmp/\ud83d", b""), ("/tmp/\ud83d", bytes(33 << 20))])
+    for each in *sent, *sandbox.download_files(["/tmp/\ud83d"]):
+        assert each.error.startswith("invalid_params: ") and each.error.isascii()
+
+
 @pytest.mark.parametrize("size", [131_071, 131_072, 1 << 20])
 def test_a_command_may_be_longer_than_an_argument(sandbox, size):
     head, tail = "cat; wc -c <<'END'; exit 3\n", "\nEND"

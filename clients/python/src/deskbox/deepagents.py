@@ -2,15 +2,23 @@
 
 import asyncio
 import contextlib
+import functools
+import inspect
 import io
 import threading
-from collections.abc import Coroutine, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from typing import Any, TypeVar, cast
 
 from deepagents.backends.protocol import (
+    DeleteResult,
+    EditResult,
     ExecuteResponse,
     FileDownloadResponse,
     FileUploadResponse,
+    GlobResult,
+    GrepResult,
+    LsResult,
+    ReadResult,
     WriteResult,
 )
 from deepagents.backends.sandbox import BaseSandbox
@@ -21,6 +29,7 @@ from deskbox._transfer import Transfer
 __all__ = ["DeskboxSandbox"]
 
 T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 DEFAULT_TIMEOUT_S = 30 * 60
 TIMEOUT_MAX_S = 24 * 60 * 60
@@ -48,6 +57,36 @@ FATAL_ERRORS = (
     errors.ConnectionLost,
     errors.Incompatible,
 )
+
+
+def _unicode_only(result: Callable[..., object]) -> Callable[[Method], Method]:
+    """Has a file tool answer a lone surrogate, which JSON lets a model send, with an error."""
+
+    def decorate(method: Method) -> Method:
+        signature = inspect.signature(method)
+
+        def refusal(*args: Any, **kwargs: Any) -> object:
+            for name, value in signature.bind(*args, **kwargs).arguments.items():
+                try:
+                    if isinstance(value, str):
+                        value.encode()
+                except UnicodeEncodeError as error:
+                    return result(
+                        error=f"{name} is not valid Unicode: it has the lone surrogate "
+                        f"{value[error.start]!a} at index {error.start}. Send whole characters."
+                    )
+            return None
+
+        def blocking(*args: Any, **kwargs: Any) -> object:
+            return refusal(*args, **kwargs) or method(*args, **kwargs)
+
+        async def awaited(*args: Any, **kwargs: Any) -> object:
+            return refusal(*args, **kwargs) or await method(*args, **kwargs)
+
+        wrapper = awaited if inspect.iscoroutinefunction(method) else blocking
+        return cast(Method, functools.wraps(method)(wrapper))
+
+    return decorate
 
 
 class DeskboxSandbox(BaseSandbox):
@@ -86,11 +125,26 @@ class DeskboxSandbox(BaseSandbox):
         return [await self._await(_download(self._inner, path)) for path in paths]
 
     # The base class first makes the parents with a script, which fails for the artifacts.
+    @_unicode_only(WriteResult)
     def write(self, file_path: str, content: str) -> WriteResult:
         return _as_write_result(*self.upload_files([(file_path, content.encode())]))
 
+    @_unicode_only(WriteResult)
     async def awrite(self, file_path: str, content: str) -> WriteResult:
         return _as_write_result(*await self.aupload_files([(file_path, content.encode())]))
+
+    ls = _unicode_only(LsResult)(BaseSandbox.ls)
+    als = _unicode_only(LsResult)(BaseSandbox.als)
+    read = _unicode_only(ReadResult)(BaseSandbox.read)
+    aread = _unicode_only(ReadResult)(BaseSandbox.aread)
+    edit = _unicode_only(EditResult)(BaseSandbox.edit)
+    aedit = _unicode_only(EditResult)(BaseSandbox.aedit)
+    delete = _unicode_only(DeleteResult)(BaseSandbox.delete)
+    adelete = _unicode_only(DeleteResult)(BaseSandbox.adelete)
+    grep = _unicode_only(GrepResult)(BaseSandbox.grep)
+    agrep = _unicode_only(GrepResult)(BaseSandbox.agrep)
+    glob = _unicode_only(GlobResult)(BaseSandbox.glob)
+    aglob = _unicode_only(GlobResult)(BaseSandbox.aglob)
 
     def _seconds(self, timeout: int | None) -> float:
         return min((self._timeout if timeout is None else timeout) or TIMEOUT_MAX_S, TIMEOUT_MAX_S)
