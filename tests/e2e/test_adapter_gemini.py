@@ -133,8 +133,18 @@ def test_clicks(run, page, name, button, count):
 def test_a_blocked_host_is_named(box):
     parts = GeminiAdapter(box).handle([part("navigate", url="http://other.test/")])
     assert responses(parts) == [
-        {"url": "http://other.test/", "blocked_by_network_policy": ["other.test"]}
+        {
+            "url": "http://other.test/",
+            "http_status": 403,
+            "blocked_by_network_policy": ["other.test"],
+        }
     ]
+
+
+def test_an_error_page_has_its_status_and_the_turn_goes_on(box, site):
+    url = site.add("/broken", lambda web: web.respond("<h1>Unreachable", status=502))
+    parts = GeminiAdapter(box).handle([part("navigate", url=url), part("take_screenshot")])
+    assert responses(parts) == [{"url": url, "http_status": 502}, {"url": url}]
 
 
 def test_a_mistake_is_explained_and_the_rest_of_the_turn_does_not_run(box, page):

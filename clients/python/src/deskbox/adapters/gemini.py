@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any, Generic, Literal, TypeVar, get_args
 
 from deskbox._once import BlockingCaller, Caller, awaitable, blocking, finish
@@ -62,6 +63,9 @@ def _response(outcome: Outcome) -> dict[str, Any]:
     response: dict[str, Any] = {"url": (outcome.step["url"] or "about:blank")[:URL_MAX]}
     if outcome.error:
         response["error"] = outcome.error
+    for result in outcome.step.get("results", []):
+        if (field(result, "status") or 0) >= HTTPStatus.BAD_REQUEST:
+            response["http_status"] = result["status"]
     if outcome.step["blocked"]:
         response["blocked_by_network_policy"] = outcome.step["blocked"]
     return response
