@@ -61,17 +61,26 @@ def remove_cgroup(path):
     return not path.exists()
 
 
+def links():
+    return [name for _, name in socket.if_nameindex() if name != "lo"]
+
+
 @contextlib.contextmanager
 def network():
     """A bridge that leads nowhere, in the namespace of tests/isolated."""
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "Run through tests/isolated."
+    assert not links(), "Run through tests/isolated."
     ip(f"link add {BRIDGE} address 02:00:00:00:00:01 type bridge")
     try:
         ip(f"address add {OWN_ADDRESS}/24 dev {BRIDGE}")
         ip(f"link set {BRIDGE} up")
         yield
     finally:
-        ip(f"link delete {BRIDGE}")
+        # A machine's link stays while any thread is in its network. With just an IPv6 address,
+        # it would make getaddrinfo hide 127.0.0.1 from later tests.
+        for name in links():
+            with contextlib.suppress(subprocess.CalledProcessError):  # It has gone meanwhile.
+                ip(f"link delete {name}")
+        eventually(lambda: not links())
 
 
 class Machine:
