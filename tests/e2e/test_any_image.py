@@ -242,7 +242,7 @@ def test_a_default_image_that_is_missing_is_one_line(tmp_path):
     done = subprocess.run(
         command, env=clean_environment(), capture_output=True, text=True, timeout=TIMEOUT_S
     )
-    assert done.returncode == 1
+    assert done.returncode == 2
     (line,) = done.stderr.splitlines()
     assert "--image" in line and json.dumps("gone") in line
 

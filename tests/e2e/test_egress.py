@@ -122,7 +122,7 @@ def test_a_bad_flag_gets_one_line(flag):
     command = [BUILD / "libexec/deskbox-proxy", "--check", flag, "nonsense"]
     done = subprocess.run(command, capture_output=True, text=True)
     (line,) = done.stderr.splitlines()
-    assert done.returncode == 1
+    assert done.returncode == 2
     assert line.startswith(f"deskbox: {flag} takes ") and '"nonsense"' in line
 
 

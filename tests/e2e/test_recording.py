@@ -248,7 +248,7 @@ def test_a_data_directory_that_cannot_be_used_stops_the_manager(tmp_path):
     flags = "--listen", "127.0.0.1:0", "--state-dir", tmp_path / "state"
     command = [DESKBOX, "serve", *flags, "--data-dir", tmp_path / "file"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 1 and "with --data-dir" in done.stderr, done.stderr
+    assert done.returncode == 2 and "with --data-dir" in done.stderr, done.stderr
 
 
 @needs_root

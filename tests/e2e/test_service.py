@@ -46,5 +46,5 @@ def test_an_unknown_group_stops_the_start(tmp_path):
         command, capture_output=True, text=True, env=clean_environment(), timeout=TIMEOUT_S
     )
     (line,) = done.stderr.splitlines()
-    assert done.returncode == 1 and 'there is no group "no-such-group"' in line
+    assert done.returncode == 2 and 'there is no group "no-such-group"' in line
     assert (tmp_path / "token").stat().st_mode & 0o777 == 0o600
