@@ -1,14 +1,35 @@
 import socket
+from pathlib import Path
 
 import pytest
 
 from harness.manager import Manager
 from harness.site import Site
+from harness.turns import Turns
+
+TURNS = pytest.StashKey[Turns]()
 
 
-def pytest_sessionstart():
+def pytest_sessionstart(session):
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         pytest.exit("Run these tests through tests/isolated, as make test does.", 2)
+    if hasattr(session.config, "workerinput"):  # Each has a folder in one that is the run's.
+        session.config.stash[TURNS] = Turns(Path(session.config.option.basetemp).parent)
+
+
+def is_alone(item):
+    return bool(item and item.get_closest_marker("alone"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item, nextitem):
+    if not (turns := item.config.stash.get(TURNS, None)):
+        return (yield)
+    turns.enter(is_alone(item))
+    try:
+        return (yield)
+    finally:
+        turns.leave(is_alone(nextitem))
 
 
 @pytest.fixture(scope="module")

@@ -98,6 +98,7 @@ def test_it_acts_waits_and_looks(desktop, show):
     assert not covers(result["changed"], (900, 600, 901, 601))
 
 
+@pytest.mark.alone
 def test_an_animation_is_waited_out(desktop, show):
     click = show("box.style.transition = 'background 600ms linear'; box.style.background = done")
     result = step(desktop, click)
@@ -116,6 +117,7 @@ def test_an_x_server_that_gets_no_cpu_is_not_quiet(desktop, show):
     assert find_colour(picture(desktop.client.wait(running)), DONE)
 
 
+@pytest.mark.alone
 def test_a_bar_that_grows_a_pixel_at_a_time_is_no_caret(desktop, show):
     grow = """let width = 0;
     box.style.background = done;
@@ -127,6 +129,7 @@ def test_a_bar_that_grows_a_pixel_at_a_time_is_no_caret(desktop, show):
     assert right - left == 40
 
 
+@pytest.mark.alone
 def test_an_endless_animation_does_not_settle(desktop, show):
     click = show(ENDLESS)
     start = time.monotonic()
@@ -175,6 +178,7 @@ def test_a_blinking_caret_is_not_a_change(desktop, show):
     assert desktop.client.wait(waiting)["reached"]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("mover", [VIDEO, CAROUSEL], ids=["video", "carousel"])
 def test_what_was_moving_already_does_not_delay_it(desktop, show, mover):
     fade = "box.style.transition = 'background 300ms linear'; box.style.background = done"
@@ -184,10 +188,12 @@ def test_what_was_moving_already_does_not_delay_it(desktop, show, mover):
     assert not desktop.call("screen.wait", timeout_ms=300)["reached"], "it is not moving"
 
 
+@pytest.mark.alone
 def test_a_video_is_followed_when_the_page_scrolls(desktop, show):
     assert step(desktop, show("scrollBy(0, 300)", VIDEO))["settled"]
 
 
+@pytest.mark.alone
 def test_a_video_does_not_hide_an_endless_animation(desktop, show):
     assert not step(desktop, show(ENDLESS, VIDEO), timeout_ms=800)["settled"]
 
@@ -203,6 +209,7 @@ def test_expect_change(desktop, show):
     assert (result["settled"], result["changed"], result["title"]) == (False, [], "First")
 
 
+@pytest.mark.alone
 def test_waiting_for_a_region_is_exact_to_the_pixel(desktop, show):
     step(desktop, show(f"{ENDLESS}; mover.style.background = done"), timeout_ms=300)
     top = find_colour(desktop.shot(), BUTTON)[1]
@@ -365,6 +372,7 @@ def test_the_command_line(desktop, show, tmp_path):
     assert b"Action 1 failed" in failed.stderr
 
 
+@pytest.mark.alone
 def test_a_slow_animation_is_not_the_change_that_was_expected(desktop, show):
     """Its frames are too far apart for an ordinary step to take it as moving."""
     show(on_load=VIDEO.replace("33", "130"))
