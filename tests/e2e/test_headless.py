@@ -76,6 +76,7 @@ def assert_shows(session, site, colour, size=SIZE):
     expected = picture(colour, size)
     eventually(lambda: session.shot() == expected)
     eventually(lambda: any(top["focused"] for top in session.call("window.list")["windows"][:1]))
+    session.call("step", actions=[], shot=False)  # Chromium drops keys as a page first shows.
     press(session, "r")
     assert report(site) == [colour, *size]
 
