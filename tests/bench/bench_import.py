@@ -13,7 +13,7 @@ from measure import heading, row, time_call
 # Programs, libraries and many small files, in about the mix of a language's image.
 FOLDERS = ["usr/include", "usr/lib/gcc", "usr/share/perl", "usr/share/X11"]
 PLACES = {"/dev/shm": "to memory", "/var/tmp": "to disk"}
-ROUNDS = 3
+ROUNDS_IN_MEMORY, ROUNDS_ON_DISK = 11, 3
 
 
 def shell(script, scratch):
@@ -35,14 +35,17 @@ def wrap(scratch, layer, name):
 
 
 def compare(scratch, place, ours, theirs):
-    """In turns, each from a synced disk. Nothing is removed between, since ext4 is slow after."""
+    """In turns, each from a synced disk. Nothing is removed from one, since ext4 is slow after."""
+    is_in_memory = place == "/dev/shm"
     times = {ours: [], theirs: []}
     with tempfile.TemporaryDirectory(dir=place) as out:
-        for number in range(ROUNDS):
+        for number in range(ROUNDS_IN_MEMORY if is_in_memory else ROUNDS_ON_DISK):
             for side, script in enumerate(times):
                 shell(f"sync -f {out}", scratch)
                 whole = f"out={out}/{number}.{side}; mkdir $out; {script}"
                 times[script].append(time_call(lambda whole=whole: shell(whole, scratch))[0])
+                if is_in_memory:
+                    shell(f"rm -r {out}/{number}.{side}", scratch)
     return times.values()
 
 
