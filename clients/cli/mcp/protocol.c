@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "clients/cli/mcp/content.h"
 #include "common/field.h"
 #include "common/frame.h"
 #include "common/own.h"
@@ -132,12 +133,11 @@ static void on_call(struct mcp_protocol *protocol, const struct mcp_request *req
 		return;
 	}
 	if (protocol->unreadable) {
-		AUTO_FREE char *text = must_format("The arguments cannot be read. %s",
-						   protocol->unreadable->message);
+		struct mcp_content refusal = { .is_error = true };
 
-		mcp_protocol_answer(protocol, request,
-				    json_pack("{s[{ss so}] sb}", "content", "type", "text", "text",
-					      text_to_json(text, strlen(text)), "isError", true));
+		mcp_content_say(&refusal, "The arguments cannot be read. %s",
+				protocol->unreadable->message);
+		mcp_protocol_answer(protocol, request, mcp_content_take(&refusal));
 		return;
 	}
 	json_array_foreach(protocol->tools, i, tool) {
