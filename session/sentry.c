@@ -89,6 +89,13 @@ static void look_at_pids(void)
 	      refused || (peaked && sentry.pids_peak >= most) || cgroup_pid_count(cgroup) >= most);
 }
 
+static void look_at_all_but_cpu(void)
+{
+	look_at_memory();
+	look_at_disk();
+	look_at_pids();
+}
+
 /* Returns whether the session has been at work since the last look. */
 static bool look_at_cpu(void)
 {
@@ -155,9 +162,7 @@ static void on_look(void *context)
 	(void)context;
 	alarm_arm(&sentry.memory_alarm);
 	alarm_arm(&sentry.pids_alarm);
-	look_at_memory();
-	look_at_disk();
-	look_at_pids();
+	look_at_all_but_cpu();
 
 	bool busy = look_at_cpu();
 	if (tell_what_is_due() || busy)
@@ -212,9 +217,7 @@ void sentry_forget(void)
 /* A session that ends right after it has met a limit, as one for a single command does. */
 static void take_last_look(void)
 {
-	look_at_memory();
-	look_at_disk();
-	look_at_pids();
+	look_at_all_but_cpu();
 	for (enum quota_kind kind = 0; kind < QUOTA_COUNT; kind++)
 		sentry.verdicts[kind].quiet_until_ms = 0;
 	tell_what_is_due();
@@ -242,9 +245,7 @@ void sentry_on_starved(struct peer_call *call, void *context)
 {
 	(void)context;
 	if (sentry.session) {
-		look_at_memory();
-		look_at_disk();
-		look_at_pids();
+		look_at_all_but_cpu();
 		if (tell_what_is_due())
 			sentry_stir();
 	}
