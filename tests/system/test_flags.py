@@ -56,11 +56,16 @@ def test_a_bad_value_stops_the_start(tmp_path, flag):
 
 
 @pytest.mark.parametrize(
-    "flag, process",
-    [("--pool=-1", "manager"), ("--map-host=x", "proxy"), ("--image=missing", "launcher")],
+    "flag, process, status",
+    [
+        ("--pool=-1", "manager", 2),
+        ("--map-host=x", "proxy", 2),
+        ("--image=missing", "launcher", 2),
+        ("--cgroup=missing", "launcher", 1),
+    ],
 )
-def test_the_refusal_is_in_the_logs_format(tmp_path, flag, process):
-    record = json.loads(refusal(tmp_path, "--log-format=json", flag))
+def test_the_refusal_is_in_the_logs_format(tmp_path, flag, process, status):
+    record = json.loads(refusal(tmp_path, "--log-format=json", flag, status=status))
     assert (record["process"], record["level"]) == (process, "error")
 
 
